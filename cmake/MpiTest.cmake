@@ -1,0 +1,20 @@
+# repencil_add_mpi_test(NAME name RANKS 1 2 ... COMMAND target [args...] [ENVIRONMENT A=b ...] [LABELS ...])
+# Registers name.N for each rank count N. Exit status 77 means skipped.
+
+# Lets Open MPI run as root, with more ranks than cores, and in containers that forbid ptrace.
+set(REPENCIL_MPI_ENVIRONMENT
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_btl_vader_single_copy_mechanism=none
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1)
+
+function(repencil_add_mpi_test)
+  cmake_parse_arguments(ARG "" NAME "RANKS;COMMAND;ENVIRONMENT;LABELS" ${ARGN})
+  list(POP_FRONT ARG_COMMAND target)
+  foreach(ranks IN LISTS ARG_RANKS)
+    add_test(NAME ${ARG_NAME}.${ranks}
+             COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${target}> ${ARG_COMMAND})
+    set_tests_properties(${ARG_NAME}.${ranks} PROPERTIES
+                         ENVIRONMENT "${REPENCIL_MPI_ENVIRONMENT};${ARG_ENVIRONMENT}" LABELS "${ARG_LABELS}"
+                         PROCESSORS ${ranks} TIMEOUT 600 SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()

@@ -1,0 +1,90 @@
+// What Fft, Redistribution and Halo have in common: a plan without element types.
+#pragma once
+
+#include <mpi.h>
+
+#include <repencil/export.h>
+#include <repencil/array.hpp>
+#include <repencil/operator.hpp>
+#include <repencil/options.hpp>
+#include <repencil/problem.hpp>
+#include <repencil/report.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace repencil {
+
+namespace core {
+class Runner;
+struct PlanState;
+}  // namespace core
+
+/// A call in flight. Leave its arrays alone until `test` has returned true or `wait` has returned; both raise
+/// the call's error, and both advance every other call in flight. Dropping it earlier disables the plan.
+class [[nodiscard]] REPENCIL_API Request {
+ public:
+  Request() = default;
+  Request(Request&&) noexcept = default;
+  Request& operator=(Request&& other) noexcept;
+  ~Request();
+
+  bool test();
+  void wait();
+
+ private:
+  friend class Plan;
+  explicit Request(std::shared_ptr<core::Runner> runner);
+
+  std::shared_ptr<core::Runner> runner_;
+};
+
+/// For a halo, `forward` fills the ghosts and `backward` adds them into their owners.
+enum class Direction { forward, backward };
+
+/// Creating, running and closing a plan are collective, and fail alike on all ranks. The destructor is local.
+/// Use this class directly only when the element type is chosen at run time.
+class REPENCIL_API Plan {
+ public:
+  Plan(MPI_Comm comm, const Problem& problem, const Options& options = {});
+  Plan(Plan&&) noexcept;
+  Plan& operator=(Plan&&) noexcept;
+  ~Plan();
+
+  /// The layouts that the forward direction reads and writes.
+  const Layout& input_layout() const;
+  const Layout& output_layout() const;
+  /// The part of the spectrum that this rank's operator sees; the output layout, unless the caller named
+  /// that.
+  const Layout& operator_layout() const;
+  Device device() const;
+  Report report() const;
+
+  /// `in` is left as it is, unless it is also `out`.
+  Request start(Direction direction, const Buffers& in, const Buffers& out);
+  void apply(const Buffers& in, const Buffers& out, const Operator& op);
+
+  /// Zeroed memory of the kind that this plan's transport is fastest with. Collective; sizes may differ.
+  /// It lasts until `deallocate`, also past the plan.
+  void* allocate(std::size_t bytes);
+  /// Collective. A pointer that `allocate` did not return is an error.
+  void deallocate(void* memory);
+
+  /// An array in such memory, freed with the array. Collective.
+  template <class T>
+  Array<T> allocate(const Layout& layout) {
+    return Array<T>(layout, share(layout, sizeof(T)), device());
+  }
+
+  /// Frees everything that the plan holds. Collective; harmless the second time.
+  void close();
+
+ private:
+  std::shared_ptr<void> share(const Layout& layout, std::size_t element_bytes);
+  core::PlanState& state() const;
+
+  std::unique_ptr<core::PlanState> state_;
+};
+
+}  // namespace repencil

@@ -1,0 +1,62 @@
+// What a plan chose and did, and what this build and machine offer.
+#pragma once
+
+#include <repencil/export.h>
+#include <repencil/options.hpp>
+#include <repencil/problem.hpp>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace repencil {
+
+/// One stage of a rank's forward direction, with the exchange that follows it.
+struct StageReport {
+  std::string work;           ///< Such as "rfft 2, fft 1" or "copy".
+  Box box;                    ///< The cells that this rank loads.
+  std::int64_t messages = 0;  ///< How many other ranks it sends to.
+  std::int64_t bytes = 0;     ///< Sent to other ranks.
+  double seconds = 0;         ///< Host time in the stage, over all forward calls so far.
+  double wait_seconds = 0;    ///< Likewise, waiting for other ranks before it.
+};
+
+/// One rank's account of a plan.
+struct Report {
+  std::string choice;  ///< Grid, transports, chunks and tile size, as text.
+  std::vector<StageReport> stages;
+  std::int64_t workspace_bytes = 0;
+  std::map<std::string, std::int64_t> bytes_by_transport;  ///< Sent to other ranks by one forward call.
+};
+
+/// The boxes of all ranks at one stage.
+using Decomposition = std::vector<Box>;
+
+struct Preview {
+  Report report;                              ///< Rank 0's; the workspace counts exchange buffers only.
+  std::vector<Decomposition> decompositions;  ///< One for each stage.
+};
+
+/// What a transform of `problem`, which must give a shape, would do on `ranks` ranks. It needs no MPI and
+/// allocates no workspace. All ranks share a node unless `options.ranks_per_node` says otherwise.
+REPENCIL_API Preview preview(const FftProblem& problem, int ranks, const Options& options = {});
+
+/// Something optional, such as a transport, and whether it can be used here.
+struct Feature {
+  std::string name;
+  bool found = false;
+  std::string detail;  ///< What it is, or why it is missing.
+};
+
+struct SystemInfo {
+  std::string version;
+  std::string mpi;
+  std::vector<std::string> instruction_sets;  ///< Those that this CPU can run, the one in use first.
+  std::vector<Feature> devices;
+  std::vector<Feature> transports;
+};
+
+REPENCIL_API SystemInfo system_info();
+
+}  // namespace repencil

@@ -1,0 +1,19 @@
+# Unit tests link these objects to look inside; everything else links the shared library.
+add_library(repencil_core OBJECT)
+set_target_properties(repencil_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                               VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(repencil_core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(repencil_core PUBLIC MPI::MPI_CXX fmt::fmt)
+# Only the kernels gain from -O3, and they ask for it.
+target_compile_options(repencil_core PRIVATE $<$<CONFIG:Release>:-O2>)
+
+# Each folder uses only those before it.
+add_subdirectory(base)
+add_subdirectory(comm)
+
+add_library(repencil SHARED)
+add_library(repencil::repencil ALIAS repencil)
+target_link_libraries(repencil PRIVATE repencil_core PUBLIC MPI::MPI_CXX)
+target_include_directories(repencil PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(repencil PUBLIC cxx_std_20)
+set_target_properties(repencil PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,75 @@
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace repencil::core {
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+  return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
+std::string normalized(std::string_view text) {
+  std::string result(trimmed(text));
+  for (char& letter : result) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return result;
+}
+
+std::optional<std::string> variable(std::string_view name) {
+  std::string full = "REPENCIL_";
+  for (const char letter : name) full += static_cast<char>(std::toupper(letter));
+  const char* value = std::getenv(full.c_str());
+  if (value == nullptr || trimmed(value).empty()) return std::nullopt;
+  return std::string(trimmed(value));
+}
+
+bool parse_switch(std::string_view what, std::string_view text) {
+  static constexpr std::array<std::string_view, 8> names{"0", "1", "off", "on", "no", "yes", "false", "true"};
+  return parse_name(what, text, names) % 2 == 1;
+}
+
+std::int64_t parse_integer(std::string_view what, std::string_view text) {
+  text = trimmed(text);
+  std::int64_t value = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  require(status == std::errc() && end == text.data() + text.size(), "{} must be a whole number, not '{}'",
+          what, text);
+  return value;
+}
+
+std::size_t parse_name(std::string_view what, std::string_view text,
+                       std::span<const std::string_view> names) {
+  const auto found = std::find(names.begin(), names.end(), normalized(text));
+  require(found != names.end(), "{} cannot be '{}'; use one of: {}", what, text, fmt::join(names, ", "));
+  return found - names.begin();
+}
+
+std::string to_text(const Index& index) { return fmt::format("({})", fmt::join(index, ", ")); }
+
+std::string to_text(const Box& box) {
+  std::vector<std::string> ranges;
+  ranges.reserve(box.axes());
+  for (int axis = 0; axis < box.axes(); ++axis) {
+    ranges.push_back(fmt::format("{}:{}", box.lower[axis], box.upper[axis]));
+  }
+  return fmt::format("[{}]", fmt::join(ranges, ", "));
+}
+
+std::string shape_text(const Shape& shape) { return fmt::format("{}", fmt::join(shape, "x")); }
+
+std::string bytes_text(double bytes) {
+  static constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  std::size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
+  return fmt::format("{:.{}f} {}", bytes, unit == 0 ? 0 : 1, units[unit]);
+}
+
+}  // namespace repencil::core

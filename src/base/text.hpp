@@ -1,0 +1,49 @@
+// Reading what users type, and printing indices and sizes in messages.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <repencil/index.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace repencil::core {
+
+std::string_view trimmed(std::string_view text);
+
+/// Trimmed and in lower case.
+std::string normalized(std::string_view text);
+
+/// The trimmed value of REPENCIL_<NAME>, unless it is unset or blank.
+std::optional<std::string> variable(std::string_view name);
+
+/// These name `what` when they throw.
+bool parse_switch(std::string_view what, std::string_view text);
+std::int64_t parse_integer(std::string_view what, std::string_view text);
+/// The position of `text` among `names`.
+std::size_t parse_name(std::string_view what, std::string_view text, std::span<const std::string_view> names);
+
+std::string to_text(const Index& index);     ///< "(1, 2, 3)"
+std::string to_text(const Box& box);         ///< "[0:4, 2:8]"
+std::string shape_text(const Shape& shape);  ///< "64x64x32"
+std::string bytes_text(double bytes);        ///< "1.5 MiB"
+
+}  // namespace repencil::core
+
+template <>
+struct fmt::formatter<repencil::Index> : fmt::formatter<fmt::string_view> {
+  auto format(const repencil::Index& index, fmt::format_context& context) const {
+    return fmt::format_to(context.out(), "{}", repencil::core::to_text(index));
+  }
+};
+
+template <>
+struct fmt::formatter<repencil::Box> : fmt::formatter<fmt::string_view> {
+  auto format(const repencil::Box& box, fmt::format_context& context) const {
+    return fmt::format_to(context.out(), "{}", repencil::core::to_text(box));
+  }
+};

@@ -1,0 +1,1 @@
+target_sources(repencil_core PRIVATE agree.cpp mpi.cpp progress.cpp)

@@ -1,0 +1,23 @@
+// The few raw MPI calls that everything else rests on.
+#pragma once
+
+#include <mpi.h>
+
+namespace repencil::core {
+
+/// Turns the status of an MPI call into an Error.
+void check_mpi(int status, const char* call);
+
+/// True between MPI_Init and MPI_Finalize.
+bool mpi_is_running() noexcept;
+
+/// Throws, on this rank alone, unless MPI is running and `comm` is an intracommunicator.
+void require_usable(MPI_Comm comm);
+
+int rank_in(MPI_Comm comm);
+int size_of(MPI_Comm comm);
+
+/// True once the request is complete, or if it is null.
+bool is_complete(MPI_Request& request);
+
+}  // namespace repencil::core
