@@ -1,6 +1,7 @@
 // The whole C++ interface of repencil.
 #pragma once
 
+#include <repencil/communicator.hpp>
 #include <repencil/error.hpp>
 #include <repencil/fft.hpp>
 #include <repencil/halo.hpp>

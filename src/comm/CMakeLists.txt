@@ -1,1 +1,1 @@
-target_sources(repencil_core PRIVATE agree.cpp mpi.cpp progress.cpp)
+target_sources(repencil_core PRIVATE agree.cpp communicator.cpp mpi.cpp progress.cpp)
