@@ -3,6 +3,7 @@ project(repencil VERSION 0.1.0 DESCRIPTION "Moves and transforms arrays spread o
 
 option(REPENCIL_BUILD_COMMAND "Build the repencil command" ON)
 option(REPENCIL_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(REPENCIL_BUILD_BENCHMARK "With the tests, build repencil-compare, which needs FFTW built for this MPI" ON)
 option(REPENCIL_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -23,8 +24,15 @@ find_package(fmt REQUIRED)
 
 add_subdirectory(src)
 
+if(REPENCIL_BUILD_COMMAND OR REPENCIL_BUILD_TESTS)
+  add_subdirectory(cli)
+endif()
+
 if(REPENCIL_BUILD_TESTS)
   enable_testing()
   include(cmake/MpiTest.cmake)
   add_subdirectory(tests)
+  if(REPENCIL_BUILD_BENCHMARK)
+    add_subdirectory(bench EXCLUDE_FROM_ALL)
+  endif()
 endif()

@@ -1,0 +1,19 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+foreach(library fftw3 fftw3f fftw3_mpi fftw3f_mpi)
+  find_library(REPENCIL_LIBRARY_${library} ${library} REQUIRED)
+  list(APPEND fftw_libraries ${REPENCIL_LIBRARY_${library}})
+endforeach()
+find_path(REPENCIL_FFTW_MPI_INCLUDE fftw3-mpi.h REQUIRED)
+
+add_executable(repencil-compare compare.cpp comparisons.cpp fftw.cpp)
+target_compile_options(repencil-compare PRIVATE $<$<CONFIG:Release>:-O1>)  # No timed loop is here.
+target_include_directories(repencil-compare PRIVATE ${REPENCIL_FFTW_MPI_INCLUDE})
+target_link_libraries(repencil-compare PRIVATE repencil_workload CLI11::CLI11 nlohmann_json::nlohmann_json
+                                               ${fftw_libraries})
+
+# Every comparison checks its results, so a small run of each is a test.
+foreach(comparison fft transpose transpose-allocated workspace-named apply padded threads bricks planning)
+  repencil_add_mpi_test(NAME compare.${comparison} RANKS 2 LABELS bench COMMAND repencil-compare
+                        --compare ${comparison} --shape 12x10x8 --kinds rfft --repeats 1)
+endforeach()

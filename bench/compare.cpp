@@ -1,0 +1,158 @@
+// repencil-compare: runs cases, and prints them as a Markdown table and as JSON.
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+#include <fstream>
+
+#include "comparisons.hpp"
+#include "fftw.hpp"
+#include "suites.hpp"
+#include "workload/arguments.hpp"
+#include "workload/program.hpp"
+
+namespace repencil::bench {
+namespace {
+
+using namespace cli;
+using Json = nlohmann::ordered_json;
+
+struct Arguments {
+  std::vector<std::string> suites;
+  std::vector<std::string> shapes;
+  Case single_case;
+  std::vector<std::string> options;
+  Settings settings;
+  std::string json;
+};
+
+std::vector<std::string_view> comparison_names() {
+  std::vector<std::string_view> names;
+  for (const Comparison& comparison : comparisons()) names.push_back(comparison.name);
+  return names;
+}
+
+std::vector<std::string_view> suite_names(const std::vector<Suite>& all) {
+  std::vector<std::string_view> names;
+  for (const Suite& suite : all) names.push_back(suite.first);
+  return names;
+}
+
+std::string processor() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
+  }
+  return "an unknown processor";
+}
+
+void say(const std::string& line) {
+  if (rank_in(MPI_COMM_WORLD) == 0) fmt::print("{}\n", line);
+  std::fflush(stdout);
+}
+
+Json run_case(const Case& item, const Arguments& arguments) {
+  const Comparison& comparison =
+      comparisons()[parse_choice("--compare", item.comparison, comparison_names())];
+  Job job{.shape = parse_shape(item.shape),
+          .transform = {.kinds = parse_kinds(item.kinds)},
+          .single = parse_choice("--precision", item.precision, {"double", "single"}) == 1};
+  for (const std::string& option : arguments.options) {
+    const std::size_t equals = option.find('=');
+    if (equals == std::string::npos) refuse("--set is \"{}\", but must be NAME=VALUE", option);
+    job.options.set(option.substr(0, equals), option.substr(equals + 1));
+  }
+  const Result result = comparison.run(job, arguments.settings);
+  const std::string label = fmt::format("{}, {} {} {}", comparison.meaning, shape_text(job.shape),
+                                        kinds_text(job.transform.kinds), job.single ? "single" : "double");
+  if (std::max(result.error, result.other_error) > (job.single ? 1e-5 : 1e-13)) {
+    throw Error(ErrorCode::external, fmt::format("{} is wrong: the errors are {:.1e}, and {:.1e} for {}",
+                                                 label, result.error, result.other_error, result.against));
+  }
+  const double ratio = comparison.speedup ? result.other / result.ours : result.ours / result.other;
+  const auto cell = [](double shown, const std::string& text) { return shown > 0 ? text : ""; };
+  const char* const quantity = comparison.speedup ? "speed" : result.unit == "ms" ? "time" : "size";
+  say(fmt::format(
+      "| {} | {:.4g} {} | {} | {} | {} | {} |", label, result.ours, result.unit,
+      cell(result.other, fmt::format("{:.4g} {} ({})", result.other, result.unit, result.against)),
+      cell(result.other, fmt::format("{:.2f}× the {}", ratio, quantity)),
+      cell(result.floor, fmt::format("{:.0f}%", 100 * result.floor / result.ours)),
+      cell(result.error, fmt::format("{:.1e}", result.error))));
+  return {{"comparison", comparison.name},
+          {"shape", shape_text(job.shape)},
+          {"kinds", kinds_text(job.transform.kinds)},
+          {"precision", job.single ? "single" : "double"},
+          {"unit", result.unit},
+          {"ours", result.ours},
+          {"other", result.other},
+          {"against", result.against},
+          {"floor", result.floor},
+          {"error", result.error},
+          {"other_error", result.other_error}};
+}
+
+void run(const Arguments& arguments) {
+  const std::vector<Suite> all = suites();
+  std::vector<Suite> chosen;
+  for (const std::string& name : arguments.suites)
+    chosen.push_back(all[parse_choice("a suite", name, suite_names(all))]);
+  if (!arguments.shapes.empty()) chosen.push_back({"chosen", {}});
+  for (const std::string& shape : arguments.shapes)
+    chosen.back().second.emplace_back(arguments.single_case).shape = shape;
+  if (chosen.empty()) refuse("name a suite or give --shape; see --help");
+
+  const SystemInfo info = system_info();
+  const std::string setting =
+      fmt::format("{} ranks on {} ({}), repencil {}, {}", size_of(MPI_COMM_WORLD), processor(),
+                  info.instruction_sets.front(), info.version, fftw_build());
+  Json record = {{"setting", setting}, {"mpi", info.mpi}, {"cases", Json::array()}};
+  say(setting);
+  for (const auto& [name, cases] : chosen) {
+    say("\n| Case | repencil | Against | Ratio | Share of the floor | Error |\n|---|---|---|---|---|---|");
+    std::vector<double> speedups;
+    for (const Case& item : cases) {
+      Json row = run_case(item, arguments);
+      row["suite"] = name;
+      if (row["against"].get<std::string>().starts_with("FFTW")) {
+        speedups.push_back(row["other"].get<double>() / row["ours"].get<double>());
+      }
+      record["cases"].push_back(row);
+      together(MPI_COMM_WORLD, [&] {  // After each case, so that a run that is cut short leaves its results.
+        if (arguments.json.empty() || rank_in(MPI_COMM_WORLD) != 0) return;
+        if (!(std::ofstream(arguments.json) << record.dump(1) << std::endl))
+          refuse("cannot write {}", arguments.json);
+      });
+    }
+    double mean = 1;
+    for (const double speedup : speedups) mean *= std::pow(speedup, 1 / static_cast<double>(speedups.size()));
+    if (speedups.size() > 1)
+      say(fmt::format("\nGeometric mean of the speed against FFTW-MPI: {:.2f}×", mean));
+  }
+}
+
+}  // namespace
+}  // namespace repencil::bench
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a faulty option table throws.
+  using namespace repencil::bench;
+  Arguments arguments;
+  CLI::App app("Times repencil beside FFTW-MPI, memcpy and itself: forward plus backward, in turn.",
+               "repencil-compare");
+  app.add_option("suites", arguments.suites,
+                 fmt::format("Any of: {}", fmt::join(suite_names(suites()), ", ")));
+  app.add_option("--shape", arguments.shapes, "Cases of your own, such as 256x256x256");
+  app.add_option("--kinds", arguments.single_case.kinds, "Their kinds")->capture_default_str();
+  app.add_option("--precision", arguments.single_case.precision, "Their precision")->capture_default_str();
+  app.add_option("--compare", arguments.single_case.comparison,
+                 fmt::format("Their comparison, one of: {}", fmt::join(comparison_names(), ", ")))
+      ->capture_default_str();
+  app.add_option("--set", arguments.options, "Options of repencil, as NAME=VALUE");
+  app.add_option("--repeats", arguments.settings.repeats,
+                 "Turns to time; by default five or more, for a second");
+  app.add_option("--fftw-wisdom", arguments.settings.fftw_wisdom,
+                 "A folder that keeps FFTW's measured plans");
+  app.add_flag("!--no-fftw", arguments.settings.fftw, "Set transforms beside memcpy alone");
+  app.add_flag("--stages", arguments.settings.stages, "Print each stage's share on standard error");
+  app.add_option("--json", arguments.json, "Also write the results to this file, for bench/plot.py");
+  app.callback([&] { run(arguments); });
+  return repencil::cli::run_program(app, argc, argv);
+}

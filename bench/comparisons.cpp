@@ -1,0 +1,226 @@
+#include "comparisons.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <thread>
+
+#include "fftw.hpp"
+
+namespace repencil::bench {
+namespace {
+
+using namespace cli;
+
+MPI_Comm world() { return MPI_COMM_WORLD; }
+
+void show_stages(Workload& workload, const Settings& settings) {
+  if (!settings.stages || rank_in(world()) != 0) return;
+  const Report report = workload.plan().report();
+  fmt::print(stderr, "{}\n", report.choice);
+  double total = 0;
+  for (const StageReport& stage : report.stages) total += stage.seconds + stage.wait_seconds;
+  for (const StageReport& stage : report.stages) {
+    fmt::print(stderr, "  {:<24} {:5.1f}% of forward, after waiting {:5.1f}%\n", stage.work,
+               100 * stage.seconds / total, 100 * stage.wait_seconds / total);
+  }
+}
+
+/// Checks `ours`, and races it with the fastest of `others`.
+Result contest(Workload& ours, Contender contender, std::vector<Contender> others, const Settings& settings) {
+  Result result{.error = ours.error()};
+  others.insert(others.begin(), {std::move(contender), ours.copy("memcpy")});
+  const std::vector<double> times = race(world(), others, settings.repeats);
+  const auto best = times.size() == 2 ? 1 : std::min_element(times.begin() + 2, times.end()) - times.begin();
+  result.ours = times[0];
+  result.floor = 2 * times[1];
+  result.other = times[best];
+  result.against = others[best].name;
+  show_stages(ours, settings);
+  return result;
+}
+
+Result against_ourselves(const Job& job, const Job& other_job, const std::string& name,
+                         const Settings& settings) {
+  Workload ours(world(), job);
+  Workload other(world(), other_job);
+  Result result = contest(ours, ours.round_trip("repencil"), {other.round_trip(name)}, settings);
+  result.other_error = other.error();
+  return result;
+}
+
+Result transform(Job job, const Settings& settings) {
+  const Peer peer = settings.fftw ? fftw_peer(world(), job, settings.fftw_wisdom) : Peer{};
+  Workload ours(world(), job);
+  Result result = contest(ours, ours.round_trip("repencil"), peer.contenders, settings);
+  result.other_error = peer.error;
+  return result;
+}
+
+Result transform_with_avx2(Job job, const Settings& settings) {
+  if (settings.fftw && fftw_build().find("avx512") != std::string::npos) {
+    throw Error(ErrorCode::unavailable,
+                fftw_build() + " cannot be held to AVX2; link one built without AVX-512");
+  }
+  job.options.set("simd", "avx2");
+  return transform(job, settings);
+}
+
+template <Workload::Memory memory>
+Result transposition(Job job, const Settings& settings) {
+  job.op = Op::transpose;
+  Workload ours(world(), job, memory);
+  Result result = contest(ours, ours.round_trip("repencil"), {}, settings);
+  result.floor = 0;
+  return result;
+}
+
+Result apply(Job job, const Settings& settings) {
+  job.op = Op::apply;
+  Workload ours(world(), job);
+  // The multiplication is the same compiled loop, run once over the whole stored spectrum.
+  const Layout& layout = ours.output().layout();
+  Tile tile{
+      .values = const_cast<void*>(ours.output().read()), .axes = layout.axes(), .fields = 1, .line_axis = -1};
+  std::vector<std::vector<std::int64_t>> numbers(layout.axes());
+  for (int axis = 0; axis < layout.axes(); ++axis) {
+    for (std::int64_t i = layout.box().lower[axis]; i < layout.box().upper[axis]; ++i) {
+      numbers[axis].push_back(wave_number(job.kinds()[axis], job.shape[axis], i));
+    }
+    tile.lower[axis] = layout.box().lower[axis];
+    tile.shape[axis] = layout.box().extent(axis);
+    tile.strides[axis] = layout.strides()[axis];
+    tile.wave_numbers[axis] = numbers[axis].data();
+    tile.transformed[axis] = job.kinds()[axis] != Kind::none;
+  }
+  Contender separate = ours.round_trip("forward, multiply, backward");
+  separate.run = [&] {
+    ours.forward();
+    if (layout.size() > 0) smoothing(job.output_element()).function(&tile, nullptr);
+    ours.backward();
+  };
+  return contest(ours, ours.round_trip("repencil"), {separate}, settings);
+}
+
+Result padded(Job job, const Settings& settings) {
+  const Shape modes = job.shape;
+  for (std::int64_t& extent : job.shape) extent += extent / 2;
+  const Job full = job;
+  job.transform.modes = modes;
+  return against_ourselves(job, full, "the full grid", settings);
+}
+
+/// The spectrum in the layout of the field, but for its shape.
+Job with_named_output(Job job) {
+  Shape modes = job.shape;
+  for (int axis = 0; axis < modes.size(); ++axis) {
+    if (job.kinds()[axis] == Kind::rfft) modes[axis] = modes[axis] / 2 + 1;
+  }
+  job.transform.spectrum = Layout::split(world(), modes, job.transform.grid);
+  return job;
+}
+
+Job on_slabs(Job job) {
+  job.transform.grid = slabs_along(0, job.shape.size(), world());
+  return job;
+}
+
+Result bricks(Job job, const Settings& settings) {
+  std::vector<int> grid(job.shape.size());
+  MPI_Dims_create(size_of(world()), job.shape.size(), grid.data());
+  job.transform.grid = grid;
+  return against_ourselves(with_named_output(job), on_slabs(job), "slabs", settings);
+}
+
+/// While it lives, this thread and those that it starts may run on the cores of all ranks.
+class AllCores {
+ public:
+  AllCores() {
+    cpu_set_t all;
+    sched_getaffinity(0, sizeof own_, &own_);
+    MPI_Allreduce(&own_, &all, sizeof all, MPI_BYTE, MPI_BOR, world());
+    sched_setaffinity(0, sizeof all, &all);
+  }
+  AllCores(const AllCores&) = delete;
+  ~AllCores() { sched_setaffinity(0, sizeof own_, &own_); }
+
+ private:
+  cpu_set_t own_;
+};
+
+/// Rank 0 runs `work` while the others sleep, which leaves their cores to its threads.
+void alone(const std::function<void()>& work) {
+  if (rank_in(world()) == 0) work();
+  MPI_Request barrier = MPI_REQUEST_NULL;
+  MPI_Ibarrier(world(), &barrier);
+  for (int done = 0; MPI_Test(&barrier, &done, MPI_STATUS_IGNORE), done == 0;) {
+    if (rank_in(world()) != 0) std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+}
+
+Result threads(Job job, const Settings& settings) {
+  const AllCores cores;
+  Workload ranks(world(), job);
+  job.options.threads = size_of(world());
+  std::optional<Workload> threaded;
+  Contender one;
+  Result result{.against = fmt::format("{} ranks", size_of(world())), .other_error = ranks.error()};
+  together(world(), [&] {
+    if (rank_in(world()) != 0) return;
+    result.error = threaded.emplace(MPI_COMM_SELF, job).error();
+    one = threaded->round_trip("threads");
+  });
+  MPI_Bcast(&result.error, 1, MPI_DOUBLE, 0, world());
+  const std::vector<double> times =
+      race(world(), {{"threads", [&] { alone(one.run); }, one.prepare}, ranks.round_trip("ranks")},
+           settings.repeats);
+  result.ours = times[0];
+  result.other = times[1];
+  return result;
+}
+
+Result planning(Job job, const Settings& settings) {
+  std::optional<Plan> plan;
+  const auto close = [&] {
+    if (plan) plan->close();
+  };
+  const auto create = [&] { plan.emplace(world(), job.fft(), job.options); };
+  const double milliseconds = race(world(), {{"planning", create, close}}, settings.repeats)[0];
+  close();
+  return {.ours = milliseconds};
+}
+
+template <bool named_output>
+Result workspace(Job job, const Settings& /*settings*/) {
+  job = named_output ? with_named_output(on_slabs(job)) : on_slabs(job);
+  Workload ours(world(), job);
+  const double error = ours.error();
+  double mib[2] = {0x1p-20 * static_cast<double>(ours.plan().report().workspace_bytes),
+                   0x1p-20 * static_cast<double>(std::max(ours.input().bytes(), ours.output().bytes()))};
+  MPI_Allreduce(MPI_IN_PLACE, mib, 2, MPI_DOUBLE, MPI_MAX, world());
+  return {.ours = mib[0], .other = mib[1], .against = "the local array", .error = error, .unit = "MiB"};
+}
+
+}  // namespace
+
+const std::vector<Comparison>& comparisons() {
+  using enum Workload::Memory;
+  static const std::vector<Comparison> all = {
+      {"fft", "transform", true, transform},
+      {"avx2", "transform held to AVX2", true, transform_with_avx2},
+      {"transpose", "transposition", false, transposition<plain>},
+      {"transpose-allocated", "transposition in the plan's memory", false, transposition<from_plan>},
+      {"workspace", "workspace", false, workspace<false>},
+      {"workspace-named", "workspace with a named output", false, workspace<true>},
+      {"apply", "apply", true, apply},
+      {"padded", "3/2 padding", true, padded},
+      {"threads", "one rank with threads", false, threads},
+      {"bricks", "bricks in and out", false, bricks},
+      {"planning", "planning", false, planning}};
+  return all;
+}
+
+}  // namespace repencil::bench

@@ -1,0 +1,39 @@
+// The comparisons that the benchmark can make. Each alternates its two sides and checks their results.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "workload/workload.hpp"
+
+namespace repencil::bench {
+
+struct Settings {
+  int repeats = 0;
+  bool fftw = true;
+  std::string fftw_wisdom;
+  bool stages = false;  ///< Whether to print each plan's choice and stage times.
+};
+
+/// Times are in milliseconds and sizes in MiB; for both, less is better.
+struct Result {
+  double ours = 0;
+  double other = 0;  ///< 0 if there is nothing to compare with.
+  std::string against;
+  double error = 0;
+  double other_error = 0;
+  double floor = 0;  ///< The time of two sweeps each way at the speed of memcpy.
+  std::string unit = "ms";
+};
+
+struct Comparison {
+  std::string_view name;
+  std::string_view meaning;
+  bool speedup;  ///< Whether the ratio to show is other / ours, and not ours / other.
+  Result (*run)(cli::Job job, const Settings& settings);
+};
+
+const std::vector<Comparison>& comparisons();
+
+}  // namespace repencil::bench

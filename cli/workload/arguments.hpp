@@ -1,0 +1,36 @@
+// Reads the lists and names that users type on a command line, in any letter case and with stray spaces.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <repencil/repencil.hpp>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace repencil::cli {
+
+/// Throws an `invalid_argument` error on this rank.
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... arguments) {
+  throw Error(ErrorCode::invalid_argument, fmt::vformat(format, fmt::make_format_args(arguments...)));
+}
+
+/// Trimmed and in lower case.
+std::string normalized(std::string_view text);
+
+/// Whole numbers joined by "x" or commas, each at least `least`. Errors name `option`.
+Index parse_index(std::string_view option, std::string_view text, std::int64_t least);
+/// Like `parse_index`, and refuses a shape whose size in bytes would not fit in 63 bits.
+Shape parse_shape(std::string_view text);
+std::vector<Kind> parse_kinds(std::string_view text);
+/// The position of `text` among `names`.
+std::size_t parse_choice(std::string_view option, std::string_view text,
+                         const std::vector<std::string_view>& names);
+
+std::string shape_text(const Shape& shape);              ///< "64x64x32"
+std::string kinds_text(const std::vector<Kind>& kinds);  ///< "fft,dct2"
+std::string bytes_text(double bytes);                    ///< "1.5 MiB"
+
+}  // namespace repencil::cli

@@ -1,0 +1,27 @@
+// A field whose transform is known without an FFT: the outer product of one random vector for each axis.
+// Such products span all arrays, so a linear map that is wrong at all is almost surely wrong on one of them.
+#pragma once
+
+#include <repencil/repencil.hpp>
+
+#include <complex>
+#include <vector>
+
+namespace repencil::cli {
+
+class Product {
+ public:
+  /// The same on every rank.
+  Product(const Shape& shape, bool complex);
+
+  /// The unscaled forward transform, by the defining sums. `kinds` has an entry for each axis.
+  Product transformed(const std::vector<Kind>& kinds, const Shape& modes = {}) const;
+
+  /// An index just outside the array wraps around.
+  std::complex<double> operator()(const Index& cell) const;
+
+ private:
+  std::vector<std::vector<std::complex<double>>> factors_;
+};
+
+}  // namespace repencil::cli

@@ -1,0 +1,43 @@
+// The frame of an MPI program with a command line: one message on failure, and one exit status on all ranks.
+#pragma once
+
+#include <fmt/format.h>
+#include <mpi.h>
+
+#include <CLI/CLI.hpp>
+
+#include <repencil/error.hpp>
+
+#include "workload/ranks.hpp"
+
+namespace repencil::cli {
+
+/// Parses the arguments, which runs the callbacks of `app`. The status is 2 for bad input, and 1 if the
+/// system failed.
+inline int run_program(CLI::App& app, int argc, char** argv) {
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
+  const bool speaks = rank_in(MPI_COMM_WORLD) == 0;
+  int status = 0;
+  const auto fail = [&](const char* message, int code) {
+    if (speaks) fmt::print(stderr, "{}: {}\n", app.get_name(), message);
+    status = code;
+  };
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    if (speaks) app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    fail(error.what(), 2);
+  } catch (const Error& error) {
+    fail(error.what(), error.code() == ErrorCode::external ? 1 : 2);
+  } catch (const std::exception& error) {  // The other ranks know nothing of this one.
+    fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+  std::fflush(stdout);
+  MPI_Finalize();
+  return status;
+}
+
+}  // namespace repencil::cli
