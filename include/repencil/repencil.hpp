@@ -5,4 +5,5 @@
 #include <repencil/error.hpp>
 #include <repencil/fft.hpp>
 #include <repencil/halo.hpp>
+#include <repencil/mpi_guard.hpp>
 #include <repencil/redistribution.hpp>

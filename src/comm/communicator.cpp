@@ -1,90 +1,82 @@
 #include <repencil/communicator.hpp>
 
 #include "base/error.hpp"
+#include "comm/group.hpp"
 #include "comm/mpi.hpp"
-#include "comm/progress.hpp"
 
 namespace repencil {
 
-struct core::Group {
-  Group(MPI_Comm comm, bool owned) : comm(comm), owned(owned), rank(rank_in(comm)), size(size_of(comm)) {}
-  ~Group() {
-    if (owned && mpi_is_running()) MPI_Comm_free(&comm);
-  }
-
-  MPI_Comm comm;
-  bool owned;
-  int rank;
-  int size;
-  bool checks = true;
-};
-
 using core::check_mpi;
+using core::collective::Group;
+
+namespace {
+
+MPI_Comm met(Group* group) {
+  Group::usable(group).meet();
+  return group->comm;
+}
+
+Group& present(Group* group) {
+  if (group == nullptr) core::fail(ErrorCode::misuse, "the communicator is empty");
+  return *group;
+}
+
+}  // namespace
 
 Communicator Communicator::wrap(MPI_Comm comm) {
   core::require_usable(comm);
   Communicator result;
-  result.group_ = std::make_shared<core::Group>(comm, false);
+  result.group_ = std::make_shared<Group>(comm, false);
   return result;
-}
-
-core::Group& Communicator::group() const {
-  if (!group_) core::fail(ErrorCode::misuse, "the communicator is empty");
-  return *group_;
 }
 
 Communicator Communicator::adopt(MPI_Comm comm) const {
   Communicator result;
   if (comm == MPI_COMM_NULL) return result;
-  result.group_ = std::make_shared<core::Group>(comm, true);
+  result.group_ = std::make_shared<Group>(comm, true);
   result.group_->checks = group_->checks;
+  result.group_->route = group_->route;
   check_mpi(MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   return result;
 }
 
 Communicator Communicator::duplicate() const {
-  barrier();
   MPI_Comm comm = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_dup(handle(), &comm), "MPI_Comm_dup");
+  check_mpi(MPI_Comm_dup(met(group_.get()), &comm), "MPI_Comm_dup");
   return adopt(comm);
 }
 
 Communicator Communicator::split(int colour, int key) const {
-  barrier();
   MPI_Comm comm = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split(handle(), colour < 0 ? MPI_UNDEFINED : colour, key, &comm), "MPI_Comm_split");
+  check_mpi(MPI_Comm_split(met(group_.get()), colour < 0 ? MPI_UNDEFINED : colour, key, &comm),
+            "MPI_Comm_split");
   return adopt(comm);
 }
 
 Communicator Communicator::split_by_node() const {
-  barrier();
   MPI_Comm comm = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm),
+  check_mpi(MPI_Comm_split_type(met(group_.get()), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm),
             "MPI_Comm_split_type");
   return adopt(comm);
 }
 
-int Communicator::rank() const { return group().rank; }
-int Communicator::size() const { return group().size; }
+Likeness Communicator::compare(MPI_Comm other) const {
+  if (handle() == other) return Likeness::identical;
+  if (empty() || other == MPI_COMM_NULL) return Likeness::unequal;
+  int result = MPI_UNEQUAL;
+  check_mpi(MPI_Comm_compare(Group::usable(group_.get()).comm, other, &result), "MPI_Comm_compare");
+  if (result == MPI_CONGRUENT) return Likeness::congruent;
+  return result == MPI_SIMILAR ? Likeness::similar : Likeness::unequal;
+}
+
+int Communicator::rank() const { return present(group_.get()).rank; }
+int Communicator::size() const { return present(group_.get()).size; }
 MPI_Comm Communicator::handle() const noexcept { return group_ ? group_->comm : MPI_COMM_NULL; }
-void Communicator::set_checks(bool on) { group().checks = on; }
+void Communicator::set_checks(bool on) { present(group_.get()).checks = on; }
+bool Communicator::checks() const { return present(group_.get()).checks; }
 
-void Communicator::barrier() const {
-  MPI_Request request = MPI_REQUEST_NULL;
-  check_mpi(MPI_Ibarrier(group().comm, &request), "MPI_Ibarrier");
-  core::wait_for(request);
-}
-
-void Communicator::broadcast_bytes(void* data, int bytes, int root) const {
-  check_mpi(MPI_Bcast(data, bytes, MPI_BYTE, root, group().comm), "MPI_Bcast");
-}
-
-void Communicator::allgather_bytes(const void* in, void* out, int bytes) const {
-  check_mpi(MPI_Allgather(in, bytes, MPI_BYTE, out, bytes, MPI_BYTE, group().comm), "MPI_Allgather");
-}
-
-void Communicator::alltoall_bytes(const void* in, void* out, int bytes) const {
-  check_mpi(MPI_Alltoall(in, bytes, MPI_BYTE, out, bytes, MPI_BYTE, group().comm), "MPI_Alltoall");
+void Communicator::set_device_route(DeviceRoute route) {
+  if (std::exchange(present(group_.get()).route, route) != route) group_->link = nullptr;
 }
 
 }  // namespace repencil

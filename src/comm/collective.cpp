@@ -1,0 +1,126 @@
+#include <repencil/collective.hpp>
+
+#include <atomic>
+#include <list>
+#include <utility>
+
+#include "comm/mpi.hpp"
+#include "comm/progress.hpp"
+#include "comm/steps.hpp"
+
+namespace repencil {
+
+/// A request's steps, with all that they refer to.
+class core::collective::Job final : Task {
+ public:
+  Job(std::shared_ptr<Group> group, const Collective& call, std::shared_ptr<void> keep)
+      : group_(std::move(group)),
+        keep_(std::move(keep)),
+        in_parts_(call.in_parts != nullptr ? *call.in_parts : Parts{}),
+        out_parts_(call.out_parts != nullptr ? *call.out_parts : Parts{}),
+        call_(with_own_parts(call)),
+        queued_(Steps::are_several(*group_, call)),
+        steps_(*group_, call_, queued_ ? group_->lane() : group_->comm, false),
+        ticket_(queued_ ? group_->tickets++ : 0) {
+    Job::advance();
+    enlist();
+  }
+  ~Job() { withdraw(); }
+
+  bool done() const { return done_; }
+
+  bool test() {
+    advance_tasks();
+    const std::lock_guard lock(mutex_);
+    advance();
+    if (failure_) throw Error(*failure_);
+    return done_;
+  }
+
+ private:
+  Collective with_own_parts(Collective call) {
+    call.in_parts = &in_parts_;
+    call.out_parts = &out_parts_;
+    return call;
+  }
+
+  void advance() noexcept override {
+    if (done_ || (queued_ && group_->turn != ticket_)) return;
+    bool done = true;
+    failure_ = attempt([&] { done = steps_.advance(); });
+    if (queued_ && (done || steps_.all_posted())) {
+      queued_ = false;
+      ++group_->turn;
+    }
+    done_ = done;
+  }
+
+  std::shared_ptr<Group> group_;
+  std::shared_ptr<void> keep_;
+  Parts in_parts_;
+  Parts out_parts_;
+  Collective call_;
+  bool queued_;
+  Steps steps_;
+  std::uint64_t ticket_;
+  std::atomic<bool> done_ = false;
+  std::optional<Error> failure_;
+};
+
+namespace {
+
+/// Holds `job` until it is done, since MPI still uses its memory, and frees those that are.
+void retire(std::shared_ptr<core::collective::Job> job) {
+  static std::mutex mutex;
+  // Never destroyed: a request may be dropped while static objects are.
+  static auto& jobs = *new std::list<std::shared_ptr<core::collective::Job>>;
+  std::list<std::shared_ptr<core::collective::Job>>
+      finished;  // Freed outside the lock, as they run callers' destructors.
+  const std::lock_guard lock(mutex);
+  if (job && !job->done()) jobs.push_back(std::move(job));
+  for (auto next = jobs.begin(); next != jobs.end();) {
+    if (const auto at = next++; (*at)->done()) finished.splice(finished.end(), jobs, at);
+  }
+}
+
+}  // namespace
+
+Pending& Pending::operator=(Pending&& other) noexcept {
+  const Pending dropped(std::exchange(job_, std::move(other.job_)));
+  return *this;
+}
+
+Pending::~Pending() {
+  if (job_) retire(std::move(job_));
+}
+
+bool Pending::test() {
+  if (!job_) return true;
+  if (!job_->done() && !core::mpi_is_running())
+    core::fail(ErrorCode::misuse, "MPI stopped before a request was complete");
+  if (!job_->test()) return false;
+  retire(std::move(job_));
+  return true;
+}
+
+void Pending::wait() {
+  core::wait_until([&] { return test(); });
+}
+
+void detail::run(core::collective::Group* group, const Collective& call) {
+  core::collective::Group::usable(group).drain();
+  core::collective::Steps steps(*group, call, group->comm, true);
+  core::wait_until([&] { return steps.advance(); });
+}
+
+Pending detail::start(const std::shared_ptr<core::collective::Group>& group, const Collective& call,
+                      std::shared_ptr<void> keep) {
+  core::collective::Group::usable(group.get());
+  return Pending(std::make_shared<core::collective::Job>(group, call, std::move(keep)));
+}
+
+void detail::no_result() {
+  core::fail(ErrorCode::misuse, "the request is empty, or its result was taken before");
+}
+
+}  // namespace repencil
