@@ -9,7 +9,14 @@ target_compile_options(repencil_core PRIVATE $<$<CONFIG:Release>:-O2>)
 
 # Each folder uses only those before it.
 add_subdirectory(base)
+add_subdirectory(geometry)
+add_subdirectory(plan)
 add_subdirectory(comm)
+add_subdirectory(device)
+add_subdirectory(cpu)
+add_subdirectory(transport)
+add_subdirectory(run)
+add_subdirectory(api)
 
 add_library(repencil SHARED)
 add_library(repencil::repencil ALIAS repencil)

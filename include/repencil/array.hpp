@@ -16,6 +16,8 @@
 namespace repencil {
 
 namespace detail {
+/// Throws, on this rank alone, for a faulty layout.
+REPENCIL_API std::int64_t bytes_for(const Layout& layout, std::size_t element_bytes);
 /// Zeroed memory for one array of a layout. Not collective.
 REPENCIL_API std::shared_ptr<void> allocate(const Layout& layout, std::size_t element_bytes, Device device);
 /// Throws unless the elements of an array on `device` can be read by the CPU.

@@ -1,1 +1,1 @@
-target_sources(repencil_core PRIVATE error.cpp log.cpp text.cpp)
+target_sources(repencil_core PRIVATE error.cpp log.cpp options.cpp text.cpp)

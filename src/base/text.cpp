@@ -23,10 +23,14 @@ std::string normalized(std::string_view text) {
   return result;
 }
 
-std::optional<std::string> variable(std::string_view name) {
+std::string variable_name(std::string_view name) {
   std::string full = "REPENCIL_";
   for (const char letter : name) full += static_cast<char>(std::toupper(letter));
-  const char* value = std::getenv(full.c_str());
+  return full;
+}
+
+std::optional<std::string> variable(std::string_view name) {
+  const char* value = std::getenv(variable_name(name).c_str());
   if (value == nullptr || trimmed(value).empty()) return std::nullopt;
   return std::string(trimmed(value));
 }

@@ -18,7 +18,10 @@ std::string_view trimmed(std::string_view text);
 /// Trimmed and in lower case.
 std::string normalized(std::string_view text);
 
-/// The trimmed value of REPENCIL_<NAME>, unless it is unset or blank.
+/// REPENCIL_<NAME>.
+std::string variable_name(std::string_view name);
+
+/// The trimmed value of that variable, unless it is unset or blank.
 std::optional<std::string> variable(std::string_view name);
 
 /// These name `what` when they throw.

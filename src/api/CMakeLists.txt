@@ -1,0 +1,2 @@
+target_sources(repencil_core PRIVATE info.cpp layouts.cpp plan.cpp)
+set_property(SOURCE info.cpp DIRECTORY .. PROPERTY COMPILE_DEFINITIONS REPENCIL_VERSION="${PROJECT_VERSION}")

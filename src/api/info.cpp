@@ -1,0 +1,46 @@
+// What this build offers, and what a plan would do.
+#include <repencil/report.hpp>
+
+#include <array>
+
+#include "base/error.hpp"
+#include "base/options.hpp"
+#include "base/text.hpp"
+#include "cpu/executor.hpp"
+#include "plan/build.hpp"
+#include "plan/route.hpp"
+#include "run/devices.hpp"
+#include "run/report.hpp"
+#include "transport/registry.hpp"
+
+namespace repencil {
+
+using namespace core;
+
+SystemInfo system_info() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> mpi{};
+  int length = 0;
+  MPI_Get_library_version(mpi.data(), &length);
+  const std::string_view version = mpi.data();
+  SystemInfo info{REPENCIL_VERSION, std::string(trimmed(version.substr(0, version.find_first_of(",\n")))),
+                  instruction_sets(with_variables({}).simd), device_features()};
+  for (const TransportEntry& entry : transports()) info.transports.push_back(entry.feature());
+  return info;
+}
+
+Preview preview(const FftProblem& problem, int ranks, const Options& options) {
+  constexpr int most_ranks = 1 << 22;
+  require(ranks >= 1 && ranks <= most_ranks, "ranks must lie between 1 and {}, not {}", most_ranks, ranks);
+  const Options settled = with_variables(options);
+  Job job = make_job(problem);
+  require(!job.input && !job.output, "a preview takes a shape, not the layouts of one rank");
+  for (int rank = 0; rank < ranks; ++rank) job.nodes.push_back(rank / settled.ranks_per_node.value_or(ranks));
+  const Choice choice = estimated_choice(settled);
+  Preview result{report_of(build(job, choice, 0))};
+  for (Stop& stop : find_route(job, choice, natural_order(job.axes())).stops) {
+    result.decompositions.push_back(std::move(stop.before.boxes));
+  }
+  return result;
+}
+
+}  // namespace repencil

@@ -1,0 +1,70 @@
+// Layouts that come from a communicator, and memory for them.
+#include <repencil/array.hpp>
+
+#include <array>
+
+#include "base/text.hpp"
+#include "comm/agree.hpp"
+#include "comm/mpi.hpp"
+#include "geometry/partition.hpp"
+#include "run/devices.hpp"
+
+namespace repencil {
+
+using namespace core;
+
+Layout Layout::split(MPI_Comm comm, const Shape& shape, const Index& grid, const Storage& storage) {
+  require_usable(comm);
+  require_same(comm, {{"shape", to_text(shape)}, {"grid", to_text(grid)}});
+  Layout layout;
+  Index complete;
+  agree(comm, [&] {
+    const Layout none(shape, {}, storage);
+    none.validate();
+    complete = complete_grid(shape, grid.empty() ? Index::filled(shape.size(), 0) : grid, size_of(comm),
+                             none.order());
+    layout = Layout(shape, block_of(shape, complete, rank_in(comm)), storage);
+    layout.validate();
+  });
+  require_same(comm, {{"the grid that suits the memory order", to_text(complete)}});
+  return layout;
+}
+
+Layout Layout::cartesian(MPI_Comm comm, const Shape& shape, const Storage& storage) {
+  require_usable(comm);
+  Index grid = Index::filled(shape.size(), 1);
+  agree(comm, [&] {
+    check_shape(shape);
+    int topology = MPI_UNDEFINED;
+    int dimensions = 0;
+    check_mpi(MPI_Topo_test(comm, &topology), "MPI_Topo_test");
+    require(topology == MPI_CART, "the communicator is not Cartesian");
+    check_mpi(MPI_Cartdim_get(comm, &dimensions), "MPI_Cartdim_get");
+    require(dimensions <= shape.size(), "the Cartesian communicator has {} dimensions, more than shape {}",
+            dimensions, shape);
+    std::array<int, max_axes> ranks{}, periods{}, coordinates{};
+    check_mpi(MPI_Cart_get(comm, dimensions, ranks.data(), periods.data(), coordinates.data()),
+              "MPI_Cart_get");
+    std::copy_n(ranks.begin(), dimensions, grid.begin());
+  });
+  return split(comm, shape, grid, storage);  // MPI numbers a Cartesian grid's ranks as `split` does.
+}
+
+std::int64_t detail::bytes_for(const Layout& layout, std::size_t element_bytes) {
+  layout.validate();
+  if (static_cast<double>(layout.size()) * static_cast<double>(element_bytes) > 0x1p60) {
+    fail(ErrorCode::out_of_memory, "too large for memory: {} elements of {} bytes", layout.size(),
+         element_bytes);
+  }
+  return layout.size() * static_cast<std::int64_t>(element_bytes);
+}
+
+std::shared_ptr<void> detail::allocate(const Layout& layout, std::size_t element_bytes, Device device) {
+  return allocate_zeroed(device, bytes_for(layout, element_bytes));
+}
+
+void detail::require_host(Device device) {
+  require(device == Device::cpu, "the array is in GPU memory, which the CPU cannot read");
+}
+
+}  // namespace repencil

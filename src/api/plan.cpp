@@ -1,0 +1,159 @@
+#include <repencil/plan.hpp>
+
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "base/trace.hpp"
+#include "comm/mpi.hpp"
+#include "comm/retire.hpp"
+#include "run/devices.hpp"
+#include "run/runner.hpp"
+
+namespace repencil {
+
+using namespace core;
+
+/// The layouts stay readable after `close`.
+struct core::PlanState {
+  std::shared_ptr<Runner> runner;
+  Layout input;
+  Layout output;
+  Layout operator_layout;
+  Device device;
+
+  Runner& open() const {
+    if (!runner) fail(ErrorCode::misuse, "the plan is closed");
+    return *runner;
+  }
+
+  const Communicator& comm() const {
+    const Context& context = *open().machine().context;
+    require_usable(context.comm);
+    return context.comm;
+  }
+};
+
+namespace {
+
+/// Memory that was handed out as plain pointers. Never destroyed, so that it outlives static plans.
+struct Allocations {
+  std::mutex mutex;
+  std::map<void*, Memory> blocks;
+};
+Allocations& allocations = *new Allocations;
+
+std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& context) {
+  Choice choice;
+  agree(context->comm, [&] { choice = estimated_choice(context->options); });
+  try {
+    return std::make_shared<Runner>(context, choice);
+  } catch (const Error& error) {
+    const bool lacking = error.code() == ErrorCode::out_of_memory || error.code() == ErrorCode::unavailable;
+    if (!lacking || context->options.transport != "auto") throw;
+    context->log("falling back to messages: {}", error.what());
+  }
+  for (std::vector<Way>& ways : choice.ways) ways[0].mapped.clear();
+  return std::make_shared<Runner>(context, choice);
+}
+
+}  // namespace
+
+Request::Request(std::shared_ptr<Runner> runner) : runner_(std::move(runner)) {}
+
+Request& Request::operator=(Request&& other) noexcept {
+  Request dropped(std::exchange(runner_, std::move(other.runner_)));
+  return *this;
+}
+
+Request::~Request() {
+  if (runner_) runner_->abandon("a request was dropped before wait");
+}
+
+bool Request::test() {
+  if (!runner_) return true;
+  advance_tasks();
+  std::shared_ptr<Runner> runner = std::move(runner_);  // An error ends the request too.
+  if (runner->test()) return true;
+  runner_ = std::move(runner);
+  return false;
+}
+
+void Request::wait() {
+  wait_until([&] { return test(); });
+}
+
+Plan::Plan(MPI_Comm comm, const Problem& problem, const Options& options) {
+  const TraceRange range("plan");
+  std::shared_ptr<Runner> runner = make_runner(std::make_shared<Context>(comm, problem, options));
+  const Schedule& schedule = runner->machine().schedule;
+  state_ = std::make_unique<PlanState>(PlanState{std::move(runner), schedule.input, schedule.output,
+                                                 schedule.operator_layout, options.device});
+}
+
+Plan::Plan(Plan&&) noexcept = default;
+Plan& Plan::operator=(Plan&&) noexcept = default;
+Plan::~Plan() = default;
+
+PlanState& Plan::state() const {
+  if (!state_) fail(ErrorCode::misuse, "the plan has been moved from");
+  return *state_;
+}
+
+const Layout& Plan::input_layout() const { return state().input; }
+const Layout& Plan::output_layout() const { return state().output; }
+const Layout& Plan::operator_layout() const { return state().operator_layout; }
+Device Plan::device() const { return state().device; }
+Report Plan::report() const { return state().open().report(); }
+
+Request Plan::start(Direction direction, const Buffers& in, const Buffers& out) {
+  state().open().start(direction == Direction::forward ? Operation::forward : Operation::backward, in, out);
+  return Request(state().runner);
+}
+
+void Plan::apply(const Buffers& in, const Buffers& out, const Operator& op) {
+  state().open().start(Operation::apply, in, out, &op);
+  Request(state().runner).wait();
+}
+
+std::shared_ptr<void> Plan::share(const Layout& layout, std::size_t element_bytes) {
+  std::int64_t bytes = 0;
+  agree(state().comm(), [&] {
+    state().open().require_idle();
+    bytes = detail::bytes_for(layout, element_bytes);
+  });
+  free_retired(state().comm());
+  return state().open().machine().allocate(bytes);
+}
+
+void* Plan::allocate(std::size_t bytes) {
+  const Shape shape{static_cast<std::int64_t>(std::min<std::size_t>(bytes, INT64_MAX))};
+  Memory memory = share(Layout(shape, Box::whole(shape)), 1);
+  const std::lock_guard lock(allocations.mutex);
+  return allocations.blocks.emplace(memory.get(), memory).first->first;
+}
+
+void Plan::deallocate(void* memory) {
+  agree(state().comm(), [&] {
+    state().open().require_idle();
+    const std::lock_guard lock(allocations.mutex);
+    require(memory == nullptr || allocations.blocks.contains(memory),
+            "the pointer to free is foreign: allocate did not return it, or it has been freed already");
+  });
+  {
+    const std::lock_guard lock(allocations.mutex);
+    allocations.blocks.erase(memory);
+  }
+  free_retired(state().comm());
+}
+
+void Plan::close() {
+  if (!state_ || !state_->runner) return;
+  const std::shared_ptr<const Context> context = state_->runner->machine().context;
+  const bool usable = mpi_is_running() && !state_->runner->is_abandoned();
+  if (usable) agree(context->comm, [&] { state_->runner->require_idle(); });
+  state_->runner.reset();
+  if (usable) free_retired(context->comm);
+}
+
+}  // namespace repencil

@@ -1,0 +1,18 @@
+// Options as the library uses them: with the variables applied, and as text.
+#pragma once
+
+#include <repencil/options.hpp>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace repencil::core {
+
+/// Fills unset options from the REPENCIL_* variables, and checks every value. Throws on this rank alone.
+Options with_variables(Options options);
+
+/// Names and values of all options, or only of those that every rank must share.
+std::vector<std::pair<std::string, std::string>> options_text(const Options& options, bool shared_only);
+
+}  // namespace repencil::core

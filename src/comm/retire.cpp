@@ -1,0 +1,95 @@
+#include "comm/retire.hpp"
+
+#include <repencil/communicator.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <numeric>
+#include <vector>
+
+#include "comm/mpi.hpp"
+
+namespace repencil::core {
+namespace {
+
+struct Entry {
+  std::vector<int> members;  // Ranks in MPI_COMM_WORLD.
+  std::int64_t number;       // Counted by the first member.
+  std::function<void()> free;
+  bool retired = false;
+};
+
+struct Registry {
+  std::mutex mutex;
+  std::list<Entry> entries;  // The newest first.
+  std::int64_t count = 0;
+};
+
+Registry& registry() {
+  static auto* instance = new Registry;  // Never destroyed: plans with static lifetime may outlive it.
+  return *instance;
+}
+
+std::vector<int> members_of(MPI_Comm comm) {
+  std::vector<int> ranks(size_of(comm));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> members(ranks.size());
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Group world = MPI_GROUP_NULL;
+  MPI_Comm_group(comm, &group);
+  MPI_Comm_group(MPI_COMM_WORLD, &world);
+  MPI_Group_translate_ranks(group, static_cast<int>(ranks.size()), ranks.data(), world, members.data());
+  MPI_Group_free(&group);
+  MPI_Group_free(&world);
+  return members;
+}
+
+/// This rank's newest retired entry among `members` whose number is at most `limit`.
+std::list<Entry>::iterator newest(const std::vector<int>& members, std::int64_t limit) {
+  return std::find_if(registry().entries.begin(), registry().entries.end(), [&](const Entry& entry) {
+    return entry.retired && entry.number <= limit && entry.members == members;
+  });
+}
+
+}  // namespace
+
+std::shared_ptr<void> free_jointly(MPI_Comm comm, std::function<void()> free) {
+  std::unique_lock lock(registry().mutex);
+  std::int64_t number = ++registry().count;
+  lock.unlock();
+  Communicator::wrap(comm).broadcast(number, 0);
+  lock.lock();
+  Entry& entry = registry().entries.emplace_front(Entry{members_of(comm), number, std::move(free)});
+  lock.unlock();
+  return {&entry, [](Entry* dropped) {
+            const std::lock_guard guard(registry().mutex);
+            dropped->retired = true;
+          }};
+}
+
+void free_retired(MPI_Comm comm) {
+  Communicator all = Communicator::wrap(comm);
+  all.set_checks(false);
+  const std::vector<int> members = members_of(comm);
+  // The ranks lower a limit until all name the same entry, or one has none left.
+  for (std::int64_t limit = INT64_MAX; limit > 0;) {
+    std::unique_lock lock(registry().mutex);
+    const auto entry = newest(members, limit);
+    const std::int64_t mine = entry == registry().entries.end() ? 0 : entry->number;
+    lock.unlock();
+    const std::int64_t least = all.allreduce(mine, min);
+    if (least != limit) {
+      limit = least;
+      continue;
+    }
+    const std::function<void()> free = std::move(entry->free);
+    lock.lock();
+    registry().entries.erase(entry);
+    lock.unlock();
+    free();
+  }
+}
+
+}  // namespace repencil::core

@@ -1,0 +1,20 @@
+// Things that only all ranks together can free, such as MPI windows and NCCL communicators.
+#pragma once
+
+#include <mpi.h>
+
+#include <functional>
+#include <memory>
+
+namespace repencil::core {
+
+/// Collective. Dropping the last copy of the result is local, and only retires the thing. `free` runs in a
+/// later `free_retired` on the same group of ranks, once all of them have retired it; it may be collective,
+/// and may hold further such handles. What is still retired at MPI_Finalize is left to the end of the
+/// process.
+std::shared_ptr<void> free_jointly(MPI_Comm comm, std::function<void()> free);
+
+/// Collective. Frees what all ranks of `comm` have retired, the newest first.
+void free_retired(MPI_Comm comm);
+
+}  // namespace repencil::core

@@ -1,0 +1,52 @@
+// Copies or adds a box between two strided arrays, in blocks that suit the cache.
+#pragma once
+
+#include "cpu/kernels.hpp"
+#include "cpu/lookahead.hpp"
+#include "device/executor.hpp"
+
+namespace repencil::core {
+
+class Copy {
+ public:
+  /// The pieces have equal boxes. `large` says that the data is in memory rather than in cache.
+  Copy(const Piece& from, const Piece& to, const Element& element, bool add, bool large,
+       const Kernels& kernels);
+
+  std::int64_t blocks() const { return blocks_; }
+  /// Blocks may be run in any order and on any thread.
+  void run(Addresses addresses, std::int64_t first, std::int64_t last) const;
+
+ private:
+  /// Strides in bytes.
+  struct Dimension {
+    std::int64_t extent = 1, from = 0, to = 0, block = 1;
+  };
+  struct Block {
+    std::byte* from;
+    std::byte* to;
+    std::int64_t columns, rows;
+  };
+
+  Block block_at(Addresses addresses, std::int64_t index) const;
+  void copy_rows(const Block& block) const;
+  void transpose(const Block& block, const Block* next, Lookahead& lookahead) const;
+
+  const Kernels* kernels_;
+  Element element_;
+  bool add_;
+  bool large_;
+  bool transposes_ = false;
+  int from_buffer_, to_buffer_;
+  std::int64_t from_offset_, to_offset_;
+  /// Columns, which are fastest in the destination; rows; then the rest.
+  std::array<Dimension, max_axes + 2> dimensions_;
+  int count_ = 0;
+  std::int64_t blocks_ = 1;
+};
+
+/// Copies `count` elements between two strided runs.
+void copy_strided(std::byte* to, std::int64_t to_stride, const std::byte* from, std::int64_t from_stride,
+                  std::int64_t count, std::int64_t element_bytes);
+
+}  // namespace repencil::core

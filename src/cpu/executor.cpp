@@ -1,0 +1,80 @@
+#include "cpu/executor.hpp"
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "cpu/copy.hpp"
+#include "cpu/transform.hpp"
+#include "device/host_memory.hpp"
+
+namespace repencil::core {
+namespace {
+
+class CopyKernel final : public Kernel {
+ public:
+  CopyKernel(const Stage& stage, Workshop& workshop) : workshop_(workshop), chunks_(stage.chunks.size()) {
+    std::int64_t cells = 0;
+    std::vector<std::vector<std::pair<Piece, Piece>>> moves;
+    for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
+      for (const auto& move : moves.emplace_back(moves_of(stage, chunk))) cells += move.first.box.size();
+    }
+    const bool large = cells * stage.element_in.bytes > cached_bytes;
+    for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
+      for (const auto& [from, to] : moves[chunk]) {
+        chunks_[chunk].emplace_back(from, to, stage.element_in, stage.add, large, workshop.widest());
+      }
+    }
+  }
+
+  void run(std::size_t chunk, Addresses addresses, const Operator* /*op*/) override {
+    for (const Copy& copy : chunks_[chunk]) {
+      workshop_.share(copy.blocks(), [&](Worker&, std::int64_t first, std::int64_t last) {
+        copy.run(addresses, first, last);
+      });
+    }
+  }
+
+ private:
+  Workshop& workshop_;
+  std::vector<std::vector<Copy>> chunks_;
+};
+
+class CpuExecutor final : public Executor {
+ public:
+  explicit CpuExecutor(const Options& options) : workshop_(options) {}
+
+  Memory allocate(std::int64_t bytes, Use /*use*/) override { return allocate_host(bytes); }
+  void zero(void* memory, std::int64_t bytes) override { std::memset(memory, 0, bytes); }
+
+  std::unique_ptr<Kernel> compile(const Stage& stage) override {
+    if (stage.only_moves() || stage.box.empty()) return std::make_unique<CopyKernel>(stage, workshop_);
+    return make_transform_kernel(stage, workshop_);
+  }
+
+  std::int64_t finish() override { return workshop_.finish(); }
+
+  void check_array(const char* /*what*/, const void* /*data*/) override {}
+
+  void check_operator(const Operator& op) override {
+    require(op.form != Operator::Form::expression,
+            "an expression needs a GPU plan; give a CPU plan a function");
+    require(op.form != Operator::Form::function || op.function != nullptr, "the operator is null");
+  }
+
+ private:
+  Workshop workshop_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_cpu_executor(const Options& options) {
+  return std::make_unique<CpuExecutor>(options);
+}
+
+std::vector<std::string> instruction_sets(const std::optional<std::string>& widest) {
+  std::vector<std::string> names;
+  for (const Kernels* kernels : available_kernels(widest)) names.push_back(name_of(*kernels));
+  return names;
+}
+
+}  // namespace repencil::core

@@ -1,0 +1,59 @@
+#include "cpu/kernels.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+// The kernels keep vectors in arrays, so their size must be known. SSE4 adds nothing that they use.
+#define HWY_DISABLED_TARGETS (HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#if HWY_TARGET != HWY_SCALAR  // A vector must hold a complex value.
+#include "cpu/moves-inl.hpp"
+#include "cpu/passes-inl.hpp"
+
+namespace repencil::core::HWY_NAMESPACE {
+const Kernels* kernels() {
+  static constexpr Kernels table{HWY_TARGET, vector_bytes, line_kernels<float>(), line_kernels<double>(),
+                                 transpose,  stream_copy};
+  return &table;
+}
+}  // namespace repencil::core::HWY_NAMESPACE
+#endif
+
+#if HWY_ONCE
+namespace repencil::core {
+
+std::string name_of(const Kernels& kernels) {
+  return kernels.target == HWY_AVX3 ? "avx512" : normalized(hwy::TargetName(kernels.target));
+}
+
+std::vector<const Kernels*> available_kernels(const std::optional<std::string>& widest) {
+  using Getter = const Kernels* (*)();
+  const std::array<Getter, 4> getters{HWY_CHOOSE_AVX3(kernels), HWY_CHOOSE_AVX2(kernels),
+                                      HWY_CHOOSE_SSSE3(kernels), HWY_CHOOSE_NEON(kernels)};
+  static const std::int64_t supported = hwy::SupportedTargets();
+  std::vector<const Kernels*> found;
+  std::vector<std::string> names;
+  for (const Getter getter : getters) {
+    if (getter == nullptr || (getter()->target & supported) == 0) continue;
+    found.push_back(getter());
+    names.push_back(name_of(*getter()));
+  }
+  if (found.empty()) fail(ErrorCode::unavailable, "this CPU has neither SSSE3 nor NEON");
+  if (widest.value_or("auto") == "auto") return found;
+  const std::vector<std::string_view> views(names.begin(), names.end());
+  return {found.begin() + static_cast<std::ptrdiff_t>(parse_name("on this CPU, simd", *widest, views)),
+          found.end()};
+}
+
+void finish_streaming() { hwy::FlushStream(); }
+
+}  // namespace repencil::core
+#endif

@@ -1,0 +1,94 @@
+// The vector kernels, compiled once for each instruction set.
+//
+// They work on rows: a row holds the same point of several neighbouring lines, complex values interleaved, so
+// butterflies never mix lanes. Rows are reached through tables of pointers, which is how digit reversal,
+// padding with zeros and storing into other ranks' memory cost nothing extra.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace repencil::core {
+
+inline constexpr std::int64_t cache_line = 64;
+
+/// Memory that is needed next. Kernels fetch a little of it after every few vectors, so that arithmetic hides
+/// the time that memory takes.
+struct Ahead {
+  static constexpr std::int64_t span = 4 * cache_line;  ///< Bytes for each entry.
+  static constexpr std::int64_t unit = 1 << 16;
+
+  const std::byte* const* next = nullptr;
+  const std::byte* const* end = nullptr;
+  std::int64_t rate = 0;  ///< Entries for each vector of work, in units.
+  std::int64_t credit = 0;
+
+  [[gnu::always_inline]] void fetch(std::int64_t vectors) {
+    for (credit += vectors * rate; credit >= unit && next != end; credit -= unit, ++next) {
+      for (std::int64_t at = 0; at < span; at += cache_line) __builtin_prefetch(*next + at, 0, 2);
+    }
+  }
+};
+
+/// One step over all rows of a strip: `count` small operations, each on the next few entries of the tables.
+struct Pass {
+  std::byte* const* in;
+  std::byte* const* out;
+  const void* constants;
+  std::int64_t count;
+  std::int64_t period;  ///< Butterflies: after how many the twiddles repeat; 0 if there are none.
+  int radix;
+  std::int64_t bytes;  ///< Of a complex row; whole vectors, and whole pairs of them if there are real rows.
+  bool stream;         ///< Whether to store past the cache. Rows must then be aligned.
+  Ahead* ahead;
+};
+using PassKernel = void (*)(const Pass&);
+
+inline constexpr int max_fixed_radix = 16;
+inline constexpr int max_prime_radix = 61;
+
+/// A complex constant w is stored as (re, -im, im). A matrix is stored as (m00, m11, m01, m10).
+struct LineKernels {
+  /// By radix, or null. Constants: `period` x radix twiddles, which multiply the outputs.
+  std::array<PassKernel, max_fixed_radix + 1> butterflies;
+  PassKernel prime;               ///< Any odd radix. Its roots of unity come before the twiddles.
+  std::array<PassKernel, 2> mix;  ///< One or two rows in, one out. Constants: a matrix for each row in.
+  PassKernel pack;                ///< Two real rows in, one complex row out. Constants: two weights.
+  PassKernel unpack;              ///< The reverse.
+};
+
+/// Element j of `in[i]` goes to element i of `out[j]`.
+struct Transposition {
+  std::byte* const* in;
+  std::byte* const* out;
+  std::int64_t in_rows;
+  std::int64_t out_rows;
+  std::int64_t element_bytes;
+  bool stream;  ///< Whether to store past the cache. Rows out must then be aligned.
+  Ahead* ahead;
+};
+
+struct Kernels {
+  std::int64_t target;  ///< Highway's number for the instruction set.
+  std::int64_t vector_bytes;
+  LineKernels single;
+  LineKernels twice;  ///< Double precision.
+  void (*transpose)(const Transposition&);
+  void (*stream_copy)(std::byte* to, const std::byte* from, std::int64_t bytes);
+};
+
+/// Those that this CPU can run, from the widest, or from the one named, down. Throws for a name that it
+/// cannot.
+std::vector<const Kernels*> available_kernels(const std::optional<std::string>& widest);
+
+/// As the option `simd` takes it.
+std::string name_of(const Kernels& kernels);
+
+/// Orders stores that bypassed the cache before all later ones.
+void finish_streaming();
+
+}  // namespace repencil::core

@@ -1,0 +1,282 @@
+#include "cpu/line.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+namespace repencil::core {
+namespace {
+
+using std::int64_t;
+
+/// The fewest and most even radices whose product is n, the largest first; none if a prime factor is too
+/// large.
+std::vector<int> radices_of(int64_t n, const LineKernels& kernels, int largest = max_fixed_radix) {
+  if (n <= largest && kernels.butterflies[n] != nullptr) return {static_cast<int>(n)};
+  for (int prime = 11; prime <= max_prime_radix; prime += 2) {
+    if (n % prime != 0 || std::gcd(prime, 105) != 1) continue;
+    std::vector<int> rest = n == prime ? std::vector<int>() : radices_of(n / prime, kernels);
+    if (n == prime || !rest.empty()) rest.insert(rest.begin(), prime);
+    return rest;
+  }
+  const auto cost = [](const std::vector<int>& list) {
+    return std::pair(list.size(), std::reduce(list.begin(), list.end()));
+  };
+  std::vector<int> best;
+  for (int radix = largest; radix > 1; --radix) {
+    if (n % radix != 0 || kernels.butterflies[radix] == nullptr) continue;
+    std::vector<int> list = radices_of(n / radix, kernels, radix);
+    if (list.empty()) continue;
+    list.insert(list.begin(), radix);
+    if (best.empty() || cost(list) < cost(best)) best = list;
+  }
+  return best;
+}
+
+/// The length of at least `least` whose FFT is cheapest.
+int64_t smooth_length(int64_t least, const LineKernels& kernels) {
+  int64_t best = 0;
+  int64_t best_cost = 0;
+  for (const int64_t odd : {1, 3, 5, 9, 15}) {
+    int64_t length = odd;
+    while (length < least) length *= 2;
+    const int64_t cost = length * (std::ssize(radices_of(length, kernels)) + 3);
+    if (best == 0 || cost < best_cost) best = length, best_cost = cost;
+  }
+  return best;
+}
+
+/// A plain FFT in extended precision, for constants. `roots` are those of the full length.
+void precise_dft(const Precise* in, int64_t stride, Precise* out, int64_t n,
+                 const std::vector<Precise>& roots) {
+  if (n == 1) return void(*out = *in);
+  const int radix = n % 2 == 0 ? 2 : n % 3 == 0 ? 3 : 5;
+  const int64_t part = n / radix;
+  for (int j = 0; j < radix; ++j) precise_dft(in + j * stride, stride * radix, out + j * part, part, roots);
+  for (int64_t k = 0; k < part; ++k) {
+    std::array<Precise, 5> sums{};
+    for (int q = 0; q < radix; ++q) {
+      for (int j = 0; j < radix; ++j) sums[q] += out[j * part + k] * roots[j * (k + q * part) % n * stride];
+    }
+    for (int q = 0; q < radix; ++q) out[q * part + k] = sums[q];
+  }
+}
+
+class Lowering {
+ public:
+  Lowering(const LineKernels& kernels, bool single) : kernels_(kernels), single_(single) {}
+
+  LineProgram run(const Recipe& recipe, int64_t inputs, int64_t outputs) {
+    program_.scratch_rows = LineProgram::unused_row + 1;
+    program_.input = {inputs, 0};
+    for (int64_t entry = 0; entry < inputs; ++entry) {
+      values_.push_back({program_.scratch_rows++, -1, entry});
+      program_.rows.push_back(values_.back().row);
+    }
+    if (!recipe.pack.empty()) pack(recipe.pack);
+    if (!recipe.before.empty()) mix(recipe.before);
+    if (radices_of(recipe.length, kernels_).empty()) {
+      bluestein(recipe.scale);
+    } else {
+      fft(recipe.scale, nullptr);
+    }
+    if (recipe.inverse) reverse();
+    if (!recipe.after.empty()) mix(recipe.after);
+    if (!recipe.unpack.empty()) unpack(recipe.unpack, outputs);
+
+    program_.output = {outputs, std::ssize(program_.rows)};
+    for (int64_t entry = 0; entry < outputs; ++entry) {
+      program_.output.uses.push_back({values_[entry].written_at, entry});
+      program_.rows.push_back(values_[entry].row);
+    }
+    mark_streaming();
+    return std::move(program_);
+  }
+
+ private:
+  /// One entry of the line as the steps so far have left it.
+  struct Value {
+    std::int32_t row = LineProgram::zero_row;
+    int64_t written_at = -1;
+    int64_t input = -1;  // The entry of the input, if no step has changed it.
+  };
+  using Values = std::vector<Value>;
+  using Factors = std::function<Precise(int64_t)>;
+
+  Value value_at(int64_t index) const { return index < 0 ? Value() : values_[index]; }
+
+  void constant(long double value) {
+    const auto narrow = static_cast<float>(value);
+    const auto wide = static_cast<double>(value);
+    const auto* bytes =
+        single_ ? reinterpret_cast<const std::byte*>(&narrow) : reinterpret_cast<const std::byte*>(&wide);
+    constants_.insert(constants_.end(), bytes, bytes + (single_ ? sizeof narrow : sizeof wide));
+  }
+
+  void twiddle(Precise w) {
+    for (const long double part : {w.real(), -w.imag(), w.imag()}) constant(part);
+  }
+
+  /// Adds a step with the constants given since the last, and returns what it writes.
+  Values step(PassKernel kernel, const Values& in, int64_t count, int64_t outputs, int radix = 0,
+              int64_t period = 0) {
+    std::vector<std::int32_t>& rows = program_.rows;
+    const int64_t start = std::ssize(rows);
+    LineProgram::Step made{kernel, start, start + std::ssize(in),       count,
+                           period, radix, std::exchange(constants_, {})};
+    for (const Value& value : in) {
+      if (value.input >= 0) program_.input.uses.push_back({std::ssize(rows), value.input});
+      rows.push_back(value.row);
+    }
+    std::vector<bool> taken(program_.scratch_rows);
+    taken[LineProgram::unused_row] = true;
+    for (const Value& value : values_) taken[std::max(value.row, 0)] = true;
+    std::int32_t free = 0;
+    Values out(outputs);
+    made.in_place = radix != 0;
+    for (int64_t i = 0; i < outputs; ++i) {
+      const bool stays = radix != 0 && in[i].row != LineProgram::zero_row;
+      while (!stays && free < std::ssize(taken) && taken[free]) ++free;
+      out[i] = {stays ? in[i].row : free++, std::ssize(rows)};
+      rows.push_back(out[i].row);
+      made.in_place = made.in_place && stays;
+    }
+    program_.scratch_rows = std::max(program_.scratch_rows, free);
+    program_.work += outputs;
+    program_.steps.push_back(std::move(made));
+    return out;
+  }
+
+  void pack(const Pairing& pairing) {
+    Values in;
+    for (const auto& pair : pairing) {
+      for (const Half& half : pair) in.push_back(value_at(half.index)), constant(half.weight);
+    }
+    values_ = step(kernels_.pack, in, std::ssize(pairing), std::ssize(pairing));
+  }
+
+  void unpack(const Pairing& pairing, int64_t outputs) {
+    for (const auto& pair : pairing) constant(pair[0].weight), constant(pair[1].weight);
+    const Values halves = step(kernels_.unpack, values_, std::ssize(pairing), 2 * std::ssize(pairing));
+    values_.resize(outputs);
+    for (int64_t i = 0; i < std::ssize(halves); ++i) {
+      const int64_t index = pairing[i / 2][i % 2].index;
+      if (index >= 0) values_[index] = halves[i];
+      if (index < 0) program_.rows[halves[i].written_at] = LineProgram::unused_row;
+    }
+  }
+
+  /// Entries that are only renumbered, or zero, take no work.
+  void mix(const Mix& mix) {
+    const bool two = std::any_of(mix.begin(), mix.end(), [](auto& row) { return row[1].index >= 0; });
+    Values result(mix.size());
+    Values in;
+    std::vector<int64_t> computed;
+    std::vector<char> renumbered(values_.size());  // Later steps work in place, so no two may share a row.
+    for (int64_t k = 0; k < std::ssize(mix); ++k) {
+      if (mix[k][0].index < 0) continue;
+      if (mix[k][0].is_identity() && mix[k][1].index < 0 && !std::exchange(renumbered[mix[k][0].index], 1)) {
+        result[k] = values_[mix[k][0].index];
+        continue;
+      }
+      computed.push_back(k);
+      for (int term = 0; term < (two ? 2 : 1); ++term) {
+        in.push_back(value_at(mix[k][term].index));
+        for (const int i : {0, 3, 1, 2}) constant(mix[k][term].matrix[i]);
+      }
+    }
+    if (!computed.empty()) {
+      const Values out = step(kernels_.mix[two ? 1 : 0], in, std::ssize(computed), std::ssize(computed));
+      for (std::size_t i = 0; i < out.size(); ++i) result[computed[i]] = out[i];
+    }
+    values_ = std::move(result);
+  }
+
+  /// Makes a forward transform's result that of the backward one.
+  void reverse() { std::reverse(values_.begin() + 1, values_.end()); }
+
+  /// Decimation in frequency, in place. The result is multiplied by `scale`, or else entry by entry by
+  /// `factors`.
+  void fft(long double scale, const Factors& factors) {
+    const int64_t n = std::ssize(values_);
+    const std::vector<int> radices = radices_of(n, kernels_);
+    const auto frequency_at = [&](int64_t position) {
+      int64_t frequency = 0;
+      for (auto radix = radices.rbegin(); radix != radices.rend(); position /= *radix++) {
+        frequency = frequency * *radix + position % *radix;
+      }
+      return frequency;
+    };
+    int64_t block = n;
+    for (const int radix : radices) {
+      const int64_t part = block / radix;
+      const auto position = [&](int64_t i) {
+        return i / block * block + i % block / radix + i % radix * part;
+      };
+      const bool fixed = radix <= max_fixed_radix && kernels_.butterflies[radix] != nullptr;
+      for (int k = 0; k < radix && !fixed; ++k) twiddle(root_of_unity(k, radix));
+      const int64_t period = part == 1 && factors ? n / radix : part > 1 || scale != 1 ? part : 0;
+      for (int64_t i = 0; i < period * radix; ++i) {
+        twiddle(part == 1 && factors ? factors(frequency_at(i))
+                                     : scale * root_of_unity(i / radix * (i % radix), block));
+      }
+      Values in(n);
+      for (int64_t i = 0; i < n; ++i) in[i] = values_[position(i)];
+      const Values out =
+          step(fixed ? kernels_.butterflies[radix] : kernels_.prime, in, n / radix, n, radix, period);
+      for (int64_t i = 0; i < n; ++i) values_[position(i)] = out[i];
+      block = part;
+      scale = 1;
+    }
+    Values sorted(n);
+    for (int64_t i = 0; i < n; ++i) sorted[frequency_at(i)] = values_[i];
+    values_ = std::move(sorted);
+  }
+
+  /// Any length, as a convolution with a chirp by two longer FFTs.
+  void bluestein(long double scale) {
+    const int64_t n = std::ssize(values_);
+    const int64_t m = smooth_length(2 * n - 2, kernels_);
+    std::vector<Precise> chirp(n), response(m), spectrum(m), roots(m);
+    Mix padded(m);
+    for (int64_t j = 0; j < n; ++j) {
+      chirp[j] = root_of_unity(j * j, 2 * n);
+      response[j] = response[(m - j) % m] = std::conj(chirp[j]);
+      padded[j] = {Term::of(j, chirp[j])};
+    }
+    for (int64_t k = 0; k < m; ++k) roots[k] = root_of_unity(k, m);
+    precise_dft(response.data(), 1, spectrum.data(), m, roots);
+    mix(padded);
+    fft(1, [&](int64_t k) { return spectrum[k] * scale / static_cast<long double>(m); });
+    reverse();
+    fft(1, [&](int64_t k) { return k < n ? chirp[k] : 0; });
+    values_.resize(n);
+  }
+
+  void mark_streaming() {
+    LineProgram::Step& last = program_.steps.back();
+    const LineProgram::End& output = program_.output;
+    const bool all = std::all_of(output.uses.begin(), output.uses.end(),
+                                 [&](auto& use) { return use.position >= last.out; });
+    // The odd row that is dropped, as by a cosine transform, costs little when it is streamed too.
+    const int64_t dropped = output.position - last.out - output.count;
+    last.may_stream = all && last.period == 0 && 32 * dropped < output.count;
+  }
+
+  const LineKernels& kernels_;
+  bool single_;
+  LineProgram program_;
+  Values values_;
+  std::vector<std::byte> constants_;
+};
+
+}  // namespace
+
+LineProgram lower(const Recipe& recipe, int64_t inputs, int64_t outputs, const LineKernels& kernels,
+                  bool single_precision) {
+  return Lowering(kernels, single_precision).run(recipe, inputs, outputs);
+}
+
+}  // namespace repencil::core

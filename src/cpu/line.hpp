@@ -1,0 +1,55 @@
+// Turns a recipe into passes over numbered rows of scratch.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cpu/kernels.hpp"
+#include "plan/recipe.hpp"
+
+namespace repencil::core {
+
+/// It reads all its inputs before it writes an output, so both may be the same memory.
+struct LineProgram {
+  /// Rows that are never written, and never read.
+  static constexpr std::int32_t zero_row = -1;
+  static constexpr std::int32_t unused_row = 0;
+
+  struct Step {
+    PassKernel kernel;
+    std::int64_t in;  ///< Positions in `rows`.
+    std::int64_t out;
+    std::int64_t count;
+    std::int64_t period;
+    int radix;
+    std::vector<std::byte> constants;
+    bool in_place = false;    ///< Whether the rows in and out are the same.
+    bool may_stream = false;  ///< Whether it can bypass the cache, and writes all outputs.
+  };
+
+  /// A position in `rows` that stands for an entry of the line, and may point to it directly.
+  struct Use {
+    std::int64_t position;
+    std::int64_t entry;
+  };
+
+  /// The line's input or output.
+  struct End {
+    std::int64_t count = 0;
+    std::int64_t position = 0;  ///< Where `rows` lists the scratch row of each entry.
+    std::vector<Use> uses;
+  };
+
+  std::vector<Step> steps;
+  std::vector<std::int32_t> rows;  ///< The steps' tables, one after another.
+  End input;
+  End output;
+  std::int32_t scratch_rows = 0;
+  std::int64_t work = 0;  ///< Rows written by all steps.
+};
+
+/// `inputs` and `outputs` count rows.
+LineProgram lower(const Recipe& recipe, std::int64_t inputs, std::int64_t outputs, const LineKernels& kernels,
+                  bool single_precision);
+
+}  // namespace repencil::core

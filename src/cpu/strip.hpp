@@ -1,0 +1,67 @@
+// Runs a line program on a strip: neighbouring lines that share its rows.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "cpu/line.hpp"
+#include "cpu/lookahead.hpp"
+
+namespace repencil::core {
+
+/// A line program with its rows placed in each thread's scratch.
+struct Line {
+  const Kernels* kernels;
+  std::shared_ptr<const LineProgram> program;
+  std::int64_t lane_bytes;  ///< What one line takes of a complex row.
+  std::int64_t granule;     ///< Kernels work on multiples of this many lines.
+  std::int64_t lanes;       ///< The most lines in a strip.
+
+  struct Table {
+    std::vector<std::byte*> rows;
+    std::vector<std::byte*> entries;  ///< Room for the addresses of one end of a strip.
+    std::array<bool, 2>
+        direct{};  ///< Whether the input's and the output's uses now point outside the scratch.
+  };
+  std::vector<Table> tables;  ///< By thread.
+
+  std::int64_t row_bytes() const { return lanes * lane_bytes; }
+  std::int64_t scratch_bytes() const;
+  /// Adds the table of the next thread. `zeros` holds a row of them.
+  void place(std::byte* scratch, std::byte* zeros);
+};
+
+/// Consecutive entries of a strip's lines that lie in one buffer. Strides are in bytes.
+struct Run {
+  std::byte* data;
+  std::int64_t first;
+  std::int64_t count;
+  std::int64_t entry_stride;
+  std::int64_t lane_stride;
+};
+
+struct Strip {
+  struct End {
+    std::vector<Run> runs;
+    std::int64_t element_bytes;
+    bool far;  ///< Whether it is worth fetching ahead.
+    /// Whether the kernels use it where it lies. Otherwise it is copied to or from the scratch rows.
+    bool direct;
+  };
+
+  Line* line = nullptr;
+  std::int64_t lanes = 0;
+  End in;
+  End out;
+  bool stream = false;  ///< Whether the output may bypass the cache.
+
+  /// Decides `direct`, and whether streaming is possible, once the runs are known.
+  void settle();
+  void look_ahead(Lookahead& lookahead) const;
+  void run(int thread, Lookahead& lookahead) const;
+};
+
+/// The most lanes that any strip has.
+inline constexpr std::int64_t max_lanes = 512;
+
+}  // namespace repencil::core

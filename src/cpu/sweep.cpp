@@ -1,0 +1,148 @@
+#include "cpu/sweep.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "geometry/box.hpp"
+
+namespace repencil::core {
+namespace {
+
+using std::int64_t;
+
+int64_t knob(const char* name, int64_t fallback) {
+  const auto text = variable(name);
+  return text ? parse_integer(name, *text) : fallback;
+}
+
+bool is_contiguous(const Place& place, int64_t axis) {
+  if (place.tile >= 0) return place.tile_strides[axis] == 1;
+  return std::all_of(place.pieces.begin(), place.pieces.end(),
+                     [&](auto& piece) { return piece.strides[axis] == 1; });
+}
+
+bool holds_pairs(const Place& place, int axis) {
+  const auto even = [&](const Piece& piece) {
+    return (piece.box.lower[axis] | piece.box.upper[axis]) % 2 == 0;
+  };
+  return is_contiguous(place, axis) && std::all_of(place.pieces.begin(), place.pieces.end(), even);
+}
+
+}  // namespace
+
+Sweep::Sweep(const AxisTransform& transform, const Place& from, const Place& to, const Shape& tile,
+             const Index& order, bool stream, Workshop& workshop)
+    : axis_(transform.axis),
+      places_{from, to},
+      entries_{transform.inputs(), transform.outputs()},
+      stream_(stream) {
+  const int real_side = transform.inverse ? 1 : 0;
+  const Element& field = places_[real_side].element;
+  // The fastest axis that fills a vector, or else the longest.
+  const int64_t enough = cache_line / field.bytes;
+  for (const int64_t axis : order) {
+    if (axis == axis_) continue;
+    if (lane_axis_ < 0 || tile[axis] >= std::min(enough, tile[lane_axis_]))
+      lane_axis_ = static_cast<int>(axis);
+  }
+  for (const int64_t axis : order) {
+    if (axis == axis_) continue;
+    if (axis != lane_axis_) outer_axes_.push_back(axis);
+    std::vector<int64_t>& cuts = cuts_[axis];
+    for (const Place& place : places_) {
+      for (const Piece& piece : place.pieces) cuts.push_back(piece.box.upper[axis]);
+    }
+    std::sort(cuts.begin(), cuts.end());
+    cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
+  }
+
+  const bool paired =
+      transform.kind == Kind::rfft && transform.length % 2 == 0 && holds_pairs(places_[real_side], axis_);
+  if (paired) joined_[real_side] = 2;
+  // Rows that are used where they lie should be long, for the sake of memory. Gathered ones should fit
+  // level 1.
+  const bool wide = lane_axis_ >= 0 && (is_contiguous(from, lane_axis_) || is_contiguous(to, lane_axis_));
+  line_ = &workshop.line(transform, field, paired, lane_axis_ < 0 ? 1 : tile[lane_axis_],
+                         wide ? knob("k_wide", 128) << 10 : knob("k_narrow", 16) << 10,
+                         wide ? knob("k_row", 256) : 0);
+}
+
+void Sweep::feed(Worker& worker, const Box& tile, Addresses addresses) const {
+  Box cell = tile;
+  const auto close = [&](int axis) {
+    const auto cut = std::upper_bound(cuts_[axis].begin(), cuts_[axis].end(), cell.lower[axis]);
+    cell.upper[axis] = cut == cuts_[axis].end() ? tile.upper[axis] : std::min(*cut, tile.upper[axis]);
+  };
+  for (int axis = 0; axis < tile.axes(); ++axis) close(axis);
+  for (int axis = 0; axis >= 0;) {
+    feed_cell(worker, tile, cell, addresses);
+    for (axis = tile.axes() - 1; axis >= 0; --axis) {
+      const bool wraps = cell.upper[axis] == tile.upper[axis];
+      cell.lower[axis] = wraps ? tile.lower[axis] : cell.upper[axis];
+      close(axis);
+      if (!wraps) break;
+    }
+  }
+}
+
+void Sweep::describe(Strip::End& end, int side, Worker& worker, const Box& tile, const Index& at,
+                     Addresses addresses) const {
+  const Place& place = places_[side];
+  const int64_t bytes = place.element.bytes;
+  const int joined = joined_[side];
+  end.runs.clear();
+  end.element_bytes = bytes * joined;
+  end.far = place.far;
+  const auto add = [&](std::byte* data, const Index& lower, int64_t first, int64_t count,
+                       const Index& strides) {
+    for (int axis = 0; axis < at.size(); ++axis) {
+      if (axis != axis_) data += (at[axis] - lower[axis]) * strides[axis] * bytes;
+    }
+    end.runs.push_back({data, first / joined, count / joined, strides[axis_] * end.element_bytes,
+                        lane_axis_ < 0 ? 0 : strides[lane_axis_] * bytes});
+  };
+  if (place.tile >= 0) add(worker.tiles[place.tile], tile.lower, 0, entries_[side], place.tile_strides);
+  for (const Piece* piece : worker.pieces[side]) {
+    add(addresses[piece->buffer] + piece->offset * bytes, piece->box.lower, piece->box.lower[axis_],
+        piece->box.extent(axis_), piece->strides);
+  }
+}
+
+void Sweep::feed_cell(Worker& worker, const Box& tile, const Box& cell, Addresses addresses) const {
+  for (int side = 0; side < 2; ++side) {
+    worker.pieces[side].clear();
+    Index probe = cell.lower;
+    for (const Piece& piece : places_[side].pieces) {
+      probe[axis_] = piece.box.lower[axis_];
+      if (piece.box.contains(probe)) worker.pieces[side].push_back(&piece);
+    }
+  }
+  const int64_t lines = lane_axis_ < 0 ? 1 : cell.extent(lane_axis_);
+  const int64_t whole = lines / line_->granule * line_->granule;
+  Index outer = cell.lower;
+  do {
+    for (int64_t done = 0; done < lines;) {
+      Strip& strip = worker.strips[1];
+      Index at = outer;
+      if (lane_axis_ >= 0) at[lane_axis_] += done;
+      strip.line = line_;
+      strip.lanes = done < whole ? std::min(line_->lanes, whole - done) : lines - done;
+      strip.stream = stream_;
+      describe(strip.in, 0, worker, tile, at, addresses);
+      describe(strip.out, 1, worker, tile, at, addresses);
+      strip.settle();
+      strip.look_ahead(worker.lookahead);
+      done += strip.lanes;
+      drain(worker);
+      std::swap(worker.strips[0], worker.strips[1]);
+    }
+  } while (detail::next_cell(outer, cell, outer_axes_, outer_axes_.size()));
+}
+
+void Sweep::drain(Worker& worker) {
+  Strip& waiting = worker.strips[0];
+  if (waiting.line != nullptr) waiting.run(worker.thread, worker.lookahead);
+  waiting.line = nullptr;
+}
+
+}  // namespace repencil::core

@@ -1,0 +1,49 @@
+// One transform of a tile: cuts it into strips, and feeds them to a worker.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "cpu/workshop.hpp"
+
+namespace repencil::core {
+
+/// Where a tile is read from or written to: a stage's pieces, or one of the worker's tile buffers.
+struct Place {
+  std::span<const Piece> pieces;
+  Element element;
+  int tile = -1;       ///< The buffer, if there are no pieces.
+  Index tile_strides;  ///< Its strides.
+  bool far = false;    ///< Whether it is unlikely to be in a core's cache.
+};
+
+class Sweep {
+ public:
+  /// `tile` is the largest shape that it will see. With `stream`, results may bypass the cache.
+  Sweep(const AxisTransform& transform, const Place& from, const Place& to, const Shape& tile,
+        const Index& order, bool stream, Workshop& workshop);
+
+  /// Each strip is run only when the next is known, so that it can fetch that one's memory. `drain` runs the
+  /// last.
+  void feed(Worker& worker, const Box& tile, Addresses addresses) const;
+  static void drain(Worker& worker);
+
+ private:
+  void feed_cell(Worker& worker, const Box& tile, const Box& cell, Addresses addresses) const;
+  void describe(Strip::End& end, int side, Worker& worker, const Box& tile, const Index& at,
+                Addresses addresses) const;
+
+  int axis_;
+  int lane_axis_ = -1;  // Neighbouring lines differ along this axis; -1 if there is only one line.
+  Index outer_axes_;
+  std::array<Place, 2> places_;
+  std::array<std::int64_t, 2> entries_;
+  std::array<int, 2> joined_{1, 1};  // 2 where pairs of reals are taken as one complex entry.
+  /// For each axis but the transformed one, where a piece ends. Between them, a line's pieces do not change.
+  std::array<std::vector<std::int64_t>, max_axes + 1> cuts_;
+  bool stream_;
+  Line* line_;
+};
+
+}  // namespace repencil::core

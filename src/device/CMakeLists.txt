@@ -1,0 +1,1 @@
+target_sources(repencil_core PRIVATE host_memory.cpp)

@@ -1,0 +1,43 @@
+#include "device/host_memory.hpp"
+
+#include <sys/mman.h>
+
+#include <fstream>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "geometry/box.hpp"
+
+namespace repencil::core {
+
+Memory allocate_host(std::int64_t bytes) {
+  if (bytes == 0) return nullptr;
+  constexpr std::int64_t huge_page = 2 << 20;
+  const bool huge = bytes >= huge_page / 4;
+  if (bytes >= 32 * huge_page) require_host_memory("an array", static_cast<double>(bytes));
+  const std::int64_t mapped = huge ? round_up(bytes, huge_page) + huge_page : bytes;
+  void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (base == MAP_FAILED) {
+    fail(ErrorCode::out_of_memory, "out of memory: cannot allocate {}",
+         bytes_text(static_cast<double>(bytes)));
+  }
+  if (huge) madvise(base, mapped, MADV_HUGEPAGE);
+  const auto address = reinterpret_cast<std::int64_t>(base);
+  return {reinterpret_cast<void*>(huge ? round_up(address, huge_page) : address),
+          [base, mapped](void*) { munmap(base, mapped); }};
+}
+
+void require_host_memory(const char* what, double bytes) {
+  std::ifstream info("/proc/meminfo");
+  double available = 0;
+  for (std::string word; info >> word;) {
+    double kibibytes = 0;
+    if ((word == "MemAvailable:" || word == "SwapFree:") && info >> kibibytes) available += 1024 * kibibytes;
+  }
+  if (available == 0 || bytes <= available) return;
+  fail(ErrorCode::out_of_memory, "too large for memory: {} needs {}, but this host has {} available", what,
+       bytes_text(bytes), bytes_text(available));
+}
+
+}  // namespace repencil::core

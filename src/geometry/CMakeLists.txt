@@ -1,0 +1,1 @@
+target_sources(repencil_core PRIVATE box.cpp layout.cpp partition.cpp)

@@ -1,0 +1,272 @@
+#include "plan/build.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "plan/assembler.hpp"
+#include "plan/route.hpp"
+
+namespace repencil::core {
+namespace {
+
+/// Puts a direction's whole scale into its last transform.
+void scale(std::vector<Stop>& stops, const Job& job, Norm scaled) {
+  long double factor = 1;
+  for (int axis = 0; axis < job.axes(); ++axis)
+    factor *= round_trip_factor(job.kinds[axis], job.input_shape[axis]);
+  if (job.norm == Norm::ortho) factor = std::sqrt(factor);
+  const auto last =
+      std::find_if(stops.rbegin(), stops.rend(), [](auto& stop) { return !stop.transforms.empty(); });
+  if (last != stops.rend() && (job.norm == scaled || job.norm == Norm::ortho)) {
+    last->transforms.back().scale = static_cast<double>(1 / factor);
+  }
+}
+
+Stop resting_after(const Stop& stop) {
+  return {stop.after, stop.after, stop.element_after, stop.element_after, {}};
+}
+
+/// The stops of one operation, with the layouts at its ends.
+struct Journey {
+  std::vector<Stop> stops;
+  Placement from;
+  Placement to;
+  Index order;
+  std::size_t turn = 0;     ///< The stop from which it goes backward; past the end if it never does.
+  bool applies = false;     ///< Whether the operator runs at that stop.
+  std::size_t skipped = 0;  ///< How many exchanges of the backward direction it leaves out.
+};
+
+class Builder : Assembler {
+ public:
+  using Assembler::Assembler;
+
+  Schedule build() {
+    const Index order = common_order(job.inputs, job.axes());
+    Route route = find_route(job, schedule.choice, order);
+    schedule.choice.grid = route.grid;
+    const auto layout_at = [&](const Partition& partition) {
+      return Layout(partition.shape, partition.boxes[rank], {.order = order});
+    };
+    const Layout spectral = layout_at(route.stops[route.spectral].after);
+    schedule.input = job.input.value_or(layout_at(route.stops[0].before));
+    schedule.output = job.output.value_or(spectral);
+    schedule.operator_layout = spectral;
+
+    const Placement input = Placement::of(schedule.input);
+    const Placement output = Placement::of(schedule.output);
+    Journey forward{std::move(route.stops), input, output, order};
+    Journey backward{{}, output, input, order};
+    forward.turn = forward.stops.size() + 1;
+    for (auto stop = forward.stops.rbegin(); stop != forward.stops.rend(); ++stop) {
+      backward.stops.push_back(stop->reversed());
+    }
+    scale(forward.stops, job, Norm::forward);
+    scale(backward.stops, job, Norm::backward);
+    if (job.type == Job::Type::redistribution) {
+      // The sender changes the memory order, since the workspace is aligned and the caller's array may not
+      // be.
+      forward.order = common_order(job.outputs, job.axes());
+      add_move(Operation::forward, std::move(forward), job.outputs);
+      add_move(Operation::backward, std::move(backward), job.inputs);
+    } else {
+      Journey both = there_and_back(forward, backward, route.spectral);
+      add_transform(Operation::forward, std::move(forward));
+      add_transform(Operation::backward, std::move(backward));
+      schedule.program(Operation::apply) = program_of(both);
+    }
+    return std::move(schedule);
+  }
+
+ private:
+  static Journey there_and_back(const Journey& forward, const Journey& backward, std::size_t spectral) {
+    const auto skipped = static_cast<std::ptrdiff_t>(forward.stops.size() - 1 - spectral);
+    Journey both{{forward.stops.begin(), forward.stops.end() - skipped},
+                 forward.from,
+                 forward.from,
+                 forward.order,
+                 spectral,
+                 true,
+                 static_cast<std::size_t>(skipped)};
+    const auto back = backward.stops.begin() + skipped;
+    Stop& middle = both.stops.back();
+    middle.after = back->after;
+    middle.element_after = back->element_after;
+    middle.transforms.insert(middle.transforms.end(), back->transforms.begin(), back->transforms.end());
+    both.stops.insert(both.stops.end(), back + 1, backward.stops.end());
+    // An operator that throws must find the output untouched.
+    if (spectral == 0) both.stops.push_back(resting_after(both.stops[0]));
+    return both;
+  }
+
+  void add_transform(Operation operation, Journey journey) {
+    schedule.program(operation) = program_of(journey);
+    if (journey.stops.size() > 1) return;
+    // A lone stage may overwrite its input only tile by tile; any other change of layout takes a detour.
+    journey.stops.push_back(resting_after(journey.stops[0]));
+    const bool alike = job.input_element == job.output_element && journey.from.box == journey.to.box &&
+                       journey.from.strides == journey.to.strides && journey.from.ghosts == journey.to.ghosts;
+    if (alike) journey.stops[0].after.boxes[rank] = Box::whole(Index::filled(job.axes(), 0));
+    Program detour = program_of(journey);  // Even if unused: all ranks count exchanges alike.
+    if (!alike) schedule.program(operation, Variant::in_place) = std::move(detour);
+  }
+
+  void add_move(Operation operation, Journey journey, const std::vector<Placement>& targets) {
+    if (journey.stops.size() == 1) journey.stops.push_back(journey.stops[0]);
+    Program program = schedule.program(operation, Variant::in_place) = program_of(journey);
+    const Exchange& exchange = schedule.exchanges[program.exchanges[0]];
+    Stage& pack = program.stages[0];
+    Stage& unpack = program.stages[1];
+    const auto bypass = [](std::vector<Piece>& pieces, const Message& message,
+                           const std::vector<Piece>& instead) {
+      std::erase_if(pieces, [&](const Piece& piece) { return piece.buffer == message.buffer; });
+      pieces.insert(pieces.end(), instead.begin(), instead.end());
+    };
+
+    // What stays on this rank goes from input to output in one copy.
+    const Box kept = intersection(journey.from.box, journey.to.box);
+    for (const Message& message : exchange.sends) {
+      if (message.peer != rank) continue;
+      bypass(pack.destinations, message, {});
+      bypass(unpack.sources, message, arrays(schedule.input_buffer(0), journey.from, kept));
+    }
+    schedule.program(operation) = program;
+
+    if (job.fields > 1 || exchange.way.mapped.empty()) return;
+    for (const Message& message : exchange.sends) {
+      if (message.transport != exchange.way.mapped) continue;
+      const Placement& target = targets[message.peer];
+      schedule.peer_outputs.emplace_back(message.peer, schedule.buffers);
+      bypass(pack.destinations, message, arrays(schedule.buffers++, target, target.box));
+    }
+    for (const Message& message : exchange.receives) {
+      if (message.transport == exchange.way.mapped) bypass(unpack.sources, message, {});
+    }
+    schedule.program(operation, Variant::direct) = std::move(program);
+  }
+
+  Program program_of(const Journey& journey) {
+    Program program;
+    bool borrowed = false;
+    for (std::size_t i = 0; i < journey.stops.size(); ++i) {
+      const Stop& stop = journey.stops[i];
+      Stage stage{with_fields(stop.before.boxes[rank]), order_with_fields(journey.order), stop.element_before,
+                  stop.element_after};
+      stage.transforms = stop.transforms;
+      stage.chunks = {stage.box};
+      if (journey.applies && i == journey.turn) stage.site = site_at(stop);
+      stage.sources = i == 0 ? arrays(schedule.input_buffer(0), journey.from, journey.from.box)
+                             : pieces_of(schedule.exchanges.back().receives);
+      if (i + 1 == journey.stops.size()) {
+        stage.destinations = arrays(schedule.output_buffer(0), journey.to, journey.to.box);
+      } else {
+        Exchange exchange = exchange_after(journey, i, stage);
+        for (Message& message : exchange.receives) {
+          const bool mapped = is_mapped(message.peer, exchange.way);
+          message.slot = static_cast<int>(mapped && borrowed ? i - 1 : i) % 2;
+        }
+        if (i > 0 && stage.site && schedule.exchanges.back().way.mapped == exchange.way.mapped) {
+          const Exchange& previous = schedule.exchanges.back();
+          borrow(exchange.sends, previous.receives, exchange.way);
+          borrow(exchange.receives, previous.sends, exchange.way);
+          borrowed = true;
+        }
+        program.exchanges.push_back(add(std::move(exchange)));
+        stage.destinations = pieces_of(schedule.exchanges.back().sends);
+      }
+      program.stages.push_back(std::move(stage));
+    }
+    return program;
+  }
+
+  OperatorSite site_at(const Stop& stop) const {
+    const Layout& layout = schedule.operator_layout;
+    Piece multiplier{schedule.multiplier_buffer(), with_fields(layout.box()), 0, layout.strides()};
+    if (job.fields > 1) multiplier.strides.push_back(0);
+    return {stop.transforms.size() / 2,
+            job.output_element,
+            job.output_shape,
+            job.kinds,
+            job.line_axis,
+            multiplier};
+  }
+
+  /// The exchange after an operator retraces the one before it, so its mapped messages stay where they are.
+  /// `apply` then needs no more mapped memory than a transform.
+  static void borrow(std::vector<Message>& messages, const std::vector<Message>& opposite, const Way& way) {
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+      if (messages[i].transport == way.messages) continue;
+      messages[i] = opposite[i];
+      messages[i].borrowed = true;
+    }
+  }
+
+  /// Cuts a sender's box along the slowest axis that its stage need not hold whole.
+  std::vector<Box> chunks_of(const Box& box, const Stage& stage, int count) const {
+    AxisSet whole;
+    for (const AxisTransform& transform : stage.transforms) whole.set(transform.axis);
+    if (stage.site) whole.set(job.axes()).set(job.line_axis < 0 ? job.axes() : job.line_axis);
+    std::int64_t best = -1;
+    for (const std::int64_t axis : stage.order) {
+      if (whole[axis]) continue;
+      if (best < 0 || (box.extent(best) < count && box.extent(axis) > box.extent(best))) best = axis;
+    }
+    std::vector<Box> chunks(count, Box::whole(Index::filled(box.axes(), 0)));
+    chunks[0] = box;
+    for (int chunk = 0; chunk < count && best >= 0; ++chunk) chunks[chunk] = slice(box, best, chunk, count);
+    return chunks;
+  }
+
+  /// Enough chunks to overlap sending with computing, while each stays large enough for full bandwidth.
+  int usual_chunks(const Partition& from, const Partition& to, std::int64_t element_bytes) const {
+    constexpr std::int64_t least_bytes = 1 << 18;
+    std::int64_t largest = 0;
+    for (int peer = 1; peer < job.ranks(); ++peer) {
+      largest = std::max(largest, intersection(from.boxes[0], to.boxes[peer]).size());
+    }
+    return static_cast<int>(
+        std::clamp<std::int64_t>(largest * job.fields * element_bytes / least_bytes, 1, 16));
+  }
+
+  /// The exchange that follows stop `i`. If it has chunks, so has `stage`.
+  Exchange exchange_after(const Journey& journey, std::size_t i, Stage& stage) {
+    const Partition& from = journey.stops[i].after;
+    const Partition& to = journey.stops[i + 1].before;
+    const std::int64_t bytes = stage.element_out.bytes;
+    const bool backward = i >= journey.turn;
+    Exchange exchange;
+    Way& way = exchange.way =
+        schedule.choice.way(backward, backward ? i - journey.turn + journey.skipped : i);
+    if (way.chunks == 0) way.chunks = usual_chunks(from, to, bytes);
+
+    const auto message_between = [&](int sender, int receiver, int peer) {
+      const Box common = with_fields(intersection(from.boxes[sender], to.boxes[receiver]));
+      const int count = is_mapped(peer, way) ? 1 : way.chunks;
+      std::vector<std::vector<Box>> boxes;
+      for (const Box& chunk : chunks_of(with_fields(from.boxes[sender]), stage, count)) {
+        boxes.push_back({intersection(chunk, common)});
+      }
+      return message(peer, way, boxes, stage.order, bytes);
+    };
+    bool chunked = false;
+    for (int peer = 0; peer < job.ranks(); ++peer) {
+      if (!intersection(from.boxes[rank], to.boxes[peer]).empty()) {
+        exchange.sends.push_back(message_between(rank, peer, peer));
+        chunked = chunked || !is_mapped(peer, way);
+      }
+      if (!intersection(from.boxes[peer], to.boxes[rank]).empty()) {
+        exchange.receives.push_back(message_between(peer, rank, peer));
+      }
+    }
+    if (chunked) stage.chunks = chunks_of(stage.box, stage, way.chunks);
+    return exchange;
+  }
+};
+
+}  // namespace
+
+Schedule build(const Job& job, const Choice& choice, int rank) {
+  return job.type == Job::Type::halo ? build_halo(job, choice, rank) : Builder(job, choice, rank).build();
+}
+
+}  // namespace repencil::core

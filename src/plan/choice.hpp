@@ -1,0 +1,38 @@
+// Everything that the planner does not derive from the job. The same on all ranks.
+#pragma once
+
+#include <repencil/index.hpp>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace repencil::core {
+
+/// How one exchange moves its bytes.
+struct Way {
+  std::string mapped;    ///< The transport for ranks on this node; empty if they get messages too.
+  std::string messages;  ///< The transport for the others.
+  int chunks = 0;        ///< Parts of each message; 0 to go by its size.
+
+  bool operator==(const Way&) const = default;
+};
+
+struct Choice {
+  Index grid;                   ///< Of the field, for a job that leaves it open; empty for the planner's own.
+  bool pencils = false;         ///< Makes one axis whole in each exchange, even where it could be several.
+  std::int64_t tile_bytes = 0;  ///< A stage takes on no further axis that would make its tile larger.
+  bool padded = true;           ///< Whether rows in the workspace are padded to suit a CPU's caches.
+  /// For each direction, the way of each exchange in turn. The last one serves all further exchanges.
+  std::array<std::vector<Way>, 2> ways;
+
+  const Way& way(bool backward, std::size_t exchange) const {
+    const std::vector<Way>& list = ways[backward ? 1 : 0];
+    return list[std::min(exchange, list.size() - 1)];
+  }
+};
+
+std::string to_text(const Choice& choice);
+
+}  // namespace repencil::core

@@ -1,0 +1,59 @@
+#include "plan/kinds.hpp"
+
+#include <array>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace repencil {
+namespace {
+
+constexpr std::array<std::string_view, 11> kind_names{"none", "fft",  "rfft", "dct1", "dct2", "dct3",
+                                                      "dct4", "dst1", "dst2", "dst3", "dst4"};
+constexpr std::array<std::string_view, 4> norm_names{"backward", "forward", "ortho", "none"};
+
+std::string_view name_at(const char* what, std::span<const std::string_view> names, int value) {
+  core::require(value >= 0 && value < std::ssize(names), "{} is not a valid {}", value, what);
+  return names[value];
+}
+
+}  // namespace
+
+std::string_view name(Kind kind) { return name_at("kind", kind_names, static_cast<int>(kind)); }
+std::string_view name(Norm norm) { return name_at("norm", norm_names, static_cast<int>(norm)); }
+Kind parse_kind(std::string_view text) {
+  return static_cast<Kind>(core::parse_name("a kind", text, kind_names));
+}
+Norm parse_norm(std::string_view text) {
+  return static_cast<Norm>(core::parse_name("norm", text, norm_names));
+}
+
+namespace core {
+
+void check_transform(const AxisTransform& transform) {
+  const std::string_view kind = name(transform.kind);
+  const std::int64_t length = transform.length;
+  if (transform.kind == Kind::none) {
+    require(transform.modes == length,
+            "axis {} is not transformed, so its modes ({}) must equal its length ({})", transform.axis,
+            transform.modes, length);
+    return;
+  }
+  require(length >= (transform.kind == Kind::dct1 ? 2 : 1),
+          "{} is undefined for axis {}, which has length {}", kind, transform.axis, length);
+  require(length <= max_length, "axis {} is too large for {}: its length is {} and the limit is {}",
+          transform.axis, kind, length, max_length);
+  require(transform.modes >= 1 && transform.modes <= length,
+          "the modes of axis {} must lie between 1 and its length {}, not {}", transform.axis, length,
+          transform.modes);
+}
+
+std::int64_t round_trip_factor(Kind kind, std::int64_t length) {
+  if (kind == Kind::none) return 1;
+  if (kind == Kind::dct1) return 2 * (length - 1);
+  if (kind == Kind::dst1) return 2 * (length + 1);
+  return is_real_to_real(kind) ? 2 * length : length;
+}
+
+}  // namespace core
+}  // namespace repencil

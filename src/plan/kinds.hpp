@@ -1,0 +1,44 @@
+// The transform along one axis: its lengths, its scale and its wave numbers.
+#pragma once
+
+#include <repencil/transform.hpp>
+
+#include <compare>
+#include <cstdint>
+
+namespace repencil::core {
+
+/// The longest axis that can be transformed.
+inline constexpr std::int64_t max_length = std::int64_t{1} << 27;
+
+struct AxisTransform {
+  int axis = 0;
+  Kind kind = Kind::none;
+  std::int64_t length = 0;  ///< Of the field.
+  std::int64_t modes = 0;   ///< The length of the grid whose spectrum is kept; at most `length`.
+  bool inverse = false;
+  bool ortho = false;  ///< Whether the ends of cosine and sine kinds are weighted to make them orthogonal.
+  double scale = 1;
+
+  std::int64_t spectrum_length() const { return kind == Kind::rfft ? modes / 2 + 1 : modes; }
+  std::int64_t inputs() const { return inverse ? spectrum_length() : length; }
+  std::int64_t outputs() const { return inverse ? length : spectrum_length(); }
+
+  auto operator<=>(const AxisTransform&) const = default;
+};
+
+/// Cosine and sine kinds map reals to reals, and treat the halves of complex data separately.
+constexpr bool is_real_to_real(Kind kind) { return kind >= Kind::dct1; }
+
+/// Throws if the transform is undefined.
+void check_transform(const AxisTransform& transform);
+
+/// The factor by which an unscaled forward and backward transform multiply their input.
+std::int64_t round_trip_factor(Kind kind, std::int64_t length);
+
+/// The wave number at `index` along an axis of the spectrum with `extent` entries.
+constexpr std::int64_t wave_number(Kind kind, std::int64_t extent, std::int64_t index) {
+  return kind == Kind::fft && 2 * index >= extent ? index - extent : index;
+}
+
+}  // namespace repencil::core

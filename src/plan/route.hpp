@@ -1,0 +1,33 @@
+// Decides which partitions an array passes through, and which axes are transformed in each.
+#pragma once
+
+#include <vector>
+
+#include "plan/choice.hpp"
+#include "plan/job.hpp"
+#include "plan/kinds.hpp"
+
+namespace repencil::core {
+
+/// A partition that the array rests in while some axes, or none, are transformed.
+struct Stop {
+  Partition before;
+  Partition after;  ///< The same cuts, with the transformed axes at their new extents.
+  Element element_before;
+  Element element_after;
+  std::vector<AxisTransform> transforms;
+
+  /// The same stop, passed the other way.
+  Stop reversed() const;
+};
+
+struct Route {
+  std::vector<Stop> stops;   ///< Forward.
+  std::size_t spectral = 0;  ///< The stop at which the spectrum is complete. A move may follow.
+  Index grid;                ///< Of the field, if the planner split it.
+};
+
+/// `order` is the field's memory order. The partitions do not depend on the choice's tile size or ways.
+Route find_route(const Job& job, const Choice& choice, const Index& order);
+
+}  // namespace repencil::core

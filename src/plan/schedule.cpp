@@ -1,0 +1,42 @@
+#include "plan/schedule.hpp"
+
+#include "base/text.hpp"
+#include "geometry/box.hpp"
+
+namespace repencil::core {
+
+std::vector<std::pair<Piece, Piece>> moves_of(const Stage& stage, std::size_t chunk) {
+  std::vector<std::pair<Piece, Piece>> moves;
+  for (const Piece& from : stage.sources) {
+    const Box loaded = intersection(from.box, stage.chunks[chunk]);
+    if (loaded.empty()) continue;
+    for (const Piece& to : stage.destinations) {
+      const Box common = intersection(loaded, to.box);
+      if (!common.empty()) moves.emplace_back(from.within(common), to.within(common));
+    }
+  }
+  return moves;
+}
+
+std::string work_of(const Stage& stage) {
+  if (stage.only_moves()) return stage.add ? "add" : "copy";
+  std::vector<std::string> steps;
+  steps.reserve(stage.transforms.size() + 1);
+  for (const AxisTransform& transform : stage.transforms) {
+    steps.push_back(
+        fmt::format("{}{} {}", transform.inverse ? "i" : "", name(transform.kind), transform.axis));
+  }
+  if (stage.site) steps.emplace(steps.begin() + static_cast<std::ptrdiff_t>(stage.site->after), "operator");
+  return fmt::format("{}", fmt::join(steps, ", "));
+}
+
+std::map<std::string, bool> transports_of(const Schedule& schedule) {
+  std::map<std::string, bool> names{{self_transport, true}};
+  for (const Exchange& exchange : schedule.exchanges) {
+    if (!exchange.way.mapped.empty()) names[exchange.way.mapped] = true;
+    names[exchange.way.messages] = false;
+  }
+  return names;
+}
+
+}  // namespace repencil::core

@@ -1,0 +1,142 @@
+// One rank's plan as plain data: stages over numbered buffers, with exchanges between them.
+#pragma once
+
+#include <repencil/problem.hpp>
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/choice.hpp"
+#include "plan/kinds.hpp"
+
+namespace repencil::core {
+
+/// Where the cells of a box lie in a buffer. Offsets and strides count elements.
+struct Piece {
+  int buffer = 0;
+  Box box;
+  std::int64_t offset = 0;  ///< Of `box.lower`.
+  Index strides;
+
+  std::int64_t at(const Index& cell) const {
+    std::int64_t result = offset;
+    for (int axis = 0; axis < box.axes(); ++axis) result += (cell[axis] - box.lower[axis]) * strides[axis];
+    return result;
+  }
+
+  /// The part that lies in `part`, which must be inside the box.
+  Piece within(const Box& part) const { return {buffer, part, at(part.lower), strides}; }
+};
+
+/// Where the operator of `apply` runs in a stage, and what it needs to know.
+struct OperatorSite {
+  std::size_t after = 0;    ///< How many of the stage's transforms come before it.
+  Element element;          ///< Of the spectrum.
+  Shape shape;              ///< Of the whole spectrum, without the fields' axis.
+  std::vector<Kind> kinds;  ///< For each axis of `shape`.
+  int line_axis = -1;
+  Piece multiplier;  ///< Its box is the operator's; its stride along the fields' axis is 0.
+};
+
+/// Loads a box from the sources, transforms it, and stores it to the destinations.
+///
+/// With transforms or an operator, the sources tile `box` and the destinations tile the result. Without, each
+/// source is copied to wherever a destination overlaps it. The fields of a batch are one more axis, numbered
+/// last and slowest in memory. Sources and destinations may be the same memory only if laid out alike.
+struct Stage {
+  Box box;
+  Index order;  ///< The workspace's axes from slowest to fastest.
+  Element element_in;
+  Element element_out;
+  std::vector<Piece> sources;
+  std::vector<Piece> destinations;
+  std::vector<AxisTransform> transforms;  ///< Each along an axis that is whole in `box`.
+  std::optional<OperatorSite> site;
+  bool add = false;         ///< Adds instead of copying. Sources may then overlap, and are added in order.
+  std::vector<Box> chunks;  ///< Parts of `box`, possibly empty, that are run and sent one after another.
+
+  bool only_moves() const { return transforms.empty() && !site; }
+};
+
+/// The copies that one chunk of a stage without transforms makes, as (from, to) with equal boxes.
+std::vector<std::pair<Piece, Piece>> moves_of(const Stage& stage, std::size_t chunk);
+
+/// Such as "rfft 2, fft 1".
+std::string work_of(const Stage& stage);
+
+/// The name of the transport that hands a rank's data to itself.
+inline constexpr const char* self_transport = "self";
+
+/// All that goes to, or comes from, one rank in an exchange. It fills one buffer, laid out alike at both
+/// ends.
+struct Message {
+  int peer = 0;
+  int buffer = 0;
+  std::string transport;
+  std::vector<std::int64_t> cuts;  ///< Byte offsets: chunk c is [cuts[c], cuts[c + 1]). One chunk if mapped.
+  std::vector<Piece> pieces;
+  /// The buffer is that of the opposite message in the exchange before: the sender overwrites what it
+  /// received, and the receiver reads it there. Only mapped transports meet this.
+  bool borrowed = false;
+  int slot = 0;  ///< 0 or 1. Messages of different exchanges that arrive in one slot may share memory.
+
+  std::int64_t bytes() const { return cuts.back(); }
+};
+
+struct Exchange {
+  std::vector<Message> sends;  ///< Both in order of rank; none is empty.
+  std::vector<Message> receives;
+  Way way;  ///< With the chunk count that was settled on.
+};
+
+/// Exchange i lies between stages i and i + 1. Only the last stage, or a direct program's first, writes to
+/// the caller's arrays.
+struct Program {
+  std::vector<Stage> stages;
+  std::vector<int> exchanges;
+};
+
+enum class Operation { forward, backward, apply };
+
+/// Programs of one operation differ in how a rank treats its own data, so ranks need not use the same
+/// variant, except for `direct`.
+enum class Variant {
+  separate,
+  in_place,  ///< Input and output are the same memory.
+  direct,    ///< Stores straight into the outputs of mapped peers.
+};
+
+struct Schedule {
+  Choice choice;  ///< With the grid that was settled on.
+  Layout input;
+  Layout output;
+  Layout operator_layout;
+  int fields = 1;
+
+  /// Buffers are numbered: inputs, outputs, the multiplier, then messages and peers' outputs.
+  int buffers = 0;
+  int input_buffer(int field) const { return field; }
+  int output_buffer(int field) const { return fields + field; }
+  int multiplier_buffer() const { return 2 * fields; }
+  /// For direct programs: a peer, and the buffer that stands for its output.
+  std::vector<std::pair<int, int>> peer_outputs;
+
+  std::vector<Exchange> exchanges;  ///< The same number on all ranks.
+  /// By operation and variant. A program without stages does not exist.
+  std::array<std::array<Program, 3>, 3> programs;
+
+  Program& program(Operation operation, Variant variant = Variant::separate) {
+    return programs[static_cast<int>(operation)][static_cast<int>(variant)];
+  }
+  const Program& program(Operation operation, Variant variant = Variant::separate) const {
+    return programs[static_cast<int>(operation)][static_cast<int>(variant)];
+  }
+};
+
+/// The transports that a schedule's ways name, and whether each is mapped. The same on all ranks.
+std::map<std::string, bool> transports_of(const Schedule& schedule);
+
+}  // namespace repencil::core

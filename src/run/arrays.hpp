@@ -1,0 +1,38 @@
+// Checks the arrays of one call against the plan.
+#pragma once
+
+#include <repencil/array.hpp>
+
+#include <vector>
+
+#include "device/executor.hpp"
+#include "plan/job.hpp"
+
+namespace repencil::core {
+
+class ArrayCheck {
+ public:
+  ArrayCheck(const Job& job, const Schedule& schedule, Executor& executor);
+
+  /// Throws, on this rank alone, if the arrays do not fit. Tells whether an output shares memory with its
+  /// input.
+  bool operator()(Operation operation, const Buffers& in, const Buffers& out);
+
+ private:
+  struct Extent {
+    const std::byte* begin;
+    const std::byte* end;
+    int field;
+    bool output;
+    bool interleaved;  // Its gaps may hold other arrays.
+  };
+
+  void add(bool output, const Buffers& buffers, const Layout& layout, const Element& element);
+
+  const Job& job_;
+  const Schedule& schedule_;
+  Executor& executor_;
+  std::vector<Extent> extents_;
+};
+
+}  // namespace repencil::core

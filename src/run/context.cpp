@@ -1,0 +1,62 @@
+#include "run/context.hpp"
+
+#include <atomic>
+
+#include "base/options.hpp"
+#include "base/text.hpp"
+#include "comm/agree.hpp"
+#include "comm/mpi.hpp"
+#include "comm/retire.hpp"
+
+namespace repencil::core {
+namespace {
+
+std::vector<Placement> gather_layouts(const Communicator& comm, const char* what,
+                                      const std::optional<Layout>& layout) {
+  if (!layout) return {};
+  std::vector<Placement> placements = comm.allgather(Placement::of(*layout));
+  const Partition partition = partition_of(layout->shape(), placements);
+  agree(comm, [&] { partition.check_overlap(what, comm.rank()); });
+  partition.check_cover(what);
+  return placements;
+}
+
+std::string joined(const Arguments& arguments) {
+  std::string text;
+  for (const auto& [name, value] : arguments)
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
+  return text;
+}
+
+}  // namespace
+
+Context::Context(MPI_Comm parent, const Problem& problem, const Options& given) {
+  static std::atomic<int> plans = 0;
+  require_usable(parent);
+  comm = Communicator::wrap(parent).duplicate();
+  comm.set_checks(false);
+  free_retired(comm);
+  agree(comm, [&] {
+    log = Log(comm.rank(), fmt::format("plan {}", ++plans));
+    options = with_variables(given);
+    job = make_job(problem);
+  });
+  Arguments arguments = arguments_of(job);
+  const Arguments shared = options_text(options, true);
+  arguments.insert(arguments.end(), shared.begin(), shared.end());
+  require_same(comm, arguments);
+
+  job.inputs = gather_layouts(comm, "the input layout", job.input);
+  job.outputs = gather_layouts(comm, "the output layout", job.output);
+  host = comm.split_by_node();
+  host.set_checks(false);
+  node = host.split(host.rank() / options.ranks_per_node.value_or(host.size()), host.rank());
+  node.set_checks(false);
+  int leader = comm.rank();
+  node.broadcast(leader, 0);
+  job.nodes = comm.allgather(leader);
+  log("{} of {} on {} ranks", arguments[0].second, shape_text(job.input_shape), comm.size());
+  log("options: {}", joined(options_text(options, false)));
+}
+
+}  // namespace repencil::core

@@ -1,0 +1,91 @@
+#include "run/machine.hpp"
+
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "comm/agree.hpp"
+#include "device/host_memory.hpp"
+#include "plan/build.hpp"
+#include "run/devices.hpp"
+#include "run/report.hpp"
+#include "transport/registry.hpp"
+
+namespace repencil::core {
+
+Machine::Machine(std::shared_ptr<const Context> shared, const Choice& choice) : context(std::move(shared)) {
+  const Communicator& comm = context->comm;
+  const Options& options = context->options;
+  Report report;
+  agree(comm, [&] {
+    executor = make_executor(options);
+    schedule = build(context->job, choice, comm.rank());
+    addresses.resize(schedule.buffers);
+    report = report_of(schedule);
+    for (const auto& [name, mapped] : transports_of(schedule)) {
+      if (name != self_transport) find_transport(name, options.device);
+    }
+  });
+  if (options.device == Device::cpu) {
+    const double needed = context->host.allreduce(static_cast<double>(report.workspace_bytes), sum);
+    agree(comm, [&] { require_host_memory("the plan's workspace", needed); });
+  }
+
+  std::int64_t bytes = 0;
+  for (const auto& [name, mapped] : transports_of(schedule)) {
+    const auto make =
+        name == self_transport ? make_self_transport : find_transport(name, options.device).make;
+    const auto& transport = transports[name] =
+        make({name, comm, context->node, schedule, options, *executor, addresses});
+    bytes += transport->workspace_bytes();
+    eager = eager && transport->is_eager() && !executor->is_asynchronous();
+  }
+  agree(comm, [&] {
+    for (const Exchange& exchange : schedule.exchanges) {
+      carriers.push_back({transports.at(exchange.way.messages).get()});
+      if (!exchange.way.mapped.empty()) carriers.back().push_back(transports.at(exchange.way.mapped).get());
+    }
+    for (const auto& variants : schedule.programs) {
+      for (const Program& program : variants) {
+        for (const Stage& stage : program.stages) kernels[&stage] = executor->compile(stage);
+      }
+    }
+    bytes += executor->finish();
+  });
+  workspace_bytes = bytes;
+
+  context->log("chose {}", report.choice);
+  for (const StageReport& stage : report.stages) {
+    context->log("stage: {} on {}, then {} to {} other ranks", stage.work, stage.box,
+                 bytes_text(static_cast<double>(stage.bytes)), stage.messages);
+  }
+  context->log("allocated {} of workspace", bytes_text(static_cast<double>(bytes)));
+}
+
+Machine::~Machine() {
+  const TraceRange range("tear-down");
+  kernels.clear();
+  transports.clear();
+  context->log("freed {} of workspace", bytes_text(static_cast<double>(workspace_bytes)));
+}
+
+Memory Machine::allocate(std::int64_t bytes) {
+  const Communicator& comm = context->comm;
+  if (context->options.device == Device::cpu) {
+    const double needed = context->host.allreduce(static_cast<double>(bytes), sum);
+    agree(comm, [&] { require_host_memory("an array", needed); });
+  }
+  std::optional<Memory> memory;
+  for (const auto& [name, transport] : transports) {
+    // Small shared memory is no reason to refuse an array; the error is the same on all ranks.
+    const auto error =
+        attempt([&, &offering = transport] { memory = memory ? memory : offering->allocate(bytes); });
+    if (error) context->log("transport {} cannot hold an array: {}", name, error->what());
+  }
+  agree(comm, [&] {
+    if (!memory) memory = executor->allocate(std::max<std::int64_t>(bytes, 1), Executor::Use::kernels);
+    executor->zero(memory->get(), bytes);
+  });
+  context->log("allocated an array of {}", bytes_text(static_cast<double>(bytes)));
+  return *memory;
+}
+
+}  // namespace repencil::core

@@ -1,0 +1,34 @@
+// A schedule made ready to run: its transports, memory and kernels.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "run/context.hpp"
+#include "transport/transport.hpp"
+
+namespace repencil::core {
+
+struct Machine {
+  /// Collective, and fails alike on all ranks. The destructor is local.
+  Machine(std::shared_ptr<const Context> shared, const Choice& choice);
+  Machine(const Machine&) = delete;
+  ~Machine();
+
+  /// Collective: zeroed memory of the kind that the transports are fastest with.
+  Memory allocate(std::int64_t bytes);
+
+  std::shared_ptr<const Context> context;
+  Schedule schedule;
+  std::vector<std::byte*> addresses;
+  std::unique_ptr<Executor> executor;
+  std::map<std::string, std::unique_ptr<Transport>> transports;
+  std::vector<std::vector<Transport*>> carriers;  ///< The transports of each exchange.
+  std::map<const Stage*, std::unique_ptr<Kernel>> kernels;
+  std::int64_t workspace_bytes = 0;
+  /// Whether the first exchange may begin before the ranks have agreed on the call.
+  bool eager = true;
+};
+
+}  // namespace repencil::core

@@ -1,0 +1,227 @@
+#include "run/runner.hpp"
+
+#include <algorithm>
+
+#include "base/trace.hpp"
+#include "comm/mpi.hpp"
+#include "run/report.hpp"
+
+namespace repencil::core {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// More than any program has stages.
+constexpr std::int64_t ticks_per_call = 64;
+
+/// What the ranks compare when they vote on a call.
+enum Token { operation_token, exposed_token };
+
+}  // namespace
+
+Runner::Runner(std::shared_ptr<const Context> context, const Choice& choice)
+    : machine_(std::move(context), choice),
+      check_arrays_(machine_.context->job, machine_.schedule, *machine_.executor),
+      times_(machine_.schedule.program(Operation::forward).stages.size()) {}
+
+void Runner::require_idle() const {
+  if (!mpi_is_running()) fail(ErrorCode::misuse, "the plan is used after MPI_Finalize");
+  if (abandoned_ != nullptr) fail(ErrorCode::misuse, "the plan can no longer be used: {}", abandoned_);
+  if (busy_) fail(ErrorCode::misuse, "the plan is busy: wait for its earlier request first");
+}
+
+void Runner::bind(const Buffers& in, const Buffers& out) {
+  const Schedule& schedule = machine_.schedule;
+  require(!schedule.program(operation_).stages.empty(), "{}",
+          operation_ == Operation::apply ? "only a transform can apply an operator"
+                                         : "only numbers can be added");
+  const bool in_place = check_arrays_(operation_, in, out);
+  const auto address = [](const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); };
+  for (int field = 0; field < schedule.fields; ++field) {
+    machine_.addresses[schedule.input_buffer(field)] = address(in[field].data);
+    machine_.addresses[schedule.output_buffer(field)] = address(out[field].data);
+  }
+  if (operator_ != nullptr) {
+    const Operator::Form form = operator_->form;
+    const bool multiplies =
+        form == Operator::Form::real_multiplier || form == Operator::Form::complex_multiplier;
+    require(form != Operator::Form::complex_multiplier || machine_.context->job.output_element.complex,
+            "a real spectrum takes a real multiplier");
+    if (multiplies && !schedule.operator_layout.box().empty()) {
+      require(operator_->multiplier != nullptr, "the multiplier is null");
+      machine_.executor->check_array("the multiplier", operator_->multiplier);
+    }
+    machine_.executor->check_operator(*operator_);
+    machine_.addresses[schedule.multiplier_buffer()] = address(operator_->multiplier);
+  }
+  const auto exists = [&](Variant variant) { return !schedule.program(operation_, variant).stages.empty(); };
+  if (in_place && exists(Variant::in_place)) program_ = &schedule.program(operation_, Variant::in_place);
+  if (in_place || !exists(Variant::direct) || !voting_) return;
+  for (Transport* transport : machine_.carriers[program_->exchanges[0]]) {
+    exposed_ = std::max(exposed_, transport->expose(out[0].data, machine_.addresses));
+  }
+}
+
+void Runner::start(Operation operation, const Buffers& in, const Buffers& out, const Operator* op) {
+  {
+    const std::lock_guard lock(mutex_);
+    require_idle();
+    operation_ = operation;
+    operator_ = op;
+    program_ = &machine_.schedule.program(operation);
+    voting_ = *machine_.context->options.check;
+    exposed_ = 0;
+    failure_ = attempt([&] { bind(in, out); });
+    if (failure_ && (!voting_ || program_->stages.empty())) throw Error(*failure_);
+    if (voting_) agreement_.start(machine_.context->comm, failure_, {static_cast<int>(operation), exposed_});
+    busy_ = true;
+    stage_ = 0;
+    step_ = Step::open;
+    waiting_since_ = Clock::now();
+    advance();
+  }
+  // An operator runs only on the thread, and in the call, that it was given to.
+  if (op == nullptr) enlist();
+}
+
+bool Runner::test() {
+  std::unique_lock lock(mutex_);
+  if (!mpi_is_running()) fail(ErrorCode::misuse, "the request is used after MPI_Finalize");
+  advance();
+  if (program_ != nullptr) return false;
+  lock.unlock();
+  withdraw();
+  busy_ = false;
+  if (failure_) throw Error(*failure_);
+  return true;
+}
+
+void Runner::abandon(const char* reason) noexcept {
+  withdraw();
+  const std::lock_guard lock(mutex_);
+  if (abandoned_ != nullptr) return;
+  abandoned_ = reason;
+  // MPI and peers may yet write to the workspace, so it is never freed.
+  if (program_ != nullptr) self_ = shared_from_this();
+  program_ = nullptr;
+}
+
+void Runner::advance() noexcept {
+  const std::optional<Error> error = attempt([&] {
+    while (program_ != nullptr && take_step()) {
+    }
+  });
+  if (!error) return;
+  failure_ = error;
+  abandoned_ = "an earlier call broke off";
+  self_ = shared_from_this();
+  program_ = nullptr;
+}
+
+Turn Runner::turn(std::size_t stage) const {
+  return {program_->exchanges[stage], calls_ * ticks_per_call + static_cast<std::int64_t>(stage),
+          machine_.addresses.data()};
+}
+
+void Runner::hear_vote() {
+  if (!voting_ || !agreement_.test()) return;
+  voting_ = false;
+  if (!agreement_.same(operation_token)) {
+    fail(ErrorCode::misuse, "the ranks made different calls on one plan, such as forward and backward");
+  }
+  failure_ = agreement_.failure();
+  if (!failure_ && stage_ == 0 && exposed_ != 0 && agreement_.same(exposed_token)) {
+    program_ = &machine_.schedule.program(operation_, Variant::direct);
+  }
+}
+
+/// Only workspace may be written before the outcome of a vote is known.
+bool Runner::must_hear_vote() const {
+  const bool last = stage_ + 1 == program_->stages.size();
+  return last || program_->stages[stage_].site || (stage_ == 0 && (!machine_.eager || exposed_ != 0));
+}
+
+bool Runner::take_step() {
+  hear_vote();
+  const auto all_carriers = [&](std::size_t stage, bool (Transport::*ready)(const Turn&)) {
+    bool result = true;
+    for (Transport* transport : machine_.carriers[program_->exchanges[stage]]) {
+      result = (transport->*ready)(turn(stage)) && result;
+    }
+    return result;
+  };
+  const bool sends = stage_ < program_->exchanges.size();
+  switch (step_) {
+    case Step::receive:
+      if (!all_carriers(stage_ - 1, &Transport::arrived)) return false;
+      step_ = Step::open;
+      return true;
+    case Step::open:
+      if (voting_ && must_hear_vote()) return false;
+      if (failure_ && stage_ == 0 && !machine_.eager) {
+        finish();
+        return true;
+      }
+      if (sends) {
+        for (Transport* transport : machine_.carriers[turn(stage_).exchange]) transport->open(turn(stage_));
+      }
+      step_ = Step::store;
+      return true;
+    case Step::store:
+      if (sends && !all_carriers(stage_, &Transport::can_store)) return false;
+      run_stage();
+      step_ = Step::receive;
+      if (++stage_ == program_->stages.size()) return finish(), true;
+      for (const auto& entry : machine_.transports) entry.second->reached(turn(stage_ - 1).tick + 1);
+      return true;
+  }
+  return false;
+}
+
+void Runner::run_stage() {
+  const Stage& stage = program_->stages[stage_];
+  Times unused;
+  Times& times = operation_ == Operation::forward && stage_ < times_.size() ? times_[stage_] : unused;
+  times.wait += std::chrono::duration<double>(Clock::now() - waiting_since_).count();
+  const TraceRange range("stage", &times.work);
+  Kernel& kernel = *machine_.kernels.at(&stage);
+  for (std::size_t chunk = 0; chunk < stage.chunks.size(); ++chunk) {
+    try {
+      if (!failure_) kernel.run(chunk, machine_.addresses.data(), operator_);
+    } catch (...) {
+      if (!stage.site) throw;
+      failure_.emplace(ErrorCode::operator_failed,
+                       fmt::format("the operator failed: {}", current_error().what()));
+    }
+    if (stage_ == program_->exchanges.size()) continue;
+    const Turn now = turn(stage_);
+    const bool last = chunk + 1 == stage.chunks.size();
+    const int done =
+        last ? machine_.schedule.exchanges[now.exchange].way.chunks - 1 : static_cast<int>(chunk);
+    for (Transport* transport : machine_.carriers[now.exchange]) transport->send(now, done);
+  }
+  const bool told = agreement_.failure() && *machine_.context->options.check;
+  if (stage.site && !told) {
+    agreement_.start(machine_.context->comm, failure_);
+    voting_ = true;
+  }
+  waiting_since_ = Clock::now();
+}
+
+void Runner::finish() {
+  program_ = nullptr;
+  ++calls_;
+  for (const auto& entry : machine_.transports) entry.second->reached(calls_ * ticks_per_call);
+}
+
+Report Runner::report() const {
+  Report report = report_of(machine_.schedule);
+  report.workspace_bytes = machine_.workspace_bytes;
+  for (std::size_t stage = 0; stage < times_.size(); ++stage) {
+    report.stages[stage].seconds = times_[stage].work;
+    report.stages[stage].wait_seconds = times_[stage].wait;
+  }
+  return report;
+}
+
+}  // namespace repencil::core

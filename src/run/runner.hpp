@@ -1,0 +1,75 @@
+// Walks a machine's programs, one call at a time: start, test, wait.
+#pragma once
+
+#include <repencil/array.hpp>
+#include <repencil/report.hpp>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+#include "comm/agree.hpp"
+#include "comm/progress.hpp"
+#include "run/arrays.hpp"
+#include "run/machine.hpp"
+
+namespace repencil::core {
+
+class Runner final : public Task, public std::enable_shared_from_this<Runner> {
+ public:
+  Runner(std::shared_ptr<const Context> context, const Choice& choice);
+
+  /// Does what it can without waiting. `op` is for `Operation::apply`, and must last until the call has
+  /// ended.
+  void start(Operation operation, const Buffers& in, const Buffers& out, const Operator* op = nullptr);
+  /// True once the call has ended; throws instead if it failed.
+  bool test();
+  /// Gives up the call in flight, and with it the plan. The caller's arrays are not touched again.
+  void abandon(const char* reason) noexcept;
+
+  /// Throws, on this rank alone, unless a call can start.
+  void require_idle() const;
+  bool is_abandoned() const { return abandoned_ != nullptr; }
+
+  Machine& machine() { return machine_; }
+  Report report() const;
+
+ private:
+  enum class Step { receive, open, store };
+  struct Times {
+    double work = 0;
+    double wait = 0;
+  };
+
+  void bind(const Buffers& in, const Buffers& out);
+  void advance() noexcept override;
+  bool take_step();
+  void hear_vote();
+  bool must_hear_vote() const;
+  void run_stage();
+  void finish();
+  Turn turn(std::size_t stage) const;
+
+  Machine machine_;
+  ArrayCheck check_arrays_;
+  std::vector<Times> times_;  // Of the forward stages.
+  std::int64_t calls_ = 0;
+  const char* abandoned_ = nullptr;
+  std::shared_ptr<Runner> self_;  // Keeps the workspace of a call that never ended.
+  bool busy_ = false;             // From `start` until `test` has given the outcome.
+
+  // The call in flight.
+  Operation operation_ = Operation::forward;
+  const Operator* operator_ = nullptr;
+  const Program* program_ = nullptr;  // Null once the call has ended.
+  std::size_t stage_ = 0;
+  Step step_ = Step::open;
+  std::chrono::steady_clock::time_point waiting_since_;
+  Agreement agreement_;
+  bool voting_ = false;
+  std::int64_t exposed_ = 0;
+  /// Once this is set the rank computes no more, but keeps signalling, so that no peer is left waiting.
+  std::optional<Error> failure_;
+};
+
+}  // namespace repencil::core

@@ -1,0 +1,60 @@
+#include "transport/arena.hpp"
+
+#include <algorithm>
+
+#include "comm/mpi.hpp"
+#include "comm/progress.hpp"
+#include "geometry/box.hpp"
+
+namespace repencil::core {
+
+std::vector<const Message*> served_by(const std::string& name, const std::vector<Message>& messages) {
+  std::vector<const Message*> served;
+  for (const Message& message : messages) {
+    if (message.transport == name) served.push_back(&message);
+  }
+  return served;
+}
+
+Arena::Arena(const Schedule& schedule, const std::string& name, bool with_sends, std::int64_t alignment) {
+  constexpr int send_area = 2;
+  for (int area = 0; area < (with_sends ? 3 : 2); ++area) {
+    const std::int64_t start = bytes_;
+    for (const Exchange& exchange : schedule.exchanges) {
+      std::int64_t end = start;
+      for (const Message* message : served_by(name, area == send_area ? exchange.sends : exchange.receives)) {
+        if (message->borrowed || (area != send_area && message->slot != area)) continue;
+        offsets_[message->buffer] = end;
+        end += round_up(message->bytes(), alignment);
+      }
+      bytes_ = std::max(bytes_, end);
+    }
+  }
+}
+
+void Arena::bind(std::byte* base, std::span<std::byte*> addresses) const {
+  for (const auto& [buffer, offset] : offsets_) addresses[buffer] = base + offset;
+}
+
+std::map<int, std::int64_t> Arena::remote_offsets(const Setup& setup) const {
+  std::map<int, std::int64_t> remote;
+  std::vector<MPI_Request> requests;
+  for (const Exchange& exchange : setup.schedule.exchanges) {
+    for (const Message* message : served_by(setup.name, exchange.sends)) {
+      if (message->borrowed) continue;
+      check_mpi(MPI_Irecv(&remote[message->buffer], 1, MPI_INT64_T, message->peer, 0, setup.comm,
+                          &requests.emplace_back()),
+                "MPI_Irecv");
+    }
+    for (const Message* message : served_by(setup.name, exchange.receives)) {
+      if (message->borrowed) continue;
+      check_mpi(MPI_Isend(&offsets_.at(message->buffer), 1, MPI_INT64_T, message->peer, 0, setup.comm,
+                          &requests.emplace_back()),
+                "MPI_Isend");
+    }
+  }
+  for (MPI_Request& request : requests) wait_for(request);
+  return remote;
+}
+
+}  // namespace repencil::core

@@ -1,0 +1,38 @@
+// The transports of this build, by name.
+#pragma once
+
+#include <repencil/report.hpp>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "transport/transport.hpp"
+
+namespace repencil::core {
+
+struct TransportEntry {
+  std::string_view name;
+  std::string_view description;
+  bool mapped;                   ///< Whether it serves ranks on one node by storing into their memory.
+  std::optional<Device> device;  ///< The only device that it works with, if there is one.
+  std::unique_ptr<Transport> (*make)(const Setup& setup);  ///< Null if this build lacks it.
+  std::string (*obstacle)() = nullptr;  ///< Why this machine cannot use it; empty if it can.
+
+  Feature feature() const;
+};
+
+std::span<const TransportEntry> transports();
+
+/// Throws, on this rank alone, for a name that is unknown, or unusable with `device` or on this machine.
+const TransportEntry& find_transport(std::string_view name, Device device);
+
+/// The way that the option `transport` stands for.
+Way way_for(std::string_view transport, Device device);
+
+std::unique_ptr<Transport> make_self_transport(const Setup& setup);
+std::unique_ptr<Transport> make_shared_transport(const Setup& setup);
+std::unique_ptr<Transport> make_p2p_transport(const Setup& setup);
+
+}  // namespace repencil::core

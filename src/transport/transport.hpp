@@ -1,0 +1,71 @@
+// One way of moving bytes between ranks.
+#pragma once
+
+#include <repencil/communicator.hpp>
+#include <repencil/options.hpp>
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "device/executor.hpp"
+#include "plan/schedule.hpp"
+
+namespace repencil::core {
+
+/// What a transport is built from. All that it refers to outlives the transport.
+struct Setup {
+  std::string name;  ///< The transport serves the messages that bear this name.
+  const Communicator& comm;
+  const Communicator& node;  ///< The ranks of `comm` on this node, in the same order.
+  const Schedule& schedule;
+  const Options& options;
+  Executor& executor;
+  std::span<std::byte*> addresses;  ///< The transport fills in those of its messages' buffers.
+};
+
+/// One exchange in one call.
+struct Turn {
+  int exchange;
+  /// The number of the stage that sends. Stages are numbered through a plan's life, alike on all ranks.
+  std::int64_t tick;
+  Addresses addresses;
+};
+
+/// For each exchange whose way names it, a transport is called in this order on every rank, whether or not
+/// the rank has messages: `open`, `can_store` until true, `send` for each chunk, `arrived` until true. No
+/// call blocks. The constructor is collective and fails alike on all ranks; the destructor is local (see
+/// comm/retire.hpp) and runs only when no exchange is under way.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  /// The stage that last read this exchange's receive buffers has run.
+  virtual void open(const Turn& /*turn*/) {}
+  /// Whether the stage may write the send buffers.
+  virtual bool can_store(const Turn& /*turn*/) { return true; }
+  /// The stage has run chunks up to `chunk`. If it has fewer than the way, only the last of those is
+  /// reported.
+  virtual void send(const Turn& /*turn*/, int /*chunk*/) {}
+  /// Whether the next stage may read the receive buffers, and the send buffers are free again.
+  virtual bool arrived(const Turn& turn) = 0;
+  /// This rank has run all stages numbered below `tick`. Called after every stage, of any way.
+  virtual void reached(std::int64_t /*tick*/) {}
+
+  /// Whether an exchange may begin before the ranks have agreed that they make the same call.
+  virtual bool is_eager() const { return true; }
+
+  /// Collective: memory for callers' arrays that this transport is fastest with, or nothing if any will do.
+  virtual std::optional<Memory> allocate(std::int64_t /*bytes*/) { return std::nullopt; }
+  /// If `output` is the start of such memory and peers can store into it: a positive number that is the same
+  /// for all ranks' parts of that allocation, after filling in the addresses of the schedule's
+  /// `peer_outputs`. Else 0.
+  virtual std::int64_t expose(const void* /*output*/, std::span<std::byte*> /*addresses*/) { return 0; }
+
+  std::int64_t workspace_bytes() const { return workspace_bytes_; }
+
+ protected:
+  std::int64_t workspace_bytes_ = 0;
+};
+
+}  // namespace repencil::core

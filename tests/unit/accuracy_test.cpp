@@ -1,0 +1,107 @@
+// Rounding errors beside FFTW's, on every instruction set. The reference is FFTW in long double.
+#include <fftw3.h>
+#include <gtest/gtest.h>
+
+#include <complex>
+#include <numeric>
+#include <random>
+
+#include "cluster.hpp"
+
+namespace repencil::test {
+namespace {
+
+template <class Real>
+using Values = std::vector<std::complex<Real>>;
+
+/// Rows of length n. A real transform takes the real parts, and its first n / 2 + 1 modes are kept.
+template <class Real, class Make, class Execute, class Destroy>
+Values<Real> by_fftw(const Values<float>& input, int n, bool real, Make make, Execute execute,
+                     Destroy destroy) {
+  Values<Real> data(input.begin(), input.end());
+  const int rows = static_cast<int>(data.size()) / n;
+  auto* first = reinterpret_cast<Real(*)[2]>(data.data());
+  const auto plan =
+      make(1, &n, rows, first, nullptr, 1, n, first, nullptr, 1, n, FFTW_FORWARD, FFTW_ESTIMATE);
+  execute(plan);
+  destroy(plan);
+  Values<Real> kept;
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    if (!real || 2 * (i % n) <= static_cast<std::size_t>(n)) kept.push_back(data[i]);
+  }
+  return kept;
+}
+
+template <class Real>
+double rms_error(const Values<Real>& values, const Values<long double>& exact) {
+  long double error = 0;
+  long double size = 0;
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    error += std::norm(std::complex<long double>(values[i]) - exact[i]);
+    size += std::norm(exact[i]);
+  }
+  return static_cast<double>(std::sqrt(error / size));
+}
+
+template <class Real>
+void expect_accurate(const Values<float>& input, int n, bool real, const Values<Real>& theirs,
+                     const Values<long double>& exact) {
+  const double allowed = 2 * std::max<double>(rms_error(theirs, exact), std::numeric_limits<Real>::epsilon());
+  Values<Real> complex(input.begin(), input.end());
+  std::vector<Real> reals(input.size());
+  std::transform(input.begin(), input.end(), reals.begin(), [](auto value) { return value.real(); });
+  const Element spectrum = Element::of<std::complex<Real>>();
+  const FftProblem problem{real ? Element::of<Real>() : spectrum,
+                           spectrum,
+                           Shape{std::ssize(input) / n, n},
+                           {.kinds = {Kind::none, real ? Kind::rfft : Kind::fft}}};
+  for (const std::string& simd : core::instruction_sets({})) {
+    Values<Real> ours(exact.size());
+    Cluster({problem}, {.simd = simd})
+        .run(
+            core::Operation::forward, core::Variant::separate,
+            [&](int, int) { return real ? static_cast<void*>(reals.data()) : complex.data(); },
+            [&](int, int) { return ours.data(); });
+    EXPECT_LE(rms_error(ours, exact), allowed)
+        << "length " << n << (real ? ", real, " : ", complex, ") << 8 * sizeof(Real) << " bits, " << simd;
+  }
+}
+
+TEST(Accuracy, IsWithinTwiceFftwsErrorOrTwoEpsilon) {
+  std::vector<int> lengths(140);
+  std::iota(lengths.begin(), lengths.end(), 1);
+  lengths.insert(lengths.end(), {192, 243, 256, 257, 360, 384, 512, 625, 1000, 1009, 1024, 2187, 2310, 3721,
+                                 4096, 4099, 16384, 65537});
+  std::mt19937 random(1);
+  std::uniform_real_distribution<float> uniform(-1, 1);
+  for (const int n : lengths) {
+    for (const bool real : {false, true}) {
+      Values<float> input(static_cast<std::size_t>(n) * (1 + 2000 / n));
+      for (auto& value : input) value = {uniform(random), real ? 0 : uniform(random)};
+      const auto exact =
+          by_fftw<long double>(input, n, real, fftwl_plan_many_dft, fftwl_execute, fftwl_destroy_plan);
+      expect_accurate(input, n, real,
+                      by_fftw<double>(input, n, real, fftw_plan_many_dft, fftw_execute, fftw_destroy_plan),
+                      exact);
+      expect_accurate(input, n, real,
+                      by_fftw<float>(input, n, real, fftwf_plan_many_dft, fftwf_execute, fftwf_destroy_plan),
+                      exact);
+    }
+  }
+}
+
+TEST(Accuracy, ANanStaysInItsOwnLine) {
+  for (const Kind kind : {Kind::dct1, Kind::dct2, Kind::dct4, Kind::dst3}) {
+    constexpr std::size_t lines = 19;
+    std::vector<double> data(lines * 12, 1);
+    data[4] = std::numeric_limits<double>::quiet_NaN();
+    const Element element = Element::of<double>();
+    const auto address = [&](int, int) { return data.data(); };
+    Cluster({FftProblem{element, element, Shape{12, lines}, {.kinds = {kind, Kind::none}}}}, {})
+        .run(core::Operation::forward, core::Variant::in_place, address, address);
+    for (std::size_t i = 0; i < data.size(); ++i) EXPECT_EQ(std::isnan(data[i]), i % lines == 4) << i;
+  }
+}
+
+}  // namespace
+}  // namespace repencil::test

@@ -1,0 +1,38 @@
+// Runs the schedules of all ranks against each other in one process.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cpu/executor.hpp"
+#include "plan/job.hpp"
+
+namespace repencil::test {
+
+class Cluster {
+ public:
+  /// `problems` has one entry for each rank.
+  Cluster(const std::vector<Problem>& problems, const Options& options, bool pencils = false);
+
+  const core::Schedule& schedule(int rank) const { return ranks_[rank].schedule; }
+
+  /// `in` and `out` give the address of a rank's field.
+  using Arrays = std::function<void*(int rank, int field)>;
+  void run(core::Operation operation, core::Variant variant, const Arrays& in, const Arrays& out,
+           const Operator* op = nullptr);
+
+ private:
+  struct Rank {
+    core::Schedule schedule;
+    std::unique_ptr<core::Executor> executor;
+    std::map<const core::Stage*, std::unique_ptr<core::Kernel>> kernels;
+    std::vector<core::Memory> memory;
+    std::vector<std::byte*> addresses;
+  };
+
+  std::byte* destination(int sender, int exchange, const core::Message& message) const;
+
+  std::vector<Rank> ranks_;
+};
+
+}  // namespace repencil::test

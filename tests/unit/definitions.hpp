@@ -1,0 +1,100 @@
+// The transforms by their defining sums, in extended precision.
+#pragma once
+
+#include <repencil/transform.hpp>
+
+#include <cmath>
+#include <complex>
+#include <numbers>
+#include <vector>
+
+namespace repencil::test {
+
+using Exact = std::complex<long double>;
+
+/// What entry j of n adds to entry k of the forward transform, scaled as `norm` says.
+inline Exact coefficient(Kind kind, Norm norm, std::int64_t n, std::int64_t k, std::int64_t j) {
+  constexpr long double pi = std::numbers::pi_v<long double>;
+  const long double root2 = std::sqrt(2.0L);
+  const bool ortho = norm == Norm::ortho;
+  const auto at_end = [&](std::int64_t i) { return i == 0 || i == n - 1; };
+  long double size = 2 * n;
+  Exact value;
+  switch (kind) {
+    case Kind::none:
+      return j == k ? 1 : 0;
+    case Kind::fft:
+    case Kind::rfft:
+      size = n;
+      value = std::polar(1.0L, -2 * pi * (j * k % n) / n);
+      break;
+    case Kind::dct1:
+      size = 2 * (n - 1);
+      value = std::cos(pi * j * k / (n - 1)) *
+              (!at_end(j) ? 2
+               : ortho    ? root2
+                          : 1) /
+              (ortho && at_end(k) ? root2 : 1);
+      break;
+    case Kind::dct2:
+      value = 2 * std::cos(pi * k * (j + 0.5L) / n) / (ortho && k == 0 ? root2 : 1);
+      break;
+    case Kind::dct3:
+      value = std::cos(pi * j * (k + 0.5L) / n) * (j != 0 ? 2 : ortho ? root2 : 1);
+      break;
+    case Kind::dct4:
+      value = 2 * std::cos(pi * (j + 0.5L) * (k + 0.5L) / n);
+      break;
+    case Kind::dst1:
+      size = 2 * (n + 1);
+      value = 2 * std::sin(pi * (j + 1) * (k + 1) / (n + 1));
+      break;
+    case Kind::dst2:
+      value = 2 * std::sin(pi * (k + 1) * (j + 0.5L) / n) / (ortho && k == n - 1 ? root2 : 1);
+      break;
+    case Kind::dst3:
+      value = std::sin(pi * (j + 1) * (k + 0.5L) / n) * (j != n - 1 ? 2 : ortho ? root2 : 1);
+      break;
+    case Kind::dst4:
+      value = 2 * std::sin(pi * (j + 0.5L) * (k + 0.5L) / n);
+      break;
+  }
+  return value / (ortho ? std::sqrt(size) : norm == Norm::forward ? size : 1);
+}
+
+/// A whole array, the last axis fastest.
+struct Dense {
+  Shape shape;
+  std::vector<Exact> values = std::vector<Exact>(shape.product());
+
+  Exact& operator[](const Index& cell) {
+    std::int64_t at = 0;
+    for (int axis = 0; axis < shape.size(); ++axis) at = at * shape[axis] + cell[axis];
+    return values[at];
+  }
+};
+
+/// Transforms one axis, keeping the modes of a grid of length `modes`.
+inline Dense transformed(const Dense& in, int axis, Kind kind, Norm norm, std::int64_t modes) {
+  const std::int64_t n = in.shape[axis];
+  Shape shape = in.shape;
+  const std::int64_t kept = shape[axis] = kind == Kind::rfft ? modes / 2 + 1 : modes;
+  std::int64_t inner = 1;
+  for (int later = axis + 1; later < shape.size(); ++later) inner *= shape[later];
+  Dense out{shape};
+  const bool fourier = kind == Kind::fft || kind == Kind::rfft;
+  for (std::int64_t k = 0; k < kept; ++k) {
+    for (std::int64_t j = 0; j < n; ++j) {
+      Exact factor = coefficient(kind, norm, n, fourier && 2 * k > modes ? n - modes + k : k, j);
+      if (fourier && 2 * k == modes && modes < n) factor += coefficient(kind, norm, n, n - k, j);
+      for (std::int64_t outer = 0; outer < shape.product() / (kept * inner); ++outer) {
+        for (std::int64_t i = 0; i < inner; ++i) {
+          out.values[(outer * kept + k) * inner + i] += factor * in.values[(outer * n + j) * inner + i];
+        }
+      }
+    }
+  }
+  return out;
+}
+
+}  // namespace repencil::test
