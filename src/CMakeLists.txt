@@ -17,6 +17,7 @@ add_subdirectory(cpu)
 add_subdirectory(transport)
 add_subdirectory(run)
 add_subdirectory(api)
+add_subdirectory(io)
 
 add_library(repencil SHARED)
 add_library(repencil::repencil ALIAS repencil)

@@ -1,0 +1,47 @@
+// One rank's access to a file through MPI-IO, and a file that takes another's place only when it is whole.
+// Nothing here is collective, so a failure on one rank cannot leave the others inside MPI.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+namespace repencil::core {
+
+/// Its errors give the cause, but not the path.
+class File {
+ public:
+  enum class Mode { read, write };
+
+  File(const std::string& path, Mode mode);
+  File(const File&) = delete;
+  ~File();
+
+  std::int64_t size() const { return size_; }
+  void read(std::int64_t offset, void* data, std::int64_t bytes) const;
+  /// Returns once the bytes are on the disk.
+  void write(std::int64_t offset, const void* data, std::int64_t bytes) const;
+
+ private:
+  MPI_File handle_ = MPI_FILE_NULL;
+  std::int64_t size_ = 0;
+};
+
+/// A new file beside `target`, with room for `bytes`. It is removed again unless it is committed.
+class Draft {
+ public:
+  Draft(const std::string& target, std::int64_t bytes);
+  Draft(const Draft&) = delete;
+  ~Draft();
+
+  const std::string& path() const { return path_; }
+  void commit();
+
+ private:
+  std::filesystem::path target_;
+  std::string path_;
+};
+
+}  // namespace repencil::core

@@ -1,0 +1,170 @@
+// Each rank reads or writes one run of the file. A Redistribution links those runs with the caller's layout.
+#include <repencil/communicator.hpp>
+#include <repencil/npy.hpp>
+#include <repencil/plan.hpp>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <optional>
+#include <vector>
+
+#include "base/text.hpp"
+#include "comm/agree.hpp"
+#include "comm/mpi.hpp"
+#include "io/file.hpp"
+#include "io/npy_header.hpp"
+
+namespace repencil {
+
+using namespace core;
+
+namespace {
+
+/// Like `agree`, with the file named in the error.
+template <class Work>
+void agree_on_file(MPI_Comm comm, const char* verb, const std::string& path, Work&& work) {
+  std::optional<Error> failure = attempt(work);
+  if (failure) failure = Error(ErrorCode::file, fmt::format("cannot {} {}: {}", verb, path, failure->what()));
+  agree_on(comm, failure);
+}
+
+NpyHeader read_header(MPI_Comm comm, const std::string& path, std::optional<File>& file) {
+  require_usable(comm);
+  require_same(comm, {{"the path", path}});
+  NpyHeader header;
+  agree_on_file(comm, "read", path, [&] {
+    file.emplace(path, File::Mode::read);
+    std::string start(std::min(file->size(), max_header_bytes), '\0');
+    file->read(0, start.data(), std::ssize(start));
+    header = parse_header(start, file->size());
+  });
+  require_same(comm, {{"the header of " + path, header.info.dtype + to_text(header.info.shape)}});
+  return header;
+}
+
+void check_array(MPI_Comm comm, const Layout& layout, Element element, const void* data) {
+  require_usable(comm);
+  agree(comm, [&] {
+    layout.validate();
+    Dtype::of(element);
+    require(data != nullptr || layout.size() == 0, "the array is null, but its box is {}", layout.box());
+  });
+  require_same(comm, {{"the shape", shape_text(layout.shape())}, {"the element", Dtype::of(element).text()}});
+}
+
+/// A rank's share of a file: a box whose cells follow each other there.
+class Run {
+ public:
+  Run(MPI_Comm comm, const Layout& layout, Element element, bool fortran_order) {
+    const Shape& shape = layout.shape();
+    Box box = Box::whole(shape);
+    Index order;
+    std::int64_t rank = rank_in(comm);
+    std::int64_t ranks = size_of(comm);
+    for (int i = 0; i < shape.size(); ++i) {
+      const int axis = fortran_order ? shape.size() - 1 - i : i;
+      const std::int64_t n = shape[axis];
+      // Ranks are left for the next axis only if each part of this one is a single plane.
+      const std::int64_t parts = std::clamp<std::int64_t>(n, 1, ranks);
+      ranks /= parts;
+      const std::int64_t part = std::min(rank / ranks, parts);
+      rank %= ranks;
+      box.lower[axis] = part * (n / parts) + std::min(part, n % parts);
+      box.upper[axis] = std::min(box.lower[axis] + n / parts + (part < n % parts ? 1 : 0), n);
+      first_ = first_ * n + box.lower[axis];
+      order.push_back(axis);
+    }
+    layout_ = Layout(shape, box, {.order = order});
+    if (Communicator::wrap(comm).allreduce(layout_ == layout ? 0 : 1, max) == 0) return;
+    plan_.emplace(comm, RedistributionProblem{element, layout, layout_});
+    agree(comm, [&] { memory_ = detail::allocate(layout_, element.bytes, Device::cpu); });
+  }
+
+  std::int64_t first() const { return first_; }  ///< Its place in the file, in elements.
+  std::int64_t size() const { return layout_.size(); }
+
+  /// Where its cells are kept: in the caller's array, if that is the run itself.
+  std::byte* memory(const void* array) const {
+    return static_cast<std::byte*>(plan_ ? memory_.get() : const_cast<void*>(array));
+  }
+
+  /// Forward is from the caller's array to the run. Call it once.
+  void move(Direction direction, const void* array) {
+    if (!plan_) return;
+    const Buffer ends[2] = {{array}, {memory_.get()}};
+    const int from = direction == Direction::forward ? 0 : 1;
+    plan_->start(direction, {&ends[from], 1}, {&ends[1 - from], 1}).wait();
+    plan_->close();
+  }
+
+ private:
+  Layout layout_;
+  std::int64_t first_ = 0;
+  std::optional<Plan> plan_;
+  std::shared_ptr<void> memory_;
+};
+
+}  // namespace
+
+NpyInfo npy_info(MPI_Comm comm, const std::string& path) {
+  std::optional<File> file;
+  return read_header(comm, path, file).info;
+}
+
+void load_npy(MPI_Comm comm, const std::string& path, const Layout& layout, Element element, void* data) {
+  check_array(comm, layout, element, data);
+  std::optional<File> file;
+  const NpyHeader header = read_header(comm, path, file);
+  agree_on_file(comm, "read", path, [&] {
+    const Shape shape = header.info.shape.empty() ? Shape{1} : header.info.shape;
+    require(shape == layout.shape(), "its shape is {}, but the layout's is {}", shape_text(shape),
+            shape_text(layout.shape()));
+    require(converts(header.dtype, element), "its dtype {} does not convert to {}", header.info.dtype,
+            Dtype::of(element).text());
+  });
+  Run run(comm, layout, element, header.info.fortran_order);
+  agree_on_file(comm, "read", path, [&] {
+    const std::int64_t bytes = header.dtype.bytes;
+    const std::int64_t piece = std::min(run.size(), (std::int64_t{16} << 20) / bytes);
+    std::vector<std::byte> raw(piece * bytes);
+    for (std::int64_t done = 0; done < run.size(); done += piece) {
+      const std::int64_t count = std::min(piece, run.size() - done);
+      file->read(header.data_offset + (run.first() + done) * bytes, raw.data(), count * bytes);
+      convert(header.dtype, raw.data(), element, run.memory(data) + done * element.bytes, count);
+    }
+  });
+  run.move(Direction::backward, data);
+}
+
+void save_npy(MPI_Comm comm, const std::string& path, const Layout& layout, Element element,
+              const void* data) {
+  check_array(comm, layout, element, data);
+  require_same(comm, {{"the path", path}});
+  const std::string header = format_header(layout.shape(), Dtype::of(element));
+  const std::int64_t offset = std::ssize(header);
+  Run run(comm, layout, element, false);
+  run.move(Direction::forward, data);
+
+  std::optional<Draft> draft;
+  std::array<char, PATH_MAX> draft_path{};
+  agree_on_file(comm, "write", path, [&] {
+    if (rank_in(comm) != 0) return;
+    draft.emplace(path, offset + layout.shape().product() * element.bytes);
+    draft->path().copy(draft_path.data(), draft_path.size() - 1);
+  });
+  Communicator::wrap(comm).broadcast(draft_path, 0);
+  agree_on_file(comm, "write", path, [&] {
+    if (run.size() == 0) return;
+    File(draft_path.data(), File::Mode::write)
+        .write(offset + run.first() * element.bytes, run.memory(data), run.size() * element.bytes);
+  });
+  agree_on_file(comm, "write", path, [&] {
+    if (!draft) return;
+    // The header comes last, so that what a killed job leaves cannot be taken for an array.
+    File(draft->path(), File::Mode::write).write(0, header.data(), offset);
+    draft->commit();
+  });
+}
+
+}  // namespace repencil
