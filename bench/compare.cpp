@@ -7,7 +7,7 @@
 #include "comparisons.hpp"
 #include "fftw.hpp"
 #include "suites.hpp"
-#include "workload/arguments.hpp"
+#include "workload/parse.hpp"
 #include "workload/program.hpp"
 
 namespace repencil::bench {
@@ -33,6 +33,7 @@ std::vector<std::string_view> comparison_names() {
 
 std::vector<std::string_view> suite_names(const std::vector<Suite>& all) {
   std::vector<std::string_view> names;
+  names.reserve(all.size());
   for (const Suite& suite : all) names.push_back(suite.first);
   return names;
 }

@@ -52,7 +52,7 @@ Result against_ourselves(const Job& job, const Job& other_job, const std::string
   return result;
 }
 
-Result transform(Job job, const Settings& settings) {
+Result transform(const Job& job, const Settings& settings) {
   const Peer peer = settings.fftw ? fftw_peer(world(), job, settings.fftw_wisdom) : Peer{};
   Workload ours(world(), job);
   Result result = contest(ours, ours.round_trip("repencil"), peer.contenders, settings);

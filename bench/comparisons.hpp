@@ -1,6 +1,7 @@
 // The comparisons that the benchmark can make. Each alternates its two sides and checks their results.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,7 +32,7 @@ struct Comparison {
   std::string_view name;
   std::string_view meaning;
   bool speedup;  ///< Whether the ratio to show is other / ours, and not ours / other.
-  Result (*run)(cli::Job job, const Settings& settings);
+  std::function<Result(const cli::Job&, const Settings&)> run;
 };
 
 const std::vector<Comparison>& comparisons();

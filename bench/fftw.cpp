@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "workload/arguments.hpp"
+#include "workload/parse.hpp"
 #include "workload/product.hpp"
 
 namespace repencil::bench {

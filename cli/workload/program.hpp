@@ -8,6 +8,8 @@
 
 #include <repencil/error.hpp>
 
+#include <csignal>
+
 #include "workload/ranks.hpp"
 
 namespace repencil::cli {
@@ -15,6 +17,7 @@ namespace repencil::cli {
 /// Parses the arguments, which runs the callbacks of `app`. The status is 2 for bad input, and 1 if the
 /// system failed.
 inline int run_program(CLI::App& app, int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A file past the size limit is then an error that we can report.
   int level = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
   const bool speaks = rank_in(MPI_COMM_WORLD) == 0;

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <limits>
 
-#include "workload/arguments.hpp"
+#include "workload/parse.hpp"
 
 namespace repencil::cli {
 namespace {
@@ -57,14 +57,13 @@ void together(MPI_Comm comm, const std::function<void()>& work) {
   throw Error(static_cast<ErrorCode>(message[0]), &message[1]);
 }
 
-void require_memory(MPI_Comm comm, double bytes) {
+void require_memory(MPI_Comm comm, double bytes, const std::string& subject) {
   bytes = Communicator::wrap(comm).split_by_node().allreduce(bytes, sum);
   together(comm, [&] {
     if (const double free = free_memory(); bytes > free) {
-      throw Error(
-          ErrorCode::out_of_memory,
-          fmt::format("the problem is too large for memory: it needs {} on one host, which has {} free",
-                      bytes_text(bytes), bytes_text(free)));
+      throw Error(ErrorCode::out_of_memory,
+                  fmt::format("{} is too large for memory: it needs {} on one host, which has {} free",
+                              subject, bytes_text(bytes), bytes_text(free)));
     }
   });
 }

@@ -17,7 +17,7 @@ void together(MPI_Comm comm, const std::function<void()>& work);
 
 /// Throws on all ranks unless every host has free memory for the `bytes` that each of its ranks names.
 /// `malloc` would succeed, and the system would kill the job later.
-void require_memory(MPI_Comm comm, double bytes);
+void require_memory(MPI_Comm comm, double bytes, const std::string& subject = "the problem");
 
 struct Contender {
   std::string name;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "workload/arguments.hpp"
+#include "workload/parse.hpp"
 #include "workload/product.hpp"
 
 namespace repencil::cli {

@@ -1,4 +1,4 @@
-#include "workload/arguments.hpp"
+#include "workload/parse.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -42,6 +42,16 @@ Index parse_index(std::string_view option, std::string_view text, std::int64_t l
     index.push_back(value);
   }
   return index;
+}
+
+std::int64_t parse_count(std::string_view option, std::string_view text, std::int64_t most) {
+  const std::string digits = normalized(text);
+  const bool fits =
+      !digits.empty() && digits.size() < 19 && digits.find_first_not_of("0123456789") == std::string::npos;
+  const std::int64_t count = fits ? std::stoll(digits) : 0;
+  if (count < 1 || count > most)
+    refuse("{} is \"{}\", but must be a whole number from 1 to {}", option, text, most);
+  return count;
 }
 
 Shape parse_shape(std::string_view text) {

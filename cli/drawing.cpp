@@ -1,0 +1,98 @@
+#include "drawing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "workload/parse.hpp"
+
+namespace repencil::cli {
+namespace {
+
+constexpr int panel_width = 300;
+constexpr double edge = 170;  // Of the block's front, in pixels.
+constexpr double depth = 60;
+
+using Point = std::array<double, 3>;  // Each axis runs from 0 to 1.
+
+std::string label(double x, double y, std::string_view text) {
+  std::string safe;
+  for (const char letter : text) {
+    safe += letter == '<' || letter == '&' ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
+  }
+  return fmt::format("<text x='{}' y='{}'>{}</text>\n", x, y, safe);
+}
+
+/// Axis 0 runs down, axis 1 to the right, and axis 2 away from the viewer.
+std::string project(const Point& point) {
+  return fmt::format("{:.1f},{:.1f} ", 30 + edge * point[1] + depth * point[2],
+                     140 + edge * point[0] - depth * point[2]);
+}
+
+/// The faces of a rank's box that lie on the top, the right side and the front of the block.
+std::string faces(const Box& box, const Shape& shape, std::size_t rank, double stroke) {
+  Point ends[2] = {{0, 0, 0}, {1, 1, shape.size() > 2 ? 1.0 : 0.0}};
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axis >= 3 && box.lower[axis] > 0) return "";
+    if (axis >= 3) continue;
+    ends[0][axis] = static_cast<double>(box.lower[axis]) / static_cast<double>(shape[axis]);
+    ends[1][axis] = static_cast<double>(box.upper[axis]) / static_cast<double>(shape[axis]);
+  }
+  std::string text;
+  for (int normal = shape.size() > 2 ? 0 : 2; normal < 3; ++normal) {
+    const int side = normal == 1 ? 1 : 0;
+    if (ends[side][normal] != side) continue;
+    std::string corners;
+    for (const int corner : {0, 1, 3, 2}) {
+      Point point = ends[side];
+      point[(normal + 1) % 3] = ends[corner % 2][(normal + 1) % 3];
+      point[(normal + 2) % 3] = ends[corner / 2][(normal + 2) % 3];
+      corners += project(point);
+    }
+    constexpr int lightness[] = {78, 55, 67};
+    text += fmt::format(
+        "<polygon points='{}' fill='hsl({},60%,{}%)' stroke='#222' stroke-width='{}'><title>rank "
+        "{}</title></polygon>\n",
+        corners, (210 + 137 * rank) % 360, lightness[normal], stroke, rank);
+  }
+  return text;
+}
+
+std::string panel(const Decomposition& boxes) {
+  Shape shape;
+  for (const Box& box : boxes) {
+    if (box.empty()) continue;
+    if (shape.empty()) shape = box.upper;
+    for (int axis = 0; axis < box.axes(); ++axis) shape[axis] = std::max(shape[axis], box.upper[axis]);
+  }
+  std::string text;
+  for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
+    if (!boxes[rank].empty()) text += faces(boxes[rank], shape, rank, boxes.size() > 256 ? 0 : 0.6);
+  }
+  const Point places[] = {{0.5, -0.1, 0}, {1.1, 0.5, 0}, {1.1, 1.02, 0.5}};
+  for (int axis = 0; axis < std::min(shape.size(), 3); ++axis) {
+    text += fmt::format("<g transform='translate({})'>{}</g>", project(places[axis]),
+                        label(0, 0, std::to_string(axis)));
+  }
+  return text + label(30, 350, "shape " + shape_text(shape));
+}
+
+}  // namespace
+
+std::string drawing(const std::string& title, const Preview& plan) {
+  const std::size_t stages = plan.decompositions.size();
+  std::string text = fmt::format(
+      "<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='370' font-family='sans-serif' "
+      "font-size='13'>\n"
+      "<rect width='100%' height='100%' fill='white'/>\n{}",
+      panel_width * std::max<std::size_t>(stages, 2), label(30, 24, title));
+  for (std::size_t i = 0; i < stages; ++i) {
+    text += fmt::format("<g transform='translate({},0)'>\n{}{}</g>\n", panel_width * i,
+                        label(30, 60, fmt::format("stage {}: {}", i + 1, plan.report.stages[i].work)),
+                        panel(plan.decompositions[i]));
+  }
+  return text + "</svg>\n";
+}
+
+}  // namespace repencil::cli

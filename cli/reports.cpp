@@ -1,0 +1,131 @@
+// The commands that print something: bench, plan and info.
+#include <nlohmann/json.hpp>
+
+#include <repencil/communicator.hpp>
+
+#include <fstream>
+
+#include "commands.hpp"
+#include "drawing.hpp"
+#include "workload/parse.hpp"
+
+namespace repencil::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Rank 0 prints `object` if JSON was asked for, and else `text`.
+void show(const Arguments& arguments, const Json& object, const std::string& text) {
+  if (rank_in(MPI_COMM_WORLD) != 0) return;
+  fmt::print("{}", arguments.json ? object.dump(2, ' ', false, Json::error_handler_t::replace) + '\n' : text);
+}
+
+std::string line(std::string_view label, const std::string& value) {
+  return fmt::format("{:<17}{}\n", label, value);
+}
+
+std::string title(const Job& job, int ranks) {
+  return fmt::format("{} of {} ({}, {}) on {} rank{}", op_names[static_cast<int>(job.op)],
+                     shape_text(job.shape), kinds_text(job.transform.kinds), job.single ? "single" : "double",
+                     ranks, ranks == 1 ? "" : "s");
+}
+
+std::vector<std::int64_t> list(const Index& index) { return {index.begin(), index.end()}; }
+
+/// Adds what `bench` and `plan` both tell about a plan.
+void describe(const Job& job, int ranks, const Report& report, Json& object, std::string& text) {
+  object.update({{"op", op_names[static_cast<int>(job.op)]},
+                 {"shape", list(job.shape)},
+                 {"kinds", kinds_text(job.transform.kinds)},
+                 {"precision", job.single ? "single" : "double"},
+                 {"ranks", ranks},
+                 {"choice", report.choice},
+                 {"workspace_bytes", report.workspace_bytes},
+                 {"bytes_by_transport", report.bytes_by_transport}});
+  text = title(job, ranks) + '\n' + line("choice", report.choice) +
+         line("workspace", bytes_text(static_cast<double>(report.workspace_bytes))) + text;
+  for (const auto& [transport, bytes] : report.bytes_by_transport) {
+    text += line("sent by " + transport, bytes_text(static_cast<double>(bytes)));
+  }
+}
+
+/// The largest workspace of any rank, and the bytes that all ranks send.
+Report report_of_all_ranks(const Plan& plan) {
+  const Communicator world = Communicator::world();
+  Report report = plan.report();
+  report.workspace_bytes = world.allreduce(report.workspace_bytes, max);
+  auto own = std::exchange(report.bytes_by_transport, {});
+  for (const Feature& transport : system_info().transports) {
+    const std::int64_t bytes = world.allreduce(own[transport.name], sum);
+    if (bytes > 0) report.bytes_by_transport[transport.name] = bytes;
+  }
+  return report;
+}
+
+}  // namespace
+
+void bench_command(const Arguments& arguments) {
+  const Job job = arguments.job();
+  Workload workload(MPI_COMM_WORLD, job);
+  const double error = workload.error();
+  const std::vector<double> times =
+      race(MPI_COMM_WORLD, {workload.round_trip("repencil"), workload.copy("copy")}, 0);
+  Json object = {{"round_trip_ms", times[0]}, {"copy_ms", times[1]}, {"error", error}, {"tuning_trials", 0}};
+  std::string text = line("round trip", fmt::format("{:.4g} ms", times[0])) +
+                     line("copy and back", fmt::format("{:.4g} ms", times[1])) +
+                     line("error", fmt::format("{:.1e}", error));
+  describe(job, size_of(MPI_COMM_WORLD), report_of_all_ranks(workload.plan()), object, text);
+  workload.plan().close();
+  show(arguments, object, text);
+}
+
+void plan_command(const Arguments& arguments) {
+  const Job job = arguments.job();
+  const auto ranks = static_cast<int>(parse_count("--ranks", arguments.ranks, 1 << 22));
+  Preview plan;
+  double milliseconds = 0;
+  together(MPI_COMM_WORLD, [&] {
+    if (rank_in(MPI_COMM_WORLD) != 0) return;
+    const double start = MPI_Wtime();
+    plan = preview(job.fft(), ranks, job.options);
+    milliseconds = 1000 * (MPI_Wtime() - start);
+    if (arguments.svg && !(std::ofstream(*arguments.svg) << drawing(title(job, ranks), plan) << std::flush)) {
+      refuse("cannot write {}: {}", *arguments.svg, std::generic_category().message(errno));
+    }
+  });
+  Json object = {{"stages", Json::array()}, {"planning_ms", milliseconds}};
+  std::string text = line("planning", fmt::format("{:.3g} ms", milliseconds));
+  for (const StageReport& stage : plan.report.stages) {
+    object["stages"].push_back({{"work", stage.work},
+                                {"lower", list(stage.box.lower)},
+                                {"upper", list(stage.box.upper)},
+                                {"messages", stage.messages},
+                                {"bytes", stage.bytes}});
+    text += line(fmt::format("stage {}", object["stages"].size()),
+                 fmt::format("{} on {}; sends {} to {} ranks", stage.work, shape_text(stage.box.shape()),
+                             bytes_text(static_cast<double>(stage.bytes)), stage.messages));
+  }
+  describe(job, ranks, plan.report, object, text);
+  show(arguments, object, text + "Boxes and sizes are those of rank 0.\n");
+}
+
+void info_command(const Arguments& arguments) {
+  arguments.options();  // Refuses bad values here too.
+  const SystemInfo info = system_info();
+  Json object = {{"version", info.version}, {"mpi", info.mpi}, {"instruction_sets", info.instruction_sets}};
+  std::string text = line("repencil", info.version) + line("MPI", info.mpi) +
+                     line("instruction sets",
+                          fmt::format("{} (the first is in use)", fmt::join(info.instruction_sets, ", ")));
+  for (const auto& [group, features] :
+       {std::pair{"devices", info.devices}, {"transports", info.transports}}) {
+    text += fmt::format("{}\n", group);
+    for (const Feature& feature : features) {
+      object[group].push_back({{"name", feature.name}, {"found", feature.found}, {"detail", feature.detail}});
+      text += line("  " + feature.name,
+                   fmt::format("{}: {}", feature.found ? "found" : "not found", feature.detail));
+    }
+  }
+  show(arguments, object, text);
+}
+
+}  // namespace repencil::cli
