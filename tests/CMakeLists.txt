@@ -9,3 +9,12 @@ target_link_libraries(repencil_test_main PUBLIC GTest::gtest MPI::MPI_CXX)
 add_subdirectory(collective)
 
 add_subdirectory(unit)
+add_subdirectory(mpi)
+
+# The environment that scripts/setup makes, or else a Python that has NumPy, SciPy and pytest.
+find_program(REPENCIL_TEST_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin NO_CACHE)
+if(NOT REPENCIL_TEST_PYTHON)
+  set(REPENCIL_TEST_PYTHON python3)  # The tests that need it then fail by name.
+endif()
+add_subdirectory(files)
+add_subdirectory(command)

@@ -1,0 +1,203 @@
+"""The repencil command, against NumPy and SciPy."""
+
+import json
+import os
+import subprocess
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import scipy.fft
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*arguments, ranks=1):
+    launcher = [os.environ["TEST_MPIEXEC"], "-n", str(ranks)] if ranks > 1 else []
+    command = [*launcher, os.environ["TEST_PROGRAM"], *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, stdin=subprocess.DEVNULL)
+
+
+def output(*arguments, ranks=1):
+    result = run(*arguments, ranks=ranks)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def process(command, array, *options, ranks=1):
+    np.save("in.npy", array)
+    output(command, "in.npy", "out.npy", *options, ranks=ranks)
+    return np.load("out.npy")
+
+
+def noise(shape, dtype=float):
+    real, imaginary = np.random.default_rng(1).uniform(-9, 9, (2, *shape))
+    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+
+
+def assert_close(actual, expected):
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    assert np.linalg.norm(actual - expected) <= 20 * np.finfo(expected.dtype).eps * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize(
+    "dtype, ranks", [("c16", 3), ("c8", 1), (">f8", 2), ("f4", 1), ("f2", 1), ("i2", 1), ("?", 1)]
+)
+def test_the_default_is_fftn_or_rfftn(dtype, ranks):
+    array = np.asfortranarray(noise((7, 6, 5), dtype))
+    reference = scipy.fft.fftn if array.dtype.kind == "c" else scipy.fft.rfftn
+    assert_close(process("transform", array, ranks=ranks), reference(array))
+
+
+def test_long_doubles_are_transformed_as_doubles():
+    array = noise((4, 6))
+    assert_close(process("transform", array.astype(np.longdouble)), scipy.fft.rfftn(array))
+
+
+@pytest.mark.parametrize("norm", ["backward", "forward", "ortho"])
+@pytest.mark.parametrize("inverse", ["", "i"])
+def test_every_cosine_and_sine_kind_equals_scipys(norm, inverse):
+    kinds = [f"{family}{number}" for family in ("dct", "dst") for number in range(1, 5)]
+    expected = array = noise((3, 4, 3, 2, 3, 4, 3, 2), complex if norm == "ortho" else float)
+    for axis, kind in enumerate(kinds):
+        expected = getattr(scipy.fft, inverse + kind[:3])(expected, int(kind[3]), axis=axis, norm=norm)
+    options = ["--kinds", ",".join(kinds), "--norm", norm] + ["--inverse"] * len(inverse)
+    assert_close(process("transform", array, *options), expected)
+
+
+def test_options_take_any_case_and_spaces():
+    array = noise((9, 4, 6))
+    options = [
+        "--Kinds",
+        " RFFT, None ,fft",
+        "--norm",
+        " Ortho",
+        "--grid",
+        "1 X 2 x 2",
+        "--transport",
+        "P2P ",
+    ]
+    result = process("transform", array, *options, "--device", " CPU", "--threads", " 2", ranks=4)
+    assert_close(result, scipy.fft.rfftn(array, axes=(2, 0), norm="ortho"))
+
+
+def test_real_input_of_a_complex_kind_is_promoted():
+    array = noise((5, 6))
+    assert_close(process("transform", array, "--kinds", "fft", "--norm", "none"), scipy.fft.fftn(array))
+
+
+@pytest.mark.parametrize(
+    "options, reference",
+    [
+        ([], scipy.fft.ifftn),
+        (["--kinds", "rfft"], scipy.fft.irfftn),
+        (["--length", "7"], lambda array: scipy.fft.irfftn(array, (5, 6, 7))),
+        (
+            ["--kinds", "rfft,fft,none", "--length", "9"],
+            lambda array: scipy.fft.irfftn(array, (6, 9), (1, 0)),
+        ),
+    ],
+)
+def test_inverses_equal_scipys_on_any_spectrum(options, reference):
+    array = noise((5, 6, 4), complex)
+    assert_close(process("transform", array, "--inverse", *options, ranks=2), reference(array))
+
+
+@pytest.mark.parametrize(
+    "dtype, axes, ranks", [("c8", (2, 0, 1), 3), ("i4", (-1, 1, 0), 1), ("f8", (0, 1, 2), 7)]
+)
+def test_transpose_equals_numpys(dtype, axes, ranks):
+    array = noise((5, 3, 4), dtype)
+    result = process("transpose", array, "--axes", ",".join(map(str, axes)), ranks=ranks)
+    assert result.dtype == (float if dtype == "i4" else dtype) and result.flags.c_contiguous
+    np.testing.assert_array_equal(result, array.transpose(axes))
+
+
+def test_the_output_may_replace_the_input():
+    array = noise((6, 5), complex)
+    np.save("in.npy", array)
+    output("transform", "in.npy", "in.npy", ranks=2)
+    assert_close(np.load("in.npy"), scipy.fft.fftn(array))
+    assert os.listdir() == ["in.npy"]
+
+
+@pytest.mark.parametrize(
+    "line, cause",
+    [
+        ("", "command"),
+        ("transfrom a b", "transfrom"),
+        ("transform absent.npy out.npy", "absent.npy: No such file"),
+        ("transform cut.npy out.npy", "cut.npy: it is cut off"),
+        ("transform . out.npy", "directory"),
+        ("transform scalar.npy out.npy", "scalar.npy holds a single number"),
+        ("transform empty.npy out.npy", "empty.npy holds no elements"),
+        ("transform real.npy absent/out.npy", "cannot write absent/out.npy"),
+        ("transform complex.npy out.npy --kinds rfft", "complex.npy is complex"),
+        ("transform real.npy out.npy --kinds fft,fft,fft", "3 kinds"),
+        ("transform real.npy out.npy --kinds dct5", "dct5"),
+        ("transform real.npy out.npy --kinds rfft,rfft", "rfft"),
+        ("transform real.npy out.npy --kinds dct2 --length 6", "--length"),
+        ("transform complex.npy out.npy --inverse --length 6", "10 or 11"),
+        ("transform real.npy out.npy --grid 2x2", "grid"),
+        ("transform real.npy out.npy --transport pigeon", "pigeon"),
+        ("transpose real.npy out.npy --axes 1,1", "each axis of real.npy once"),
+        ("bench --shape 8x0x8", "at least 1"),
+        ("bench --shape 8x8 --threads many", "many"),
+        ("bench --shape 100000x100000x100000 --json", "too large for memory"),
+        ("bench --shape 4294967296x4294967296", "too large"),
+        ("plan --shape 8x8 --ranks 0", "--ranks"),
+        ("plan --shape 8x8 --ranks 2 --svg absent/plan.svg", "absent/plan.svg"),
+    ],
+)
+def test_bad_input_gets_status_2_and_one_line_with_the_cause(line, cause):
+    for name, array in dict(
+        real=noise((4, 6)), complex=noise((4, 6), complex), scalar=1.0, empty=np.zeros((3, 0))
+    ).items():
+        np.save(name, array)
+    np.save("cut.npy", noise((4, 6)))
+    os.truncate("cut.npy", 200)
+    result = run(*line.split())
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.count("\n") == 1 and cause in result.stderr
+    assert not os.path.exists("out.npy")
+
+
+def test_many_ranks_print_one_message():
+    result = run("transform", "absent.npy", "out.npy", ranks=3)
+    assert result.returncode == 2 and result.stderr.count("absent.npy") == 1
+
+
+@pytest.mark.parametrize(
+    "options, limit",
+    [
+        ("--op fft --kinds dct1,dst3,rfft", 1e-14),
+        ("--op apply --kinds rfft --precision single", 1e-5),
+        ("--op transpose --transport p2p", 0),
+        ("--op halo", 0),
+    ],
+)
+def test_bench_reports_a_checked_result(options, limit):
+    report = json.loads(output("bench", "--shape", "12x10x8", "--json", *options.split(), ranks=2))
+    assert report["round_trip_ms"] > 0 and report["copy_ms"] > 0 and report["workspace_bytes"] >= 0
+    assert report["error"] <= limit and report["tuning_trials"] == 0
+    assert sum(report["bytes_by_transport"].values()) > 0
+    if "p2p" in options:
+        assert report["bytes_by_transport"] == {"p2p": 12 * 10 * 8 * 16 // 2}
+
+
+def test_plan_lists_the_stages_and_draws_each_ranks_box():
+    options = "--shape 64x64x64 --ranks 12 --grid 3x4x1 --svg plan.svg --json"
+    report = json.loads(output("plan", *options.split()))
+    assert len(report["stages"]) == 3 and report["planning_ms"] > 0
+    assert report["stages"][0]["upper"][1:] == [16, 64]
+    titles = {title.text for title in ElementTree.parse("plan.svg").iterfind(".//{*}title")}
+    assert titles == {f"rank {rank}" for rank in range(12)}
+
+
+def test_info_lists_transports_and_devices_once():
+    text = output("info", ranks=2)
+    assert text.count("instruction sets") == 1
+    assert all(f"  {name} " in text for name in ("shared", "p2p", "cpu"))

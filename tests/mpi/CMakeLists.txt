@@ -1,0 +1,14 @@
+# The public interface on real MPI. REPENCIL_TRANSPORT and TEST_BACKEND run the same program in other ways.
+find_library(REPENCIL_LIBRARY_fftw3 fftw3 REQUIRED)
+find_path(REPENCIL_FFTW_INCLUDE fftw3.h REQUIRED)
+
+add_library(repencil_checks OBJECT support/backend.cpp support/checks.cpp support/mirror.cpp support/reference.cpp)
+target_include_directories(repencil_checks PRIVATE ${REPENCIL_FFTW_INCLUDE})
+target_link_libraries(repencil_checks PUBLIC repencil repencil_test_main ${REPENCIL_LIBRARY_fftw3})
+
+add_executable(mpi_tests apply_test.cpp error_test.cpp fft_test.cpp move_test.cpp transport_test.cpp typed_test.cpp)
+target_compile_options(mpi_tests PRIVATE $<$<CONFIG:Release>:-O0>)
+target_link_libraries(mpi_tests PRIVATE repencil_checks)
+
+repencil_add_mpi_test(NAME mpi RANKS 1 2 3 4 7 LABELS mpi COMMAND mpi_tests --gtest_filter=-Sweep.*)
+repencil_add_mpi_test(NAME sweep RANKS 1 2 3 4 5 LABELS mpi COMMAND mpi_tests --gtest_filter=Sweep.*:Tiny.*)

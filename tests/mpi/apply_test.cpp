@@ -1,0 +1,199 @@
+// `apply` equals forward, the operator, and backward, in every form of operator.
+#include <atomic>
+#include <stdexcept>
+
+#include "mpi/support/checks.hpp"
+
+namespace repencil::test {
+namespace {
+
+using enum Kind;
+
+/// The wave numbers of a cell of the reference spectrum; an `rfft` axis has no negative ones.
+Index wave_numbers(const FftCase& test, const Shape& modes, Index cell) {
+  const std::vector<Kind> kinds = kinds_of(test.transform, cell.size());
+  for (int axis = 0; axis < cell.size(); ++axis) {
+    if (kinds[axis] == fft && 2 * cell[axis] >= modes[axis]) cell[axis] -= modes[axis];
+    if (kinds[axis] == rfft) cell[axis] = std::min(cell[axis], modes[axis] - cell[axis]);
+  }
+  return cell;
+}
+
+/// Tells the axes apart, and is even in each, so that a real field stays real.
+double weight(const Index& k) {
+  double sum = 1;
+  for (int axis = 0; axis < k.size(); ++axis) sum += static_cast<double>((axis + 1) * std::abs(k[axis]));
+  return 1 / sum;
+}
+
+/// Expects `run` to equal the reference transforms around `change`.
+void check_apply(const FftCase& test, Plan& plan,
+                 const std::function<void(const Mirror&, const Mirror&)>& run,
+                 const std::function<void(Batch&)>& change) {
+  const Element element = test.problem().field_element;
+  const Batch fields = random_batch(test.shape, element.complex, test.transform.fields);
+  Mirror in(plan.input_layout(), element, test.transform.fields);
+  const Mirror out = test.in_place ? in : Mirror(plan.input_layout(), element, test.transform.fields);
+  in.set(fields);
+  run(in, out);
+  Batch spectra = reference_forward(fields, test.transform);
+  change(spectra);
+  out.expect_near(reference_backward(spectra, test.shape, test.transform));
+  if (!test.in_place) in.expect_exactly(fields);
+}
+
+std::function<void(Batch&)> times(const FftCase& test, const std::function<Value(const Index&)>& factor) {
+  return [=](Batch& spectra) {
+    for (Whole& spectrum : spectra) {
+      spectrum.each([&](const Index& cell, Value& value) {
+        value *= factor(wave_numbers(test, spectrum.shape(), cell));
+      });
+    }
+  };
+}
+
+void check_multiplier(const FftCase& test, bool complex, const std::function<Value(const Index&)>& factor) {
+  Plan plan = test.plan();
+  const Element single = complex ? Element::of<std::complex<float>>() : Element::of<float>();
+  Mirror multiplier(plan.operator_layout(), test.single ? single : complex ? complex128 : real64);
+  const Shape modes = test.transform.modes.empty() ? test.shape : test.transform.modes;
+  multiplier.set([&](int, const Index& cell) { return factor(wave_numbers(test, modes, cell)); });
+  const Operator op{.form = complex ? Operator::Form::complex_multiplier : Operator::Form::real_multiplier,
+                    .multiplier = multiplier.data()};
+  check_apply(
+      test, plan, [&](const Mirror& in, const Mirror& out) { plan.apply(in, out, op); }, times(test, factor));
+  plan.close();
+}
+
+Value signed_weight(const Index& k) { return {weight(k), 0.1 * static_cast<double>(k[0] - 2 * k.back())}; }
+
+TEST(Multiplier, RealAndComplexOnesAreRight) {
+  for (const bool single : {false, true}) {
+    for (const Kind kind : {fft, rfft, dct2})
+      check_multiplier({.shape = {9, 8, 10}, .transform = {{kind}}, .single = single}, false, weight);
+    check_multiplier({.shape = {9, 8, 10}, .single = single}, true, signed_weight);
+  }
+}
+
+TEST(Multiplier, WorksWithDealiasing) {
+  for (const Kind kind : {fft, rfft})
+    check_multiplier({{12, 9, 12}, {.kinds = {kind}, .modes = {8, 5, 8}}}, false, weight);
+}
+
+TEST(Multiplier, RandomKindsAndLayoutsAreRight) {
+  for (int seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Dice dice(seed);
+    FftCase test = dice.fft(dice.shape(dice.roll(1, 4), 8));
+    test.field = dice.layout(test.shape);
+    if (dice.flip()) test.transform.spectrum = dice.layout(test.spectrum_shape());
+    test.transform.fields = dice.roll(1, 2);
+    test.in_place = dice.flip();
+    test.options.ranks_per_node = dice.roll(1, 4);
+    check_multiplier(test, false, weight);
+  }
+}
+
+class Function : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!on_host()) GTEST_SKIP() << "a function runs on the CPU";
+  }
+
+  template <class Callable>
+  static void check(const FftCase& test, Callable function, const std::function<void(Batch&)>& change) {
+    Fft<Value> plan(MPI_COMM_WORLD, test.shape, test.transform, test.options);
+    const auto pointers = [&](const Mirror& arrays) {
+      std::vector<Value*> list(test.transform.fields);
+      for (int i = 0; i < test.transform.fields; ++i) list[i] = static_cast<Value*>(arrays.data(i));
+      return list;
+    };
+    const auto run = [&](const Mirror& in, const Mirror& out) {
+      plan.apply(pointers(in), pointers(out), function);
+    };
+    check_apply(test, plan, run, change);
+  }
+};
+
+TEST_F(Function, GetsSignedWaveNumbersAndEachValue) {
+  for (const int threads : {1, 3}) {
+    for (const Transform& transform : {Transform{{fft}},
+                                       {.kinds = {fft, dct2, none}, .fields = 2},
+                                       {.kinds = {fft}, .modes = {6, 5, 8}}}) {
+      FftCase test{{9, 8, 10}, transform};
+      test.options.threads = threads;
+      test.options.tile_bytes = 1 << 12;
+      check(
+          test, [](const Mode& k, Value& value) { value *= signed_weight(k.numbers); },
+          times(test, signed_weight));
+    }
+  }
+}
+
+TEST_F(Function, SquaresOnlyTheTransformedWaveNumbers) {
+  const FftCase test{{7, 3, 6}, {{fft, none, dst2}}};
+  check(
+      test, [](const Mode& k, Value& value) { value /= 1 + k.norm2(); },
+      times(test, [](const Index& k) { return 1 / static_cast<double>(1 + k[0] * k[0] + k[2] * k[2]); }));
+}
+
+TEST_F(Function, GetsOneModeOfAllFields) {
+  const auto rotate = [](const Mode&, Strided<Value> fields) {
+    for (std::int64_t i = 1; i < fields.size(); ++i) std::swap(fields[i - 1], fields[i]);
+  };
+  check({{9, 8, 10}, {.kinds = {fft}, .fields = 3}}, rotate,
+        [](Batch& spectra) { std::rotate(spectra.begin(), spectra.begin() + 1, spectra.end()); });
+}
+
+TEST_F(Function, GetsWholeLinesAlongAnUntransformedAxis) {
+  for (int axis = 0; axis < 3; ++axis) {
+    FftCase test{{9, 8, 10}, {.kinds = {fft, fft, fft}, .grid = grid_over(2, 3), .line_axis = axis}};
+    test.transform.kinds[axis] = none;
+    const auto running_sum = [](const Mode&, Strided<Value> line) {
+      for (std::int64_t i = 1; i < line.size(); ++i) line[i] += line[i - 1];
+    };
+    check(test, running_sum, [&](Batch& spectra) {
+      spectra[0].each([&](Index cell, Value& value) {
+        if (cell[axis]-- > 0) value += spectra[0][cell];
+      });
+    });
+  }
+}
+
+TEST_F(Function, GetsEachCellInOneOfAFewTiles) {
+  const FftCase test{{32, 32, 32}};
+  std::atomic<std::int64_t> cells = 0;
+  std::atomic<std::int64_t> tiles = 0;
+  const auto count = [&](const Tile& tile) {
+    cells += tile.shape[0] * tile.shape[1] * tile.shape[2];
+    ++tiles;
+  };
+  check(test, count, [](Batch&) {});
+  EXPECT_EQ(cells, test.plan().operator_layout().box().size());
+  EXPECT_LE(32 * tiles, cells);
+}
+
+TEST_F(Function, AnExceptionOnOneRankIsAnErrorOnAllAndKeepsTheOutput) {
+  for (const char* check : {"on", "off"}) {
+    for (const int threads : {1, 2}) {
+      FftCase test{{14, 14, 6}};
+      test.options.set("check", check);
+      test.options.threads = threads;
+      Fft<Value> plan(MPI_COMM_WORLD, test.shape, test.transform, test.options);
+      const Batch values = random_batch(test.shape, true);
+      Mirror field(plan.field_layout(), complex128);
+      field.set(values);
+      auto* const data = static_cast<Value*>(field.data());
+      const auto fails_once = [](const Mode& k, Value& value) {
+        if (k.numbers == Index{-1, -1, -1}) throw std::runtime_error("a singular mode");
+        value = 0;
+      };
+      expect_error([&] { plan.apply(data, data, fails_once); }, {"a singular mode"});
+      field.expect_exactly(values);
+      check_fft(plan, test);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace repencil::test
