@@ -1,0 +1,13 @@
+# Each example checks its own result, and exits with 0 if that is right.
+foreach(example channel_poisson helmholtz nas_ft particle_mesh taylor_green)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE repencil::repencil)
+  target_compile_options(${example} PRIVATE $<$<CONFIG:Release>:-O2>)
+  repencil_add_mpi_test(NAME example.${example} RANKS 1 4 LABELS examples COMMAND ${example})
+endforeach()
+repencil_add_mpi_test(NAME example.nas_ft.W RANKS 2 7 LABELS examples COMMAND nas_ft W)
+repencil_add_mpi_test(NAME example.taylor_green.picture RANKS 3 LABELS examples COMMAND taylor_green 16 0.3 vorticity.ppm)
+
+add_custom_target(demo USES_TERMINAL DEPENDS nas_ft
+                  COMMAND ${CMAKE_COMMAND} -E env ${REPENCIL_MPI_ENVIRONMENT}
+                          ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:nas_ft> W)
