@@ -17,3 +17,12 @@ foreach(comparison fft transpose transpose-allocated workspace-named apply padde
   repencil_add_mpi_test(NAME compare.${comparison} RANKS 2 LABELS bench COMMAND repencil-compare
                         --compare ${comparison} --shape 12x10x8 --kinds rfft --repeats 1)
 endforeach()
+
+add_executable(repencil-collectives collectives.cpp)
+# The plain sum that it is measured against should have this machine's widest vectors.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-march=native REPENCIL_HAS_MARCH_NATIVE)
+target_compile_options(repencil-collectives PRIVATE $<$<BOOL:${REPENCIL_HAS_MARCH_NATIVE}>:-march=native>)
+target_link_libraries(repencil-collectives PRIVATE repencil_workload CLI11::CLI11)
+repencil_add_mpi_test(NAME collective.bench RANKS 2 LABELS bench COMMAND repencil-collectives
+                      --bytes 8 4096 --side 20 --repeats 1)

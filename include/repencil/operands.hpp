@@ -34,6 +34,11 @@ using ItemOf = std::remove_pointer_t<decltype(first_of(std::declval<T&>()))>;
 template <class T>
 using ElementOf = std::remove_cv_t<ItemOf<T>>;
 
+/// What a pointer or a range points to.
+template <class T>
+using ItemIn =
+    std::conditional_t<std::is_pointer_v<std::decay_t<T>>, std::remove_pointer_t<std::decay_t<T>>, ItemOf<T>>;
+
 /// What is left of a type without its fixed extents.
 template <class T>
 struct Leaf : std::type_identity<T> {};

@@ -7,3 +7,5 @@
 #include <repencil/halo.hpp>
 #include <repencil/mpi_guard.hpp>
 #include <repencil/redistribution.hpp>
+#include <repencil/reproducible.hpp>
+#include <repencil/whole_array.hpp>

@@ -1,4 +1,5 @@
-add_executable(test_collective device.cpp faults.cpp forms.cpp moves.cpp reductions.cpp)
+add_executable(test_collective device.cpp faults.cpp forms.cpp moves.cpp reductions.cpp reproducible.cpp
+                               whole_array.cpp)
 target_link_libraries(test_collective PRIVATE repencil_core repencil_test_main)
 repencil_add_mpi_test(NAME collective RANKS 1 2 3 7 COMMAND test_collective)
 

@@ -1,0 +1,95 @@
+// Sums over a distributed array that give the same bits for any rank count, decomposition and memory order.
+#pragma once
+
+#include <mpi.h>
+
+#include <repencil/export.h>
+#include <repencil/array.hpp>
+#include <repencil/operands.hpp>
+#include <repencil/problem.hpp>
+
+#include <complex>
+#include <type_traits>
+
+namespace repencil {
+
+enum class Measure { sum, dot, norm };
+
+/// This rank's part of an array, without its type.
+struct LocalPart {
+  const Layout* layout = nullptr;
+  Buffer buffer;
+  Device device = Device::cpu;
+};
+
+/// For element types that are known only at run time; `b` is read for `dot` alone. The result is already
+/// rounded to the element's precision.
+REPENCIL_API std::complex<double> reproducible(MPI_Comm comm, Measure measure, const Element& element,
+                                               const LocalPart& a, const LocalPart& b = {});
+
+namespace detail {
+
+template <class Data>
+using Measured = std::remove_const_t<ItemIn<Data>>;
+
+template <class Data>
+LocalPart part_of(const Layout& layout, const Data& data) {
+  LocalPart part{&layout, Fields<const Measured<Data>>(data)[0]};
+  if constexpr (requires { part.device = data.device(); }) part.device = data.device();
+  return part;
+}
+
+template <class T>
+T measured(MPI_Comm comm, Measure measure, const LocalPart& a, const LocalPart& b = {}) {
+  constexpr Element element = Element::of<T>();
+  static_assert(element.scalar == Scalar::float32 || element.scalar == Scalar::float64,
+                "elements must be float, double or complex; sums of integers are reproducible as they are");
+  const std::complex<double> result = reproducible(comm, measure, element, a, b);
+  if constexpr (element.complex) {
+    return T(result);
+  } else {
+    return static_cast<T>(result.real());
+  }
+}
+
+}  // namespace detail
+
+// These are collective, fail alike on all ranks, and read the owned cells of arrays in host memory. An array
+// is an Array, or a layout with a pointer or a contiguous container.
+
+/// The exact sum, rounded once.
+template <class Data>
+auto reproducible_sum(MPI_Comm comm, const Layout& layout, const Data& a) {
+  return detail::measured<detail::Measured<Data>>(comm, Measure::sum, detail::part_of(layout, a));
+}
+template <class T>
+T reproducible_sum(MPI_Comm comm, const Array<T>& a) {
+  return reproducible_sum(comm, a.layout(), a);
+}
+
+/// The sum of conj(a) * b, as numpy.vdot. Each product of reals is rounded to a double, and then added
+/// exactly.
+template <class A, class B>
+requires std::is_same_v<detail::Measured<A>, detail::Measured<B>>
+auto reproducible_dot(MPI_Comm comm, const Layout& layout, const A& a, const B& b) {
+  return detail::measured<detail::Measured<A>>(comm, Measure::dot, detail::part_of(layout, a),
+                                               detail::part_of(layout, b));
+}
+/// The arrays must own the same box, but may differ in ghosts and memory order.
+template <class T>
+T reproducible_dot(MPI_Comm comm, const Array<T>& a, const Array<T>& b) {
+  return detail::measured<T>(comm, Measure::dot, detail::part_of(a.layout(), a),
+                             detail::part_of(b.layout(), b));
+}
+
+/// The Euclidean norm. It overflows or underflows only if the result does.
+template <class Data>
+auto reproducible_norm(MPI_Comm comm, const Layout& layout, const Data& a) {
+  return std::real(detail::measured<detail::Measured<Data>>(comm, Measure::norm, detail::part_of(layout, a)));
+}
+template <class T>
+auto reproducible_norm(MPI_Comm comm, const Array<T>& a) {
+  return reproducible_norm(comm, a.layout(), a);
+}
+
+}  // namespace repencil

@@ -1,0 +1,61 @@
+// Moves a whole array, held by one rank, to and from any layout.
+#pragma once
+
+#include <mpi.h>
+
+#include <repencil/export.h>
+#include <repencil/operands.hpp>
+#include <repencil/plan.hpp>
+
+namespace repencil {
+
+/// The layout in which `root` holds all of an array and the other ranks nothing. Collective.
+/// A Redistribution from it serves a scatter or gather that is repeated, or whose whole is not in C order.
+REPENCIL_API Layout whole_on(MPI_Comm comm, const Shape& shape, int root, const Storage& storage = {});
+
+/// For element types that are known only at run time: `forward` scatters and `backward` gathers.
+REPENCIL_API void move_whole(MPI_Comm comm, Direction direction, const Element& element, const Buffer& whole,
+                             const Layout& layout, const Buffer& part, int root, const Options& options = {});
+
+namespace detail {
+/// `allocate`, but collective, so that a lack of memory is an error on all ranks.
+REPENCIL_API std::shared_ptr<void> allocate_jointly(MPI_Comm comm, const Layout& layout,
+                                                    std::size_t element_bytes, Device device);
+}  // namespace detail
+
+// These are collective and fail alike on all ranks. `whole` is in C order, and is used on the root alone. It
+// and `part` are pointers or contiguous containers. Ghosts and padding are left alone.
+
+template <class Whole, class Part>
+void scatter_array(MPI_Comm comm, const Whole& whole, const Layout& layout, Part&& part, int root,
+                   const Options& options = {}) {
+  using T = detail::ItemIn<Part>;
+  static_assert(!std::is_const_v<T>, "the part is written");
+  move_whole(comm, Direction::forward, Element::of<T>(), Fields<const T>(whole)[0], layout,
+             Fields<T>(part)[0], root, options);
+}
+
+template <class Part, class Whole>
+void gather_array(MPI_Comm comm, const Layout& layout, const Part& part, Whole&& whole, int root,
+                  const Options& options = {}) {
+  using T = std::remove_const_t<detail::ItemIn<Part>>;
+  move_whole(comm, Direction::backward, Element::of<T>(), Fields<T>(whole)[0], layout,
+             Fields<const T>(part)[0], root, options);
+}
+
+/// The whole must be on the device that `part` is on.
+template <class Whole, class T>
+void scatter_array(MPI_Comm comm, const Whole& whole, Array<T>& part, int root) {
+  scatter_array(comm, whole, part.layout(), part, root, {.device = part.device()});
+}
+
+/// The whole array on the root, on the device that `part` is on, and an empty one on the other ranks.
+template <class T>
+Array<T> gather_array(MPI_Comm comm, const Array<T>& part, int root) {
+  const Layout layout = whole_on(comm, part.layout().shape(), root);
+  Array<T> whole(layout, detail::allocate_jointly(comm, layout, sizeof(T), part.device()), part.device());
+  gather_array(comm, part.layout(), part, whole, root, {.device = part.device()});
+  return whole;
+}
+
+}  // namespace repencil

@@ -1,0 +1,40 @@
+#include <repencil/whole_array.hpp>
+
+#include "base/text.hpp"
+#include "comm/agree.hpp"
+#include "comm/mpi.hpp"
+
+namespace repencil {
+
+Layout whole_on(MPI_Comm comm, const Shape& shape, int root, const Storage& storage) {
+  core::require_usable(comm);
+  core::require_same(comm, {{"the root", std::to_string(root)}, {"the shape", core::shape_text(shape)}});
+  const int ranks = core::size_of(comm);
+  core::require(root >= 0 && root < ranks, "the root is {}, but the ranks are 0 to {}", root, ranks - 1);
+  return {shape, core::rank_in(comm) == root ? Box::whole(shape) : Box{}, storage};
+}
+
+void move_whole(MPI_Comm comm, Direction direction, const Element& element, const Buffer& whole,
+                const Layout& layout, const Buffer& part, int root, const Options& options) {
+  const Layout gathered = whole_on(comm, layout.shape(), root);
+  const bool scatter = direction == Direction::forward;
+  // A plan accepts an array that is too long, but here that means a wrong shape.
+  core::agree(comm, [&] {
+    core::require(gathered.size() == 0 || whole.size < 0 || whole.size == gathered.size(),
+                  "the whole array has {} elements, but shape {} has {}", whole.size,
+                  core::shape_text(layout.shape()), gathered.size());
+  });
+  Plan plan(comm, RedistributionProblem{element, scatter ? gathered : layout, scatter ? layout : gathered},
+            options);
+  plan.start(Direction::forward, {scatter ? &whole : &part, 1}, {scatter ? &part : &whole, 1}).wait();
+  plan.close();
+}
+
+std::shared_ptr<void> detail::allocate_jointly(MPI_Comm comm, const Layout& layout, std::size_t element_bytes,
+                                               Device device) {
+  std::shared_ptr<void> memory;
+  core::agree(comm, [&] { memory = allocate(layout, element_bytes, device); });
+  return memory;
+}
+
+}  // namespace repencil
