@@ -1,9 +1,10 @@
-// How a plan runs. No option changes what it computes, beyond the last bits.
+// How a plan runs. No option but a lossy compression changes what it computes, beyond the last bits.
 #pragma once
 
 #include <repencil/export.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,8 +13,11 @@ namespace repencil {
 
 enum class Device { cpu, cuda };
 
+/// How hard planning looks for the fastest way to run. Only `estimate` times nothing.
+enum class Effort { estimate, measure, patient, exhaustive };
+
 /// An option that is left unset takes the variable REPENCIL_<NAME>, or else the library's choice.
-/// All but `stream`, `threads` and `simd` must be the same on every rank.
+/// All but `stream`, `threads`, `simd`, `wisdom` and `tune_progress` must be the same on every rank.
 struct REPENCIL_API Options {
   Device device = Device::cpu;  ///< Where the arrays are. It has no variable.
   void* stream = nullptr;       ///< The cudaStream_t that calls are ordered on.
@@ -25,6 +29,21 @@ struct REPENCIL_API Options {
   std::optional<std::int64_t> tile_bytes;  ///< The most that a stage keeps in cache at once.
   std::optional<std::string> simd;         ///< The widest instruction set to use, such as "avx2".
   std::optional<int> ranks_per_node;       ///< Cuts each host into pretend nodes of this many ranks.
+
+  std::optional<std::string> engine;       ///< What transforms lines: a name that `repencil info` lists.
+  std::optional<std::string> compression;  ///< "none", "float", "zfp", "zfp-rate:BITS", "zfp-accuracy:ERROR".
+
+  std::optional<Effort> effort;       ///< `estimate` by default.
+  std::optional<std::string> wisdom;  ///< The file in which rank 0 looks up and saves tuned choices.
+  std::optional<std::string> choice;  ///< Pins what `Report::choice` printed; nothing is timed or looked up.
+
+  std::optional<bool> tune_grid;  ///< Lets unnamed layouts follow the choice. It has no variable.
+  std::optional<std::string> tune_transports;  ///< Those that the tuner may try, such as "p2p,alltoall".
+  std::optional<int> tune_warmups;             ///< Untimed runs of each candidate.
+  std::optional<int> tune_iterations;          ///< Timed runs of each candidate.
+  std::optional<double> tune_seconds;          ///< No candidate is started after this long.
+  std::optional<std::int64_t> tune_workspace;  ///< Candidates that need more bytes on a rank are skipped.
+  std::function<void(double)> tune_progress;   ///< Is told the part of the search that is done, from 0 to 1.
 
   /// Sets an option from text, as its variable would. Throws, on this rank alone, for a bad name or value.
   void set(std::string_view name, std::string_view value);

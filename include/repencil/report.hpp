@@ -22,12 +22,34 @@ struct StageReport {
   double wait_seconds = 0;    ///< Likewise, waiting for other ranks before it.
 };
 
+/// A choice that the tuner tried.
+struct Trial {
+  std::string choice;
+  /// Each rank's median time for a forward and a backward call: the least, the mean and the greatest over the
+  /// ranks. The greatest is the score.
+  double min_seconds = 0;
+  double mean_seconds = 0;
+  double max_seconds = 0;
+  int iterations = 0;                ///< Timed runs: fewer if it was dropped as slow, none if it was skipped.
+  std::int64_t workspace_bytes = 0;  ///< On the rank that needs most.
+  std::string note;                  ///< "winner", "dropped", or why it was skipped; often empty.
+};
+
+/// How a plan came by its choice. The same on all ranks.
+struct Tuning {
+  std::string source = "estimate";  ///< Or "pinned", "wisdom" or "timing".
+  std::vector<Trial> trials;        ///< Empty unless the source is "timing".
+  double seconds = 0;               ///< Spent on the trials.
+  std::string warning;              ///< Why the wisdom file could not be read or saved; it names the file.
+};
+
 /// One rank's account of a plan.
 struct Report {
-  std::string choice;  ///< Grid, transports, chunks and tile size, as text.
+  std::string choice;  ///< Grid, transports, chunks and tile size, as the option `choice` takes them.
   std::vector<StageReport> stages;
   std::int64_t workspace_bytes = 0;
   std::map<std::string, std::int64_t> bytes_by_transport;  ///< Sent to other ranks by one forward call.
+  Tuning tuning;
 };
 
 /// The boxes of all ranks at one stage.
@@ -55,6 +77,8 @@ struct SystemInfo {
   std::vector<std::string> instruction_sets;  ///< Those that this CPU can run, the one in use first.
   std::vector<Feature> devices;
   std::vector<Feature> transports;
+  std::vector<Feature> engines;
+  std::vector<Feature> compressions;
 };
 
 REPENCIL_API SystemInfo system_info();

@@ -16,9 +16,12 @@ using Member = std::optional<T> Options::*;
 
 struct Setting {
   std::string_view name;
-  std::variant<Member<std::string>, Member<bool>, Member<int>, Member<std::int64_t>> member;
+  std::variant<Member<std::string>, Member<bool>, Member<int>, Member<std::int64_t>, Member<double>,
+               Member<Effort>>
+      member;
   bool shared = true;     // Whether all ranks must pass the same.
-  std::int64_t most = 0;  // Numbers lie between 1 and this.
+  std::int64_t most = 0;  // The range of a whole number.
+  std::int64_t least = 1;
 };
 
 constexpr std::array settings{
@@ -29,21 +32,37 @@ constexpr std::array settings{
     Setting{"tile_bytes", &Options::tile_bytes, true, std::int64_t{1} << 60},
     Setting{"simd", &Options::simd, false},
     Setting{"ranks_per_node", &Options::ranks_per_node, true, 1 << 30},
+    Setting{"engine", &Options::engine},
+    Setting{"compression", &Options::compression},
+    Setting{"effort", &Options::effort},
+    Setting{"wisdom", &Options::wisdom, false},
+    Setting{"choice", &Options::choice},
+    Setting{"tune_grid", &Options::tune_grid},
+    Setting{"tune_transports", &Options::tune_transports},
+    Setting{"tune_warmups", &Options::tune_warmups, true, 1 << 20, 0},
+    Setting{"tune_iterations", &Options::tune_iterations, true, 1 << 20},
+    Setting{"tune_seconds", &Options::tune_seconds},
+    Setting{"tune_workspace", &Options::tune_workspace, true, std::int64_t{1} << 60},
 };
 
 constexpr std::array<std::string_view, 2> device_names{"cpu", "cuda"};
+constexpr std::array<std::string_view, 4> effort_names{"estimate", "measure", "patient", "exhaustive"};
 
 void assign(Options& options, const Setting& setting, std::string_view what, std::string_view text) {
   std::visit(
       [&]<class T>(Member<T> member) {
         if constexpr (std::is_same_v<T, std::string>) {
-          options.*member = normalized(text);
+          options.*member = member == &Options::wisdom ? std::string(text) : normalized(text);
         } else if constexpr (std::is_same_v<T, bool>) {
           options.*member = parse_switch(what, text);
+        } else if constexpr (std::is_same_v<T, Effort>) {
+          options.*member = static_cast<Effort>(parse_name(what, text, effort_names));
+        } else if constexpr (std::is_same_v<T, double>) {
+          options.*member = parse_positive(what, text);
         } else {
           const std::int64_t value = parse_integer(what, text);
-          require(value >= 1 && value <= setting.most, "{} must lie between 1 and {}, not {}", what,
-                  setting.most, value);
+          require(value >= setting.least && value <= setting.most, "{} must lie between {} and {}, not {}",
+                  what, setting.least, setting.most, value);
           options.*member = static_cast<T>(value);
         }
       },
@@ -52,17 +71,28 @@ void assign(Options& options, const Setting& setting, std::string_view what, std
 
 std::optional<std::string> text_of(const Options& options, const Setting& setting) {
   return std::visit(
-      [&](auto member) -> std::optional<std::string> {
+      [&]<class T>(Member<T> member) -> std::optional<std::string> {
         if (!(options.*member)) return std::nullopt;
-        return fmt::format("{}", *(options.*member));
+        if constexpr (std::is_same_v<T, Effort>) {
+          return std::string(name(*(options.*member)));
+        } else {
+          return fmt::format("{}", *(options.*member));
+        }
       },
       setting.member);
 }
 
 }  // namespace
 
+std::string_view name(Effort effort) {
+  const auto index = static_cast<std::size_t>(effort);
+  require(index < effort_names.size(), "the effort is unknown");
+  return effort_names[index];
+}
+
 Options with_variables(Options options) {
   require(options.device == Device::cpu || options.device == Device::cuda, "the device is unknown");
+  options.tune_grid = options.tune_grid.value_or(false);  // Only the program knows if its layouts may change.
   for (const Setting& setting : settings) {
     if (const auto given = text_of(options, setting)) {
       assign(options, setting, setting.name, *given);
@@ -73,6 +103,7 @@ Options with_variables(Options options) {
   options.transport = options.transport.value_or("auto");
   options.threads = options.threads.value_or(1);
   options.check = options.check.value_or(true);
+  options.effort = options.effort.value_or(Effort::estimate);
   return options;
 }
 

@@ -9,6 +9,8 @@
 
 namespace repencil::core {
 
+std::string_view name(Effort effort);
+
 /// Fills unset options from the REPENCIL_* variables, and checks every value. Throws on this rank alone.
 Options with_variables(Options options);
 

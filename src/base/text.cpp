@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <vector>
 
@@ -21,6 +22,15 @@ std::string normalized(std::string_view text) {
   std::string result(trimmed(text));
   for (char& letter : result) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return result;
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
+    end = std::min(text.find_first_of(separators, at), text.size());
+    if (end > at) parts.push_back(text.substr(at, end - at));
+  }
+  return parts;
 }
 
 std::string variable_name(std::string_view name) {
@@ -46,6 +56,15 @@ std::int64_t parse_integer(std::string_view what, std::string_view text) {
   const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
   require(status == std::errc() && end == text.data() + text.size(), "{} must be a whole number, not '{}'",
           what, text);
+  return value;
+}
+
+double parse_positive(std::string_view what, std::string_view text) {
+  text = trimmed(text);
+  double value = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  require(status == std::errc() && end == text.data() + text.size() && value > 0 && std::isfinite(value),
+          "{} must be a positive number, not '{}'", what, text);
   return value;
 }
 

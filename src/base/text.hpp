@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace repencil::core {
 
@@ -17,6 +18,9 @@ std::string_view trimmed(std::string_view text);
 
 /// Trimmed and in lower case.
 std::string normalized(std::string_view text);
+
+/// The parts between any of the `separators`, without the empty ones.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 /// REPENCIL_<NAME>.
 std::string variable_name(std::string_view name);
@@ -27,6 +31,7 @@ std::optional<std::string> variable(std::string_view name);
 /// These name `what` when they throw.
 bool parse_switch(std::string_view what, std::string_view text);
 std::int64_t parse_integer(std::string_view what, std::string_view text);
+double parse_positive(std::string_view what, std::string_view text);
 /// The position of `text` among `names`.
 std::size_t parse_name(std::string_view what, std::string_view text, std::span<const std::string_view> names);
 
