@@ -21,7 +21,10 @@ fs::path sample(const std::string& name) { return fs::path(SAMPLES) / name; }
 Batch cells(bool complex) {
   Whole array(shape());
   double count = 0;
-  array.each([&](const Index&, Value& value) { value = count++ * Value(1, complex ? -2 : 0); });
+  array.each([&](const Index&, Value& value) {
+    value = Value(count, complex ? 0 - 2 * count : 0);
+    ++count;
+  });
   return {array};
 }
 
