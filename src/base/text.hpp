@@ -42,16 +42,13 @@ std::string bytes_text(double bytes);        ///< "1.5 MiB"
 
 }  // namespace repencil::core
 
-template <>
-struct fmt::formatter<repencil::Index> : fmt::formatter<fmt::string_view> {
-  auto format(const repencil::Index& index, fmt::format_context& context) const {
-    return fmt::format_to(context.out(), "{}", repencil::core::to_text(index));
-  }
-};
-
-template <>
-struct fmt::formatter<repencil::Box> : fmt::formatter<fmt::string_view> {
-  auto format(const repencil::Box& box, fmt::format_context& context) const {
-    return fmt::format_to(context.out(), "{}", repencil::core::to_text(box));
+/// Lets indices and boxes stand in format strings.
+template <class T>
+requires std::is_same_v<T, repencil::Index> || std::is_same_v<T, repencil::Box>
+struct fmt::formatter<T> {
+  constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+  auto format(const T& value, fmt::format_context& context) const {
+    const std::string text = repencil::core::to_text(value);
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };

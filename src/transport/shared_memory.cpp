@@ -83,7 +83,8 @@ SharedMemory::SharedMemory(const Communicator& comm, const Communicator& node, s
   std::optional<Object> own;
   agree(comm, [&] {
     std::random_device random;
-    fmt::format_to(mine.name.data(), "/repencil-{}-{:x}{:x}", getpid(), random(), random());
+    fmt::format("/repencil-{}-{:x}{:x}", getpid(), random(), random())
+        .copy(mine.name.data(), mine.name.size() - 1);
     if (bytes > 0) own.emplace(mine, true);
   });
   const std::vector<Ticket> tickets = node.allgather(mine);
