@@ -4,6 +4,8 @@ project(repencil VERSION 0.1.0 DESCRIPTION "Moves and transforms arrays spread o
 option(REPENCIL_BUILD_COMMAND "Build the repencil command" ON)
 option(REPENCIL_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(REPENCIL_BUILD_BENCHMARK "With the tests, build repencil-compare, which needs FFTW built for this MPI" ON)
+option(REPENCIL_FFTW "Add FFTW as an engine; the library then falls under the GPL" OFF)
+option(REPENCIL_MKL "Add Intel MKL, found through MKL_ROOT or MKLROOT, as an engine" OFF)
 option(REPENCIL_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -25,6 +25,7 @@ SystemInfo system_info() {
   SystemInfo info{REPENCIL_VERSION, std::string(trimmed(version.substr(0, version.find_first_of(",\n")))),
                   instruction_sets(with_variables({}).simd), device_features()};
   for (const TransportEntry& entry : transports()) info.transports.push_back(entry.feature());
+  info.engines = engines_of(Device::cpu);
   return info;
 }
 

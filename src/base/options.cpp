@@ -100,6 +100,7 @@ Options with_variables(Options options) {
       assign(options, setting, variable_name(setting.name), *text);
     }
   }
+  if (options.engine == "auto") options.engine.reset();
   options.transport = options.transport.value_or("auto");
   options.threads = options.threads.value_or(1);
   options.check = options.check.value_or(true);

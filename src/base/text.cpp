@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include <repencil/report.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -73,6 +75,15 @@ std::size_t parse_name(std::string_view what, std::string_view text,
   const auto found = std::find(names.begin(), names.end(), normalized(text));
   require(found != names.end(), "{} cannot be '{}'; use one of: {}", what, text, fmt::join(names, ", "));
   return found - names.begin();
+}
+
+std::size_t find_feature(std::string_view what, std::string_view text, std::span<const Feature> features) {
+  std::vector<std::string_view> names;
+  for (const Feature& feature : features) names.emplace_back(feature.name);
+  const std::size_t at = parse_name(what, text, names);
+  if (!features[at].found)
+    fail(ErrorCode::unavailable, "{} {} is unavailable: {}", what, names[at], features[at].detail);
+  return at;
 }
 
 std::string to_text(const Index& index) { return fmt::format("({})", fmt::join(index, ", ")); }

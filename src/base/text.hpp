@@ -12,6 +12,10 @@
 #include <string_view>
 #include <vector>
 
+namespace repencil {
+struct Feature;
+}
+
 namespace repencil::core {
 
 std::string_view trimmed(std::string_view text);
@@ -34,6 +38,9 @@ std::int64_t parse_integer(std::string_view what, std::string_view text);
 double parse_positive(std::string_view what, std::string_view text);
 /// The position of `text` among `names`.
 std::size_t parse_name(std::string_view what, std::string_view text, std::span<const std::string_view> names);
+
+/// The position of the feature that `text` names. Throws `unavailable` if it was not found.
+std::size_t find_feature(std::string_view what, std::string_view text, std::span<const Feature> features);
 
 std::string to_text(const Index& index);     ///< "(1, 2, 3)"
 std::string to_text(const Box& box);         ///< "[0:4, 2:8]"

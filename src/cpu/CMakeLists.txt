@@ -4,3 +4,18 @@ target_link_libraries(repencil_core PUBLIC hwy::hwy OpenMP::OpenMP_CXX)
 set_property(SOURCE kernels.cpp DIRECTORY .. PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 target_sources(repencil_core PRIVATE exact_sum.cpp)
+
+target_sources(repencil_core PRIVATE engine.cpp)
+if(REPENCIL_FFTW)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(FFTW_ENGINE REQUIRED IMPORTED_TARGET GLOBAL fftw3 fftw3f)
+  target_sources(repencil_core PRIVATE engine_fftw.cpp)
+  target_link_libraries(repencil_core PUBLIC PkgConfig::FFTW_ENGINE)
+endif()
+if(REPENCIL_MKL)  # After FFTW, since MKL defines FFTW's symbols too.
+  find_path(REPENCIL_MKL_INCLUDE mkl_dfti.h HINTS ${MKL_ROOT} ENV MKLROOT PATH_SUFFIXES include mkl REQUIRED)
+  find_library(REPENCIL_MKL_LIBRARY mkl_rt HINTS ${MKL_ROOT} ENV MKLROOT PATH_SUFFIXES lib lib/intel64 REQUIRED)
+  target_sources(repencil_core PRIVATE engine_mkl.cpp)
+  set_property(SOURCE engine_mkl.cpp DIRECTORY .. PROPERTY INCLUDE_DIRECTORIES ${REPENCIL_MKL_INCLUDE})
+  target_link_libraries(repencil_core PUBLIC ${REPENCIL_MKL_LIBRARY})
+endif()

@@ -66,7 +66,8 @@ void precise_dft(const Precise* in, int64_t stride, Precise* out, int64_t n,
 
 class Lowering {
  public:
-  Lowering(const LineKernels& kernels, bool single) : kernels_(kernels), single_(single) {}
+  Lowering(const LineKernels& kernels, bool single, Engine& engine)
+      : kernels_(kernels), single_(single), engine_(engine) {}
 
   LineProgram run(const Recipe& recipe, int64_t inputs, int64_t outputs) {
     program_.scratch_rows = LineProgram::unused_row + 1;
@@ -77,7 +78,10 @@ class Lowering {
     }
     if (!recipe.pack.empty()) pack(recipe.pack);
     if (!recipe.before.empty()) mix(recipe.before);
-    if (radices_of(recipe.length, kernels_).empty()) {
+    if (!engine_.is_builtin()) {
+      constants_ = engine_.prepare(recipe.length, recipe.scale, single_);
+      values_ = step(Engine::pass, values_, recipe.length, recipe.length, 1);
+    } else if (radices_of(recipe.length, kernels_).empty()) {
       bluestein(recipe.scale);
     } else {
       fft(recipe.scale, nullptr);
@@ -267,6 +271,7 @@ class Lowering {
 
   const LineKernels& kernels_;
   bool single_;
+  Engine& engine_;
   LineProgram program_;
   Values values_;
   std::vector<std::byte> constants_;
@@ -275,8 +280,8 @@ class Lowering {
 }  // namespace
 
 LineProgram lower(const Recipe& recipe, int64_t inputs, int64_t outputs, const LineKernels& kernels,
-                  bool single_precision) {
-  return Lowering(kernels, single_precision).run(recipe, inputs, outputs);
+                  bool single_precision, Engine& engine) {
+  return Lowering(kernels, single_precision, engine).run(recipe, inputs, outputs);
 }
 
 }  // namespace repencil::core

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "cpu/engine.hpp"
 #include "cpu/kernels.hpp"
 #include "plan/recipe.hpp"
 
@@ -50,6 +51,6 @@ struct LineProgram {
 
 /// `inputs` and `outputs` count rows.
 LineProgram lower(const Recipe& recipe, std::int64_t inputs, std::int64_t outputs, const LineKernels& kernels,
-                  bool single_precision);
+                  bool single_precision, Engine& engine);
 
 }  // namespace repencil::core

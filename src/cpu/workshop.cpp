@@ -8,7 +8,7 @@
 namespace repencil::core {
 
 Workshop::Workshop(const Options& options)
-    : kernels_(available_kernels(options.simd)), workers_(options.threads.value_or(1)) {}
+    : kernels_(available_kernels(options.simd)), workers_(options.threads.value_or(1)), engine_(options) {}
 
 Line& Workshop::line(const AxisTransform& transform, const Element& field, bool paired,
                      std::int64_t available, std::int64_t strip_bytes, std::int64_t least_row_bytes) {
@@ -41,7 +41,7 @@ Line& Workshop::line(const AxisTransform& transform, const Element& field, bool 
     }
     const bool single = field.scalar == Scalar::float32;
     program = std::make_shared<LineProgram>(
-        lower(recipe, counts[0], counts[1], single ? kernels->single : kernels->twice, single));
+        lower(recipe, counts[0], counts[1], single ? kernels->single : kernels->twice, single, engine_));
   }
 
   const std::int64_t granule = granule_of(kernels);

@@ -54,6 +54,7 @@ class Workshop {
  private:
   std::vector<const Kernels*> kernels_;
   std::vector<Worker> workers_;
+  Engine engine_;
   std::map<std::tuple<AxisTransform, bool, const Kernels*>, std::shared_ptr<const LineProgram>> programs_;
   std::map<std::tuple<const LineProgram*, std::int64_t, std::int64_t>, Line> lines_;
   std::array<std::int64_t, 2> tile_bytes_{};

@@ -1,27 +1,89 @@
 #include "plan/choice.hpp"
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace repencil::core {
 namespace {
+
+constexpr std::array<std::string_view, 2> side_names{"send", "receive"};
 
 std::string to_text(const std::vector<Way>& ways) {
   std::string text;
   for (const Way& way : ways) {
     if (!text.empty()) text += ',';
     text += way.mapped.empty() ? way.messages : way.mapped + '+' + way.messages;
+    if (way.side) text += fmt::format(":{}", side_names.at(static_cast<int>(*way.side)));
     if (way.chunks != 0) text += fmt::format("/{}", way.chunks);
   }
   return text;
 }
 
+/// Takes the last `mark`, and what follows it, off `text`.
+std::optional<std::string_view> take_suffix(std::string_view& text, char mark) {
+  const std::size_t at = text.rfind(mark);
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view suffix = text.substr(at + 1);
+  text = text.substr(0, at);
+  return suffix;
+}
+
+std::int64_t parse_count(std::string_view what, std::string_view text, std::int64_t most) {
+  const std::int64_t value = parse_integer(what, text);
+  require(value >= 1 && value <= most, "{} must lie between 1 and {}, not {}", what, most, value);
+  return value;
+}
+
+Way parse_way(std::string_view text) {
+  Way way;
+  if (const auto chunks = take_suffix(text, '/'))
+    way.chunks = static_cast<int>(parse_count("chunks", *chunks, 1024));
+  if (const auto side = take_suffix(text, ':'))
+    way.side = static_cast<Side>(parse_name("the side", *side, side_names));
+  const auto messages = take_suffix(text, '+');
+  way.mapped = messages ? text : "";
+  way.messages = messages.value_or(text);
+  return way;
+}
+
 }  // namespace
 
 std::string to_text(const Choice& choice) {
-  return fmt::format("{}{}forward={} backward={} tile={}",
+  return fmt::format("{}{}forward={} backward={} tile={}{}{}",
                      choice.grid.empty() ? "" : "grid=" + shape_text(choice.grid) + ' ',
                      choice.pencils ? "pencils " : "", to_text(choice.ways[0]), to_text(choice.ways[1]),
-                     choice.tile_bytes);
+                     choice.tile_bytes, choice.engine.empty() ? "" : " engine=" + choice.engine,
+                     choice.kernel.empty() ? "" : " kernel=" + choice.kernel);
+}
+
+Choice parse_choice(std::string_view text, Choice choice) {
+  enum Part { forward, backward, grid, pencils, tile, engine, kernel };
+  static constexpr std::array<std::string_view, 7> names{"forward", "backward", "grid",  "pencils",
+                                                         "tile",    "engine",   "kernel"};
+  for (const std::string_view word : split(text, " \t\r\n")) {
+    const std::string_view name = word.substr(0, word.find('='));
+    const std::string_view value = word.substr(std::min(name.size() + 1, word.size()));
+    const auto part = static_cast<Part>(parse_name("a part", name, names));
+    if (part == pencils) {
+      choice.pencils = value.empty() || parse_switch(name, value);
+      continue;
+    }
+    const std::vector<std::string_view> items = split(value, part == grid ? "x" : ",");
+    require(!items.empty(), "{} has no value", name);
+    if (part == forward || part == backward) {
+      choice.ways[part].resize(items.size());
+      std::transform(items.begin(), items.end(), choice.ways[part].begin(), parse_way);
+    } else if (part == grid) {
+      require(items.size() <= max_axes, "grid has more than {} axes", max_axes);
+      choice.grid = {};
+      for (const std::string_view item : items) choice.grid.push_back(parse_count(name, item, 1 << 30));
+    } else if (part == tile) {
+      choice.tile_bytes = parse_count(name, value, std::int64_t{1} << 60);
+    } else {
+      (part == engine ? choice.engine : choice.kernel) = value;
+    }
+  }
+  return choice;
 }
 
 }  // namespace repencil::core

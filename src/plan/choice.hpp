@@ -3,18 +3,25 @@
 
 #include <repencil/index.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace repencil::core {
+
+enum class Side { sender, receiver };
 
 /// How one exchange moves its bytes.
 struct Way {
   std::string mapped;    ///< The transport for ranks on this node; empty if they get messages too.
   std::string messages;  ///< The transport for the others.
   int chunks = 0;        ///< Parts of each message; 0 to go by its size.
+  /// Set if messages may leave from and arrive in the caller's arrays: the end that changes the memory order.
+  std::optional<Side> side;
 
   bool operator==(const Way&) const = default;
 };
@@ -26,6 +33,8 @@ struct Choice {
   bool padded = true;           ///< Whether rows in the workspace are padded to suit a CPU's caches.
   /// For each direction, the way of each exchange in turn. The last one serves all further exchanges.
   std::array<std::vector<Way>, 2> ways;
+  std::string engine;  ///< What transforms lines; empty for the device's default.
+  std::string kernel;  ///< One of the device's kernel shapes; empty for its default.
 
   const Way& way(bool backward, std::size_t exchange) const {
     const std::vector<Way>& list = ways[backward ? 1 : 0];
@@ -34,5 +43,8 @@ struct Choice {
 };
 
 std::string to_text(const Choice& choice);
+
+/// Reads what `to_text` prints. Parts that are left out stay as in `choice`. Names are not checked.
+Choice parse_choice(std::string_view text, Choice choice);
 
 }  // namespace repencil::core

@@ -1,6 +1,8 @@
 #include "run/devices.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
+#include "cpu/engine.hpp"
 #include "cpu/executor.hpp"
 #include "device/host_memory.hpp"
 #include "transport/registry.hpp"
@@ -14,9 +16,11 @@ void require_cpu(Device device) {
 
 }  // namespace
 
-std::unique_ptr<Executor> make_executor(const Options& options) {
+std::unique_ptr<Executor> make_executor(const Options& options, const Choice& choice) {
   require_cpu(options.device);
-  return make_cpu_executor(options);
+  Options chosen = options;
+  chosen.engine = choice.engine.empty() ? engines_of(options.device)[0].name : choice.engine;
+  return make_cpu_executor(chosen);
 }
 
 Memory allocate_zeroed(Device device, std::int64_t bytes) {
@@ -28,13 +32,23 @@ std::vector<Feature> device_features() {
   return {{"cpu", true, "host memory"}, {"cuda", false, "not in this build"}};
 }
 
+std::vector<Feature> engines_of(Device /*device*/) { return cpu_engines(); }
+
+std::vector<Feature> kernel_shapes_of(Device /*device*/) { return {{"default", true}}; }
+
 Choice estimated_choice(const Options& options) {
   const bool cpu = options.device == Device::cpu;
   Way way = way_for(*options.transport, options.device);
   way.chunks = options.chunks.value_or(0);
   // A plane that spills from a core's own cache into the shared one still beats another sweep over memory.
   const std::int64_t tile_bytes = cpu ? 6 << 20 : std::int64_t{1} << 60;
-  return {.tile_bytes = options.tile_bytes.value_or(tile_bytes), .padded = cpu, .ways = {{{way}, {way}}}};
+  Choice choice{
+      .tile_bytes = options.tile_bytes.value_or(tile_bytes), .padded = cpu, .ways = {{{way}, {way}}}};
+  if (options.engine) {
+    find_feature("engine", *options.engine, engines_of(options.device));
+    choice.engine = *options.engine;
+  }
+  return choice;
 }
 
 }  // namespace repencil::core

@@ -16,7 +16,7 @@ Machine::Machine(std::shared_ptr<const Context> shared, const Choice& choice) : 
   const Options& options = context->options;
   Report report;
   agree(comm, [&] {
-    executor = make_executor(options);
+    executor = make_executor(options, choice);
     schedule = build(context->job, choice, comm.rank());
     addresses.resize(schedule.buffers);
     report = report_of(schedule);

@@ -1,0 +1,108 @@
+#include "cpu/engine.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "device/host_memory.hpp"
+#include "geometry/box.hpp"
+
+namespace repencil::core {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  std::string_view description;
+  LineFft (*make)(const LineRequest&);
+};
+
+const std::array entries{
+    Entry{"builtin", "repencil's own vector kernels", nullptr},
+    Entry{"fftw", "FFTW", make_fftw_line},
+    Entry{"mkl", "Intel MKL", make_mkl_line},
+};
+
+}  // namespace
+
+std::vector<Feature> cpu_engines() {
+  std::vector<Feature> features;
+  for (const Entry& entry : entries) {
+    const bool found = features.empty() || entry.make != nullptr;
+    features.push_back(
+        {std::string(entry.name), found, std::string(found ? entry.description : "not in this build")});
+  }
+  return features;
+}
+
+struct Engine::Prepared {
+  std::int64_t length;
+  double scale;
+  bool single_precision;
+  std::int64_t pitch;  // Bytes from one line to the next.
+  std::int64_t lanes;  // Lines that are gathered at once. A workbench holds as many again for the results.
+  Memory workbenches;  // One for each thread, which takes whichever is free.
+  std::vector<std::atomic_flag> taken;
+  LineFft fft;
+
+  template <class T>
+  void run(const Pass& pass, std::byte* in) const {
+    constexpr std::int64_t element = 2 * sizeof(T);
+    std::byte* const out = in + lanes * pitch;
+    const auto factor = static_cast<T>(scale);
+    const std::int64_t n = length;
+    const std::int64_t step = pitch;
+    for (std::int64_t first = 0; first < pass.bytes / element; first += lanes) {
+      const std::int64_t count = std::min(lanes, pass.bytes / element - first);
+      for (std::int64_t i = 0; i < n; ++i) {
+        const std::byte* const row = pass.in[i] + first * element;
+        for (std::int64_t lane = 0; lane < count; ++lane) {
+          std::memcpy(in + lane * step + i * element, row + lane * element, element);
+        }
+      }
+      for (std::int64_t lane = 0; lane < count; ++lane) fft(in + lane * step, out + lane * step);
+      for (std::int64_t i = 0; i < n; ++i) {
+        T* const row = reinterpret_cast<T*>(pass.out[i]) + 2 * first;
+        for (std::int64_t lane = 0; lane < count; ++lane) {
+          const T* const value = reinterpret_cast<const T*>(out + lane * step) + 2 * i;
+          const std::array scaled{value[0] * factor, value[1] * factor};
+          std::memcpy(row + 2 * lane, scaled.data(), element);
+        }
+        pass.ahead->fetch(2);
+      }
+    }
+  }
+};
+
+Engine::Engine(const Options& options)
+    : threads_(options.threads.value_or(1)), may_time_(options.effort > Effort::estimate) {
+  const std::vector<Feature> features = cpu_engines();
+  if (options.engine) make_ = entries.at(find_feature("engine", *options.engine, features)).make;
+}
+
+Engine::~Engine() = default;
+
+std::vector<std::byte> Engine::prepare(std::int64_t length, double scale, bool single_precision) {
+  const std::int64_t element = single_precision ? 8 : 16;
+  const std::int64_t pitch = round_up(length * element, cache_line) + cache_line;
+  const std::int64_t lanes = std::clamp<std::int64_t>((1 << 20) / pitch, 1, cache_line / element);
+  const Memory memory = allocate_host(2 * lanes * pitch * threads_);
+  prepared_.push_back(std::make_unique<Prepared>(Prepared{
+      length, scale, single_precision, pitch, lanes, memory, std::vector<std::atomic_flag>(threads_),
+      make_({length, single_precision, may_time_, memory.get(), bytes_of(memory) + lanes * pitch})}));
+  const void* const address = prepared_.back().get();
+  const auto bytes = std::as_bytes(std::span(&address, 1));
+  return {bytes.begin(), bytes.end()};
+}
+
+void Engine::pass(const Pass& pass) {
+  auto& line = **static_cast<Prepared* const*>(pass.constants);
+  std::int64_t mine = 0;
+  while (line.taken[mine].test_and_set(std::memory_order_acquire)) mine = (mine + 1) % std::ssize(line.taken);
+  std::byte* const workbench = bytes_of(line.workbenches) + mine * 2 * line.lanes * line.pitch;
+  line.single_precision ? line.run<float>(pass, workbench) : line.run<double>(pass, workbench);
+  line.taken[mine].clear(std::memory_order_release);
+}
+
+}  // namespace repencil::core

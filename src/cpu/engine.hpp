@@ -1,0 +1,55 @@
+// Other libraries' FFTs, as one step of a line program that takes the place of the butterflies.
+#pragma once
+
+#include <repencil/report.hpp>
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "cpu/kernels.hpp"
+
+namespace repencil::core {
+
+/// An unscaled forward FFT of one contiguous complex line into another. Both start on a cache line, and the
+/// first may be overwritten. Several threads may call it at once.
+using LineFft = std::function<void(void* in, void* out)>;
+
+struct LineRequest {
+  std::int64_t length;
+  bool single_precision;
+  bool may_time;  ///< Whether the library may time its own algorithms.
+  void* in;       ///< Lines that it may overwrite while it plans.
+  void* out;
+};
+
+/// A weak symbol is null unless CMake has added the engine's file.
+[[gnu::weak]] LineFft make_fftw_line(const LineRequest& request);
+[[gnu::weak]] LineFft make_mkl_line(const LineRequest& request);
+
+/// The default comes first.
+std::vector<Feature> cpu_engines();
+
+/// The engine of one plan, with the lines that it has prepared.
+class Engine {
+ public:
+  /// Throws for an engine that is unknown, or not in this build.
+  explicit Engine(const Options& options);
+  ~Engine();
+
+  bool is_builtin() const { return make_ == nullptr; }
+
+  /// The constants with which `pass` transforms `length` rows and multiplies them by `scale`.
+  std::vector<std::byte> prepare(std::int64_t length, double scale, bool single_precision);
+  static void pass(const Pass& pass);
+
+ private:
+  struct Prepared;
+
+  LineFft (*make_)(const LineRequest&) = nullptr;
+  int threads_;
+  bool may_time_;
+  std::vector<std::unique_ptr<Prepared>> prepared_;
+};
+
+}  // namespace repencil::core
