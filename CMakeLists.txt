@@ -6,6 +6,9 @@ option(REPENCIL_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT
 option(REPENCIL_BUILD_BENCHMARK "With the tests, build repencil-compare, which needs FFTW built for this MPI" ON)
 option(REPENCIL_FFTW "Add FFTW as an engine; the library then falls under the GPL" OFF)
 option(REPENCIL_MKL "Add Intel MKL, found through MKL_ROOT or MKLROOT, as an engine" OFF)
+find_library(REPENCIL_ZFP_LIBRARY zfp)
+string(COMPARE NOTEQUAL "${REPENCIL_ZFP_LIBRARY}" REPENCIL_ZFP_LIBRARY-NOTFOUND zfp_found)
+option(REPENCIL_ZFP "Add compression by ZFP 1.0 or later; on if it is installed" ${zfp_found})
 option(REPENCIL_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

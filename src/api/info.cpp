@@ -11,6 +11,7 @@
 #include "plan/route.hpp"
 #include "run/devices.hpp"
 #include "run/report.hpp"
+#include "transport/codec.hpp"
 #include "transport/registry.hpp"
 
 namespace repencil {
@@ -26,6 +27,7 @@ SystemInfo system_info() {
                   instruction_sets(with_variables({}).simd), device_features()};
   for (const TransportEntry& entry : transports()) info.transports.push_back(entry.feature());
   info.engines = engines_of(Device::cpu);
+  info.compressions = compression_features();
   return info;
 }
 

@@ -80,7 +80,7 @@ bool Request::test() {
 }
 
 void Request::wait() {
-  wait_until([&] { return test(); });
+  if (const std::shared_ptr<Runner> runner = std::move(runner_)) runner->wait();
 }
 
 Plan::Plan(MPI_Comm comm, const Problem& problem, const Options& options) {

@@ -16,6 +16,6 @@ if(REPENCIL_MKL)  # After FFTW, since MKL defines FFTW's symbols too.
   find_path(REPENCIL_MKL_INCLUDE mkl_dfti.h HINTS ${MKL_ROOT} ENV MKLROOT PATH_SUFFIXES include mkl REQUIRED)
   find_library(REPENCIL_MKL_LIBRARY mkl_rt HINTS ${MKL_ROOT} ENV MKLROOT PATH_SUFFIXES lib lib/intel64 REQUIRED)
   target_sources(repencil_core PRIVATE engine_mkl.cpp)
-  set_property(SOURCE engine_mkl.cpp DIRECTORY .. PROPERTY INCLUDE_DIRECTORIES ${REPENCIL_MKL_INCLUDE})
+  target_include_directories(repencil_core PRIVATE ${REPENCIL_MKL_INCLUDE})
   target_link_libraries(repencil_core PUBLIC ${REPENCIL_MKL_LIBRARY})
 endif()

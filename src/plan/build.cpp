@@ -29,7 +29,7 @@ Stop resting_after(const Stop& stop) {
 /// The stops of one operation, with the layouts at its ends.
 struct Journey {
   std::vector<Stop> stops;
-  Placement from;
+  Placement from;  ///< Both with the order that all ranks take for that end's.
   Placement to;
   Index order;
   std::size_t turn = 0;     ///< The stop from which it goes backward; past the end if it never does.
@@ -53,8 +53,10 @@ class Builder : Assembler {
     schedule.output = job.output.value_or(spectral);
     schedule.operator_layout = spectral;
 
-    const Placement input = Placement::of(schedule.input);
-    const Placement output = Placement::of(schedule.output);
+    Placement input = Placement::of(schedule.input);
+    Placement output = Placement::of(schedule.output);
+    input.order = order;
+    output.order = job.outputs.empty() ? order : common_order(job.outputs, job.axes());
     Journey forward{std::move(route.stops), input, output, order};
     Journey backward{{}, output, input, order};
     forward.turn = forward.stops.size() + 1;
@@ -66,7 +68,7 @@ class Builder : Assembler {
     if (job.type == Job::Type::redistribution) {
       // The sender changes the memory order, since the workspace is aligned and the caller's array may not
       // be.
-      forward.order = common_order(job.outputs, job.axes());
+      forward.order = output.order;
       add_move(Operation::forward, std::move(forward), job.outputs);
       add_move(Operation::backward, std::move(backward), job.inputs);
     } else {
@@ -237,7 +239,13 @@ class Builder : Assembler {
     Exchange exchange;
     Way& way = exchange.way =
         schedule.choice.way(backward, backward ? i - journey.turn + journey.skipped : i);
+    if (way.messages == datatype_transport) way.chunks = 1;
     if (way.chunks == 0) way.chunks = usual_chunks(from, to, bytes);
+    exchange.element_bytes = bytes;
+    exchange.order = stage.order;
+    if (way.side == Side::receiver && i == 0) exchange.order = order_with_fields(journey.from.order);
+    if (way.side == Side::sender && i + 2 == journey.stops.size())
+      exchange.order = order_with_fields(journey.to.order);
 
     const auto message_between = [&](int sender, int receiver, int peer) {
       const Box common = with_fields(intersection(from.boxes[sender], to.boxes[receiver]));
@@ -246,7 +254,7 @@ class Builder : Assembler {
       for (const Box& chunk : chunks_of(with_fields(from.boxes[sender]), stage, count)) {
         boxes.push_back({intersection(chunk, common)});
       }
-      return message(peer, way, boxes, stage.order, bytes);
+      return message(peer, way, boxes, is_mapped(peer, way) ? stage.order : exchange.order, bytes);
     };
     bool chunked = false;
     for (int peer = 0; peer < job.ranks(); ++peer) {
@@ -266,7 +274,10 @@ class Builder : Assembler {
 }  // namespace
 
 Schedule build(const Job& job, const Choice& choice, int rank) {
-  return job.type == Job::Type::halo ? build_halo(job, choice, rank) : Builder(job, choice, rank).build();
+  Schedule schedule =
+      job.type == Job::Type::halo ? build_halo(job, choice, rank) : Builder(job, choice, rank).build();
+  add_unpacked_programs(schedule);
+  return schedule;
 }
 
 }  // namespace repencil::core

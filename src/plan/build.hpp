@@ -10,5 +10,6 @@ namespace repencil::core {
 Schedule build(const Job& job, const Choice& choice, int rank);
 
 Schedule build_halo(const Job& job, const Choice& choice, int rank);
+void add_unpacked_programs(Schedule& schedule);
 
 }  // namespace repencil::core

@@ -84,6 +84,8 @@ Program halo_program(Assembler& parts, bool reverse) {
   Exchange exchange;
   exchange.way = parts.schedule.choice.way(reverse, 0);
   exchange.way.chunks = 1;
+  exchange.order = pack.order;
+  exchange.element_bytes = job.input_element.bytes;
   const auto list = [&](std::vector<Message>& messages, int peer, const std::vector<Mirror>& found,
                         auto side) {
     std::vector<Box> boxes;

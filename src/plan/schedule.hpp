@@ -69,6 +69,8 @@ std::string work_of(const Stage& stage);
 
 /// The name of the transport that hands a rank's data to itself.
 inline constexpr const char* self_transport = "self";
+/// The one that sends each message whole, and can do without packing.
+inline constexpr const char* datatype_transport = "datatype";
 
 /// All that goes to, or comes from, one rank in an exchange. It fills one buffer, laid out alike at both
 /// ends.
@@ -82,6 +84,8 @@ struct Message {
   /// received, and the receiver reads it there. Only mapped transports meet this.
   bool borrowed = false;
   int slot = 0;  ///< 0 or 1. Messages of different exchanges that arrive in one slot may share memory.
+  /// Where an unpacked program has the same cells, in the same order, in the caller's arrays; if it does.
+  std::vector<Piece> unpacked;
 
   std::int64_t bytes() const { return cuts.back(); }
 };
@@ -89,7 +93,10 @@ struct Message {
 struct Exchange {
   std::vector<Message> sends;  ///< Both in order of rank; none is empty.
   std::vector<Message> receives;
-  Way way;  ///< With the chunk count that was settled on.
+  Way way;      ///< With the chunk count that was settled on.
+  Index order;  ///< In messages that are not mapped: the axes from slowest to fastest.
+  std::int64_t element_bytes = 0;
+  bool unpacks = false;  ///< Whether the messages of any rank may have unpacked pieces.
 };
 
 /// Exchange i lies between stages i and i + 1. Only the last stage, or a direct program's first, writes to
@@ -107,6 +114,7 @@ enum class Variant {
   separate,
   in_place,  ///< Input and output are the same memory.
   direct,    ///< Stores straight into the outputs of mapped peers.
+  unpacked,  ///< Its first and last stage leave it to MPI to read and write the caller's arrays.
 };
 
 struct Schedule {
@@ -126,7 +134,7 @@ struct Schedule {
 
   std::vector<Exchange> exchanges;  ///< The same number on all ranks.
   /// By operation and variant. A program without stages does not exist.
-  std::array<std::array<Program, 3>, 3> programs;
+  std::array<std::array<Program, 4>, 3> programs;
 
   Program& program(Operation operation, Variant variant = Variant::separate) {
     return programs[static_cast<int>(operation)][static_cast<int>(variant)];

@@ -39,7 +39,8 @@ std::vector<Feature> kernel_shapes_of(Device /*device*/) { return {{"default", t
 Choice estimated_choice(const Options& options) {
   const bool cpu = options.device == Device::cpu;
   Way way = way_for(*options.transport, options.device);
-  way.chunks = options.chunks.value_or(0);
+  if (way.messages != datatype_transport) way.chunks = options.chunks.value_or(0);
+  check_way(way, options);
   // A plane that spills from a core's own cache into the shared one still beats another sweep over memory.
   const std::int64_t tile_bytes = cpu ? 6 << 20 : std::int64_t{1} << 60;
   Choice choice{

@@ -31,10 +31,10 @@ Machine::Machine(std::shared_ptr<const Context> shared, const Choice& choice) : 
 
   std::int64_t bytes = 0;
   for (const auto& [name, mapped] : transports_of(schedule)) {
-    const auto make =
-        name == self_transport ? make_self_transport : find_transport(name, options.device).make;
+    const Setup setup{name, comm, context->node, schedule, options, *executor, addresses};
     const auto& transport = transports[name] =
-        make({name, comm, context->node, schedule, options, *executor, addresses});
+        name == self_transport ? make_self_transport(setup)
+                               : make_transport(find_transport(name, options.device), setup);
     bytes += transport->workspace_bytes();
     eager = eager && transport->is_eager() && !executor->is_asynchronous();
   }

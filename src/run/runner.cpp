@@ -56,6 +56,7 @@ void Runner::bind(const Buffers& in, const Buffers& out) {
   }
   const auto exists = [&](Variant variant) { return !schedule.program(operation_, variant).stages.empty(); };
   if (in_place && exists(Variant::in_place)) program_ = &schedule.program(operation_, Variant::in_place);
+  may_unpack_ = exists(Variant::unpacked) && (!in_place || machine_.context->job.type == Job::Type::halo);
   if (in_place || !exists(Variant::direct) || !voting_) return;
   for (Transport* transport : machine_.carriers[program_->exchanges[0]]) {
     exposed_ = std::max(exposed_, transport->expose(out[0].data, machine_.addresses));
@@ -71,6 +72,7 @@ void Runner::start(Operation operation, const Buffers& in, const Buffers& out, c
     program_ = &machine_.schedule.program(operation);
     voting_ = *machine_.context->options.check;
     exposed_ = 0;
+    awaited_ = may_unpack_ = false;
     failure_ = attempt([&] { bind(in, out); });
     if (failure_ && (!voting_ || program_->stages.empty())) throw Error(*failure_);
     if (voting_) agreement_.start(machine_.context->comm, failure_, {static_cast<int>(operation), exposed_});
@@ -78,7 +80,7 @@ void Runner::start(Operation operation, const Buffers& in, const Buffers& out, c
     stage_ = 0;
     step_ = Step::open;
     waiting_since_ = Clock::now();
-    advance();
+    if (!may_unpack_) advance();
   }
   // An operator runs only on the thread, and in the call, that it was given to.
   if (op == nullptr) enlist();
@@ -94,6 +96,11 @@ bool Runner::test() {
   busy_ = false;
   if (failure_) throw Error(*failure_);
   return true;
+}
+
+void Runner::wait() {
+  awaited_ = true;
+  wait_until([&] { return advance_tasks(), test(); });
 }
 
 void Runner::abandon(const char* reason) noexcept {
@@ -120,7 +127,7 @@ void Runner::advance() noexcept {
 
 Turn Runner::turn(std::size_t stage) const {
   return {program_->exchanges[stage], calls_ * ticks_per_call + static_cast<std::int64_t>(stage),
-          machine_.addresses.data()};
+          machine_.addresses.data(), program_ == &machine_.schedule.program(operation_, Variant::unpacked)};
 }
 
 void Runner::hear_vote() {
@@ -161,6 +168,9 @@ bool Runner::take_step() {
       if (failure_ && stage_ == 0 && !machine_.eager) {
         finish();
         return true;
+      }
+      if (stage_ == 0 && may_unpack_ && awaited_ && program_ == &machine_.schedule.program(operation_)) {
+        program_ = &machine_.schedule.program(operation_, Variant::unpacked);
       }
       if (sends) {
         for (Transport* transport : machine_.carriers[turn(stage_).exchange]) transport->open(turn(stage_));

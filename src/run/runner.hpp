@@ -4,6 +4,7 @@
 #include <repencil/array.hpp>
 #include <repencil/report.hpp>
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -24,6 +25,8 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   void start(Operation operation, const Buffers& in, const Buffers& out, const Operator* op = nullptr);
   /// True once the call has ended; throws instead if it failed.
   bool test();
+  /// Advances all calls in flight until this one has ended.
+  void wait();
   /// Gives up the call in flight, and with it the plan. The caller's arrays are not touched again.
   void abandon(const char* reason) noexcept;
 
@@ -68,6 +71,9 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   Agreement agreement_;
   bool voting_ = false;
   std::int64_t exposed_ = 0;
+  /// MPI cannot be called off, so it gets the caller's arrays only in a call that can no longer be dropped.
+  bool may_unpack_ = false;
+  std::atomic<bool> awaited_ = false;
   /// Once this is set the rank computes no more, but keeps signalling, so that no peer is left waiting.
   std::optional<Error> failure_;
 };

@@ -1,1 +1,10 @@
 target_sources(repencil_core PRIVATE arena.cpp p2p.cpp registry.cpp self.cpp shared.cpp shared_memory.cpp)
+target_sources(repencil_core PRIVATE alltoall.cpp buffered.cpp codec.cpp compressed.cpp datatype.cpp handles.cpp
+                                     packet.cpp rma.cpp round.cpp)
+if(REPENCIL_ZFP)
+  find_path(REPENCIL_ZFP_INCLUDE zfp.h REQUIRED)
+  find_library(REPENCIL_ZFP_LIBRARY zfp REQUIRED)
+  target_sources(repencil_core PRIVATE codec_zfp.cpp)
+  target_include_directories(repencil_core PRIVATE ${REPENCIL_ZFP_INCLUDE})
+  target_link_libraries(repencil_core PUBLIC ${REPENCIL_ZFP_LIBRARY})
+endif()

@@ -16,18 +16,22 @@ std::vector<const Message*> served_by(const std::string& name, const std::vector
   return served;
 }
 
-Arena::Arena(const Schedule& schedule, const std::string& name, bool with_sends, std::int64_t alignment) {
+Arena::Arena(const Schedule& schedule, const std::string& name, bool with_sends, std::int64_t alignment,
+             std::optional<int> gap_rank) {
   constexpr int send_area = 2;
   for (int area = 0; area < (with_sends ? 3 : 2); ++area) {
     const std::int64_t start = bytes_;
     for (const Exchange& exchange : schedule.exchanges) {
       std::int64_t end = start;
-      for (const Message* message : served_by(name, area == send_area ? exchange.sends : exchange.receives)) {
+      const auto messages = served_by(name, area == send_area ? exchange.sends : exchange.receives);
+      const std::int64_t gap =
+          gap_rank && messages.size() >= least_with_gap ? round_up(messages[0]->bytes(), alignment) : 0;
+      for (const Message* message : messages) {
         if (message->borrowed || (area != send_area && message->slot != area)) continue;
-        offsets_[message->buffer] = end;
+        offsets_[message->buffer] = end + (message->peer > gap_rank ? gap : 0);
         end += round_up(message->bytes(), alignment);
       }
-      bytes_ = std::max(bytes_, end);
+      bytes_ = std::max(bytes_, end > start ? end + gap : end);
     }
   }
 }

@@ -15,8 +15,13 @@ namespace repencil::core {
 /// messages follow one another in order of rank.
 class Arena {
  public:
-  /// A mapped transport has no send buffers: it stores into its peers' arenas.
-  Arena(const Schedule& schedule, const std::string& name, bool with_sends, std::int64_t alignment = 256);
+  static constexpr std::int64_t usual_alignment = 256;
+  static constexpr std::size_t least_with_gap = 3;
+
+  /// A mapped transport has no send buffers: it stores into its peers' arenas. Where an exchange has at least
+  /// `least_with_gap` messages, `gap_rank` gets the room of one too, as MPI_Alltoall needs.
+  Arena(const Schedule& schedule, const std::string& name, bool with_sends,
+        std::int64_t alignment = usual_alignment, std::optional<int> gap_rank = std::nullopt);
 
   std::int64_t bytes() const { return bytes_; }
   std::int64_t offset(const Message& message) const { return offsets_.at(message.buffer); }

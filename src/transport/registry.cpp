@@ -5,14 +5,23 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "transport/codec.hpp"
 
 namespace repencil::core {
 
 std::span<const TransportEntry> transports() {
+  using Codes = TransportEntry::Codes;
   static const std::array entries{
       TransportEntry{"shared", "stores into the shared memory of ranks on the node", true, Device::cpu,
                      make_shared_transport},
-      TransportEntry{"p2p", "MPI sends and receives, in chunks", false, std::nullopt, make_p2p_transport},
+      TransportEntry{"p2p", "MPI sends and receives, in chunks", false, std::nullopt, make_p2p_transport,
+                     nullptr, Codes::any},
+      TransportEntry{"alltoall", "MPI_Alltoall[v] of packed buffers", false, std::nullopt,
+                     make_alltoall_transport, nullptr, Codes::of_fixed_length},
+      TransportEntry{datatype_transport, "MPI_Alltoallw with derived datatypes", false, std::nullopt,
+                     make_datatype_transport},
+      TransportEntry{"rma", "one-sided MPI puts, in chunks", false, std::nullopt, make_rma_transport, nullptr,
+                     Codes::any},
   };
   return entries;
 }
@@ -38,7 +47,29 @@ Way way_for(std::string_view transport, Device device) {
   if (transport == "auto") transport = device == Device::cpu ? "shared" : "ipc";
   const TransportEntry& entry = find_transport(transport, device);
   const std::string name(entry.name);
+  if (name == datatype_transport && device == Device::cpu) return {"", name, 0, Side::sender};
   return entry.mapped ? Way{name, "p2p"} : Way{"", name};
+}
+
+void check_way(const Way& way, const Options& options) {
+  const bool cpu = options.device == Device::cpu;
+  const TransportEntry& carrier = find_transport(way.messages, options.device);
+  require(!carrier.mapped,
+          "transport {0} reaches only ranks on the node; name one for the others too, as in {0}+p2p",
+          way.messages);
+  require(way.mapped.empty() || find_transport(way.mapped, options.device).mapped,
+          "transport {} carries messages, so it cannot stand before a plus", way.mapped);
+  require(!way.side || (way.messages == datatype_transport && cpu),
+          "only transport datatype on device cpu takes a side");
+  require(way.messages != datatype_transport || way.chunks <= 1, "transport datatype sends no chunks");
+
+  const Compression compression = Compression::of(options);
+  if (compression.mode == Compression::Mode::none) return;
+  using Codes = TransportEntry::Codes;
+  require(cpu, "compression works only with device cpu");
+  require(carrier.codes >= (compression.varies() ? Codes::any : Codes::of_fixed_length),
+          "transport {} cannot carry messages under compression {}; p2p and rma can", way.messages,
+          *options.compression);
 }
 
 }  // namespace repencil::core

@@ -19,6 +19,8 @@ struct TransportEntry {
   std::optional<Device> device;  ///< The only device that it works with, if there is one.
   std::unique_ptr<Transport> (*make)(const Setup& setup);  ///< Null if this build lacks it.
   std::string (*obstacle)() = nullptr;  ///< Why this machine cannot use it; empty if it can.
+  /// The compressed messages that it can carry.
+  enum class Codes { none, of_fixed_length, any } codes = Codes::none;
 
   Feature feature() const;
 };
@@ -31,8 +33,17 @@ const TransportEntry& find_transport(std::string_view name, Device device);
 /// The way that the option `transport` stands for.
 Way way_for(std::string_view transport, Device device);
 
+/// Throws, on this rank alone, unless the way can be taken with these options.
+void check_way(const Way& way, const Options& options);
+
+/// Collective: the entry's transport, behind the compression that the options ask for.
+std::unique_ptr<Transport> make_transport(const TransportEntry& entry, const Setup& setup);
+
 std::unique_ptr<Transport> make_self_transport(const Setup& setup);
 std::unique_ptr<Transport> make_shared_transport(const Setup& setup);
 std::unique_ptr<Transport> make_p2p_transport(const Setup& setup);
+std::unique_ptr<Transport> make_alltoall_transport(const Setup& setup);
+std::unique_ptr<Transport> make_datatype_transport(const Setup& setup);
+std::unique_ptr<Transport> make_rma_transport(const Setup& setup);
 
 }  // namespace repencil::core

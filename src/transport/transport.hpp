@@ -22,6 +22,7 @@ struct Setup {
   const Options& options;
   Executor& executor;
   std::span<std::byte*> addresses;  ///< The transport fills in those of its messages' buffers.
+  bool sized = false;  ///< Whether each chunk starts with an int64 that says how many of its bytes matter.
 };
 
 /// One exchange in one call.
@@ -30,7 +31,11 @@ struct Turn {
   /// The number of the stage that sends. Stages are numbered through a plan's life, alike on all ranks.
   std::int64_t tick;
   Addresses addresses;
+  bool unpacked = false;  ///< Whether this rank runs the unpacked program.
 };
+
+/// The tag of an exchange's MPI messages. Tag 0 serves the constructors.
+constexpr int tag_of(int exchange) { return 1 + exchange; }
 
 /// For each exchange whose way names it, a transport is called in this order on every rank, whether or not
 /// the rank has messages: `open`, `can_store` until true, `send` for each chunk, `arrived` until true. No

@@ -1,0 +1,145 @@
+// Encodes each chunk before another transport carries it, and decodes what arrives.
+#include <algorithm>
+#include <cstring>
+
+#include "comm/agree.hpp"
+#include "transport/arena.hpp"
+#include "transport/codec.hpp"
+#include "transport/registry.hpp"
+
+namespace repencil::core {
+namespace {
+
+/// Merges axes until at most three are left, and none is so thin that a codec would mostly code padding.
+std::array<std::int64_t, 3> extents_of(const Box& box, const Index& order) {
+  constexpr std::int64_t thick = 8;
+  std::array<std::int64_t, 3> extents{1, 1, 1};
+  int last = 0;
+  for (int i = order.size() - 1; i >= 0; --i) {
+    if (extents[last] >= thick && last < 2) ++last;
+    extents[last] *= box.extent(order[i]);
+  }
+  if (last > 0 && extents[last] < thick) extents[last - 1] *= std::exchange(extents[last], 1);
+  return extents;
+}
+
+class Compressed final : public Transport {
+ public:
+  Compressed(const Setup& setup, const TransportEntry& entry, std::unique_ptr<Codec> codec,
+             bool single_precision)
+      : codec_(std::move(codec)),
+        single_precision_(single_precision),
+        sized_(Compression::of(setup.options).varies()) {
+    agree(setup.comm, [&] {
+      const Arena arena(setup.schedule, setup.name, true);
+      workspace_bytes_ = arena.bytes();
+      memory_ = setup.executor.allocate(arena.bytes(), Executor::Use::kernels);
+      arena.bind(bytes_of(memory_), setup.addresses);
+      coded_.exchanges = setup.schedule.exchanges;
+      addresses_.resize(setup.addresses.size());
+      for (Exchange& exchange : coded_.exchanges) {
+        sends_.push_back(recut(setup, exchange, exchange.sends));
+        receives_.push_back(recut(setup, exchange, exchange.receives));
+      }
+    });
+    carrier_ = entry.make(
+        {setup.name, setup.comm, setup.node, coded_, setup.options, setup.executor, addresses_, sized_});
+    workspace_bytes_ += carrier_->workspace_bytes();
+    std::byte* lowest = nullptr;
+    for (std::byte* address : addresses_) {
+      if (address != nullptr && (lowest == nullptr || address < lowest)) lowest = address;
+    }
+    agree(setup.comm, [&] { codec_->attach(lowest); });
+  }
+
+  void open(const Turn& turn) override {
+    encoded_ = 0;
+    carrier_->open(turn);
+  }
+
+  void send(const Turn& turn, int chunk) override {
+    const std::vector<Parcel>& parcels = sends_[turn.exchange];
+    for (; encoded_ < parcels.size() && parcels[encoded_].chunk <= chunk; ++encoded_) {
+      const Parcel& parcel = parcels[encoded_];
+      std::byte* const code = addresses_[parcel.buffer] + parcel.offset;
+      std::int64_t length = header_bytes();
+      for (const Block& block : parcel.blocks) length += codec_->encode(block, code + length);
+      std::memcpy(code, &length, header_bytes());
+    }
+    carrier_->send(turn, chunk);
+  }
+
+  bool arrived(const Turn& turn) override {
+    if (!carrier_->arrived(turn)) return false;
+    if (std::exchange(decoded_, turn.tick) == turn.tick) return true;
+    for (const Parcel& parcel : receives_[turn.exchange]) {
+      const std::byte* code = addresses_[parcel.buffer] + parcel.offset + header_bytes();
+      for (const Block& block : parcel.blocks) code += codec_->decode(block, code);
+    }
+    return true;
+  }
+
+  bool is_eager() const override { return carrier_->is_eager(); }
+
+ private:
+  /// One chunk of one message, and where its code lies.
+  struct Parcel {
+    int chunk;
+    int buffer;
+    std::int64_t offset;
+    std::vector<Block> blocks;
+  };
+
+  std::int64_t header_bytes() const { return sized_ ? sizeof(std::int64_t) : 0; }
+
+  /// Gives the messages the lengths of their codes, and lists their parcels in order of chunk.
+  std::vector<Parcel> recut(const Setup& setup, const Exchange& exchange, std::vector<Message>& messages) {
+    const int parts = static_cast<int>(exchange.element_bytes / (single_precision_ ? 4 : 8));
+    std::vector<Parcel> parcels;
+    for (Message& message : messages) {
+      if (message.transport != setup.name) continue;
+      std::vector<std::int64_t> cuts{0};
+      auto piece = message.pieces.begin();
+      for (int chunk = 0; chunk + 1 < std::ssize(message.cuts); ++chunk) {
+        Parcel parcel{chunk, message.buffer, cuts.back()};
+        std::int64_t end = parcel.offset + header_bytes();
+        for (; piece != message.pieces.end() &&
+               piece->offset * exchange.element_bytes < message.cuts[chunk + 1];
+             ++piece) {
+          parcel.blocks.push_back({setup.addresses[message.buffer] + piece->offset * exchange.element_bytes,
+                                   extents_of(piece->box, exchange.order), parts, single_precision_});
+          end += codec_->bound(parcel.blocks.back());
+        }
+        cuts.push_back(parcel.blocks.empty() ? parcel.offset : end);
+        if (!parcel.blocks.empty()) parcels.push_back(std::move(parcel));
+      }
+      message.cuts = std::move(cuts);
+    }
+    std::stable_sort(parcels.begin(), parcels.end(), [](auto& a, auto& b) { return a.chunk < b.chunk; });
+    return parcels;
+  }
+
+  std::unique_ptr<Codec> codec_;
+  bool single_precision_;
+  bool sized_;
+  Memory memory_;                      // The messages as the stages see them.
+  Schedule coded_;                     // Only its exchanges, as the carrier sees them.
+  std::vector<std::byte*> addresses_;  // Of the codes.
+  std::unique_ptr<Transport> carrier_;
+  std::vector<std::vector<Parcel>> sends_;  // By exchange.
+  std::vector<std::vector<Parcel>> receives_;
+  std::size_t encoded_ = 0;
+  std::int64_t decoded_ = -1;  // The tick of the last exchange that was.
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_transport(const TransportEntry& entry, const Setup& setup) {
+  const Scalar scalar = setup.schedule.program(Operation::forward).stages[0].element_in.scalar;
+  std::unique_ptr<Codec> codec;
+  if (!entry.mapped) agree(setup.comm, [&] { codec = make_codec(Compression::of(setup.options), scalar); });
+  if (!codec) return entry.make(setup);
+  return std::make_unique<Compressed>(setup, entry, std::move(codec), scalar == Scalar::float32);
+}
+
+}  // namespace repencil::core

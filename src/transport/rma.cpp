@@ -1,0 +1,117 @@
+// Puts each chunk into the receiver's window as soon as it is stored.
+//
+// Empty messages order the puts, because MPI's own synchronisation calls may block: a receiver says when its
+// buffers are free, and a sender when its puts have landed.
+#include "comm/agree.hpp"
+#include "comm/mpi.hpp"
+#include "comm/retire.hpp"
+#include "transport/buffered.hpp"
+#include "transport/handles.hpp"
+#include "transport/packet.hpp"
+#include "transport/registry.hpp"
+
+namespace repencil::core {
+namespace {
+
+class OneSided final : public Buffered {
+ public:
+  OneSided(const Setup& setup, const Arena& arena)
+      : Buffered(setup, arena), sized_(setup.sized), targets_(arena.remote_offsets(setup)) {
+    agree(setup.comm, [&] {
+      for (const Exchange& exchange : setup.schedule.exchanges) {
+        const int tag = tag_of(static_cast<int>(traffic_.size()));
+        Traffic& traffic = traffic_.emplace_back(Traffic{
+            packets_of(setup, exchange.sends), served_by(setup.name, exchange.sends), exchange.way.chunks});
+        for (const Message* message : traffic.sends) {
+          traffic.hear_free.add_receive(nullptr, 0, message->peer, tag, setup.comm);
+          traffic.tell_landed.add_send(nullptr, 0, message->peer, tag, setup.comm);
+        }
+        for (const Message* message : served_by(setup.name, exchange.receives)) {
+          traffic.tell_free.add_send(nullptr, 0, message->peer, tag, setup.comm);
+          traffic.hear_landed.add_receive(nullptr, 0, message->peer, tag, setup.comm);
+        }
+        puts_.reserve(traffic.packets.size());
+      }
+    });
+    if (setup.comm.allreduce(arena.bytes(), max) > 0) open_window(setup.comm, arena.bytes());
+  }
+
+  bool is_eager() const override { return false; }
+
+ private:
+  struct Traffic {
+    std::vector<Packet> packets;
+    std::vector<const Message*> sends;
+    int chunks;
+    Requests tell_free, hear_free, tell_landed, hear_landed;
+  };
+
+  void open_window(const Communicator& comm, std::int64_t bytes) {
+    agree(comm, [&] {
+      const auto error = attempt([&] {
+        check_mpi(MPI_Win_create(memory_.get(), bytes, 1, MPI_INFO_NULL, comm, &window_), "MPI_Win_create");
+      });
+      if (error)
+        fail(ErrorCode::unavailable, "transport rma is unavailable on this network: {}", error->what());
+      MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN);
+      check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_), "MPI_Win_lock_all");
+    });
+    retirement_ = free_jointly(comm, [window = window_, exposed = memory_]() mutable {
+      MPI_Win_unlock_all(window);
+      MPI_Win_free(&window);
+    });
+  }
+
+  void listen(const Turn& turn) override {
+    Traffic& traffic = traffic_[turn.exchange];
+    check_mpi(MPI_Win_sync(window_), "MPI_Win_sync");
+    // Both notices from one peer bear the same tag, and match in this order.
+    traffic.hear_free.start_all();
+    traffic.hear_landed.start_all();
+    traffic.tell_free.start_all();
+    puts_.clear();
+    ready_ = 0;
+    landed_ = false;
+  }
+
+  void post(const Turn& /*turn*/, int chunk) override { ready_ = chunk + 1; }
+
+  bool test(const Turn& turn) override {
+    Traffic& traffic = traffic_[turn.exchange];
+    if (!traffic.hear_free.test()) return false;
+    while (puts_.size() < traffic.packets.size() && traffic.packets[puts_.size()].chunk < ready_) {
+      const Packet& packet = traffic.packets[puts_.size()];
+      const int bytes = sized_ ? packet.used_bytes() : packet.bytes;
+      check_mpi(MPI_Rput(packet.data, bytes, MPI_BYTE, packet.message->peer,
+                         targets_.at(packet.message->buffer) + packet.offset, bytes, MPI_BYTE, window_,
+                         &puts_.emplace_back()),
+                "MPI_Rput");
+    }
+    if (!test_all(puts_) || ready_ < traffic.chunks) return false;
+    if (!std::exchange(landed_, true)) {
+      for (const Message* message : traffic.sends)
+        check_mpi(MPI_Win_flush(message->peer, window_), "MPI_Win_flush");
+      traffic.tell_landed.start_all();
+    }
+    if (!traffic.hear_landed.test() || !traffic.tell_free.test() || !traffic.tell_landed.test()) return false;
+    check_mpi(MPI_Win_sync(window_), "MPI_Win_sync");
+    return true;
+  }
+
+  bool sized_;
+  std::map<int, std::int64_t> targets_;  // By buffer: its place in the receiver's window.
+  MPI_Win window_ = MPI_WIN_NULL;
+  std::shared_ptr<void> retirement_;
+  std::vector<Traffic> traffic_;  // By exchange.
+  std::vector<MPI_Request> puts_;
+  int ready_ = 0;  // Chunks that are stored.
+  bool landed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_rma_transport(const Setup& setup) {
+  return std::make_unique<OneSided>(setup, Arena(setup.schedule, setup.name, true));
+}
+
+}  // namespace repencil::core
