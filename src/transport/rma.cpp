@@ -2,9 +2,12 @@
 //
 // Empty messages order the puts, because MPI's own synchronisation calls may block: a receiver says when its
 // buffers are free, and a sender when its puts have landed.
+#include <filesystem>
+
 #include "comm/agree.hpp"
 #include "comm/mpi.hpp"
 #include "comm/retire.hpp"
+#include "geometry/box.hpp"
 #include "transport/buffered.hpp"
 #include "transport/handles.hpp"
 #include "transport/packet.hpp"
@@ -17,6 +20,7 @@ class OneSided final : public Buffered {
  public:
   OneSided(const Setup& setup, const Arena& arena)
       : Buffered(setup, arena), sized_(setup.sized), targets_(arena.remote_offsets(setup)) {
+    if (setup.comm.allreduce(arena.bytes(), max) > 0) open_window(setup, arena);
     agree(setup.comm, [&] {
       for (const Exchange& exchange : setup.schedule.exchanges) {
         const int tag = tag_of(static_cast<int>(traffic_.size()));
@@ -33,7 +37,6 @@ class OneSided final : public Buffered {
         puts_.reserve(traffic.packets.size());
       }
     });
-    if (setup.comm.allreduce(arena.bytes(), max) > 0) open_window(setup.comm, arena.bytes());
   }
 
   bool is_eager() const override { return false; }
@@ -46,20 +49,46 @@ class OneSided final : public Buffered {
     Requests tell_free, hear_free, tell_landed, hear_landed;
   };
 
-  void open_window(const Communicator& comm, std::int64_t bytes) {
-    agree(comm, [&] {
-      const auto error = attempt([&] {
-        check_mpi(MPI_Win_create(memory_.get(), bytes, 1, MPI_INFO_NULL, comm, &window_), "MPI_Win_create");
-      });
-      if (error)
-        fail(ErrorCode::unavailable, "transport rma is unavailable on this network: {}", error->what());
-      MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN);
-      check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_), "MPI_Win_lock_all");
+  /// Some MPIs cannot expose memory that they did not allocate, as in a container that forbids ptrace.
+  void allocate_window(const Setup& setup, const Arena& arena) {
+    constexpr std::int64_t alignment = Arena::usual_alignment;
+    const auto needed = static_cast<std::uintmax_t>(setup.comm.allreduce(arena.bytes() + alignment, sum));
+    agree(setup.comm, [&] {  // Open MPI takes it from there, and would hang.
+      std::error_code unknown;
+      require(std::filesystem::space("/dev/shm", unknown).available > needed + needed / 8,
+              "/dev/shm is too small");
     });
-    retirement_ = free_jointly(comm, [window = window_, exposed = memory_]() mutable {
+    std::int64_t base = 0;
+    agree(setup.comm, [&] {
+      check_mpi(MPI_Win_allocate(arena.bytes() + alignment, 1, MPI_INFO_NULL, setup.comm, &base, &window_),
+                "MPI_Win_allocate");
+    });
+    memory_.reset();
+    arena.bind(reinterpret_cast<std::byte*>(round_up(base, alignment)), setup.addresses);
+    const std::vector<std::int64_t> shifts = setup.comm.allgather(round_up(base, alignment) - base);
+    for (const Exchange& exchange : setup.schedule.exchanges) {
+      for (const Message* message : served_by(setup.name, exchange.sends))
+        targets_.at(message->buffer) += shifts[message->peer];
+    }
+  }
+
+  void open_window(const Setup& setup, const Arena& arena) {
+    std::optional<Error> error = attempt([&] {
+      agree(setup.comm, [&] {
+        check_mpi(MPI_Win_create(memory_.get(), arena.bytes(), 1, MPI_INFO_NULL, setup.comm, &window_),
+                  "MPI_Win_create");
+      });
+    });
+    if (error && setup.options.device == Device::cpu) error = attempt([&] { allocate_window(setup, arena); });
+    if (error)
+      fail(ErrorCode::unavailable, "transport rma is unavailable with this MPI and network: {}",
+           error->what());
+    retirement_ = free_jointly(setup.comm, [window = window_, exposed = memory_]() mutable {
       MPI_Win_unlock_all(window);
       MPI_Win_free(&window);
     });
+    MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN);
+    agree(setup.comm, [&] { check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_), "MPI_Win_lock_all"); });
   }
 
   void listen(const Turn& turn) override {
