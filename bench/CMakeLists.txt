@@ -13,7 +13,8 @@ target_link_libraries(repencil-compare PRIVATE repencil_workload CLI11::CLI11 nl
                                                ${fftw_libraries})
 
 # Every comparison checks its results, so a small run of each is a test.
-foreach(comparison fft transpose transpose-allocated workspace-named apply padded threads bricks planning)
+foreach(comparison fft transpose transpose-allocated workspace-named apply padded threads bricks planning
+                   estimate wisdom messages)
   repencil_add_mpi_test(NAME compare.${comparison} RANKS 2 LABELS bench COMMAND repencil-compare
                         --compare ${comparison} --shape 12x10x8 --kinds rfft --repeats 1)
 endforeach()

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <filesystem>
 #include <optional>
 #include <thread>
 
@@ -193,6 +196,58 @@ Result planning(Job job, const Settings& settings) {
   return {.ours = milliseconds};
 }
 
+/// Races a plan of that effort with the fastest of many pinned choices, which are first timed one by one.
+template <Effort effort>
+Result against_pinned(Job job, const Settings& settings) {
+  const std::vector<std::string> ways{"p2p/1",      "p2p/4",       "p2p/16",        "p2p/64",
+                                      "alltoall/1", "alltoall/16", "datatype:send", "rma/16"};
+  std::vector<std::string> choices;
+  for (const char* tile : {"131072", "2097152", "33554432"}) choices.push_back(fmt::format("tile={}", tile));
+  for (const std::string& way : ways) choices.push_back(fmt::format("forward={0} backward={0}", way));
+  for (const Feature& engine : system_info().engines) {
+    if (engine.found && engine.name != "builtin") choices.push_back("engine=" + engine.name);
+  }
+  Job pinned = job;
+  std::pair<double, std::string> best{INFINITY, ""};
+  for (const std::string& choice : choices) {
+    pinned.options.choice = choice;
+    try {
+      Workload workload(world(), pinned);
+      best = std::min(best, {race(world(), {workload.round_trip(choice)}, 3)[0], choice});
+      workload.plan().close();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unavailable) throw;
+    }
+  }
+  pinned.options.choice = best.second;
+  job.options.effort = effort;
+  return against_ourselves(job, pinned, best.second, settings);
+}
+
+/// The time to plan with `measure`, and to plan again with the wisdom of that.
+Result wisdom(Job job, const Settings& /*settings*/) {
+  const auto file = std::filesystem::temp_directory_path() / fmt::format("repencil-wisdom-{}.json", getpid());
+  job.options.effort = Effort::measure;
+  job.options.wisdom = file;
+  std::array<double, 2> milliseconds{};
+  std::string source;
+  for (double& taken : milliseconds) {
+    const double start = MPI_Wtime();
+    Plan plan(world(), job.fft(), job.options);
+    taken = 1e3 * (MPI_Wtime() - start);
+    source = plan.report().tuning.source;
+    plan.close();
+  }
+  std::filesystem::remove(file);
+  if (source != "wisdom") throw Error(ErrorCode::external, "the second plan did not use the wisdom");
+  return {.ours = milliseconds[1], .other = milliseconds[0], .against = "the first, with measure"};
+}
+
+Result with_messages(Job job, const Settings& settings) {
+  job.options.ranks_per_node = 1;
+  return transform(job, settings);
+}
+
 template <bool named_output>
 Result workspace(Job job, const Settings& /*settings*/) {
   job = named_output ? with_named_output(on_slabs(job)) : on_slabs(job);
@@ -219,6 +274,10 @@ const std::vector<Comparison>& comparisons() {
       {"padded", "3/2 padding", true, padded},
       {"threads", "one rank with threads", false, threads},
       {"bricks", "bricks in and out", false, bricks},
+      {"estimate", "effort estimate", false, against_pinned<Effort::estimate>},
+      {"measure", "effort measure", false, against_pinned<Effort::measure>},
+      {"wisdom", "planning with wisdom", true, wisdom},
+      {"messages", "transform with messages only", true, with_messages},
       {"planning", "planning", false, planning}};
   return all;
 }

@@ -50,6 +50,8 @@ inline std::vector<Suite> suites() {
         {"apply", cube, "rfft"},
         {"padded", cube, "rfft"},
         {"threads", cube}}},
+      {"tuning", {{"estimate", cube}, {"measure", cube}, {"wisdom", cube}}},
+      {"messages", {{"messages", cube}}},
       {"bricks", {{"bricks", cube}}}};
 }
 

@@ -8,6 +8,8 @@ Options Arguments::options() const {
   Options result{.device =
                      parse_choice("--device", device, {"cpu", "cuda"}) == 0 ? Device::cpu : Device::cuda};
   for (const auto& [name, value] : settings) result.set(name, value);
+  // The command relies on no layout, so a pinned choice may bring its grid.
+  if (result.choice) result.tune_grid = result.tune_grid.value_or(true);
   return result;
 }
 

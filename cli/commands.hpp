@@ -41,6 +41,7 @@ struct Arguments {
 void transform_command(const Arguments& arguments);
 void transpose_command(const Arguments& arguments);
 void bench_command(const Arguments& arguments);
+void tune_command(const Arguments& arguments);
 void plan_command(const Arguments& arguments);
 void info_command(const Arguments& arguments);
 

@@ -14,7 +14,18 @@ constexpr std::pair<const char*, const char*> settings[] = {
     {"tile-bytes", "The most that a stage keeps in cache at once"},
     {"simd", "The widest instruction set to use, such as avx2"},
     {"check", "Whether the ranks agree on errors in every call: on or off"},
-    {"ranks-per-node", "Cut each host into nodes of this many ranks"}};
+    {"ranks-per-node", "Cut each host into nodes of this many ranks"},
+    {"engine", "What transforms lines; `repencil info` lists the names"},
+    {"compression", "Of messages: none, float, zfp, zfp-rate:BITS or zfp-accuracy:ERROR"},
+    {"effort", "How hard to look for the fastest choice: estimate, measure, patient or exhaustive"},
+    {"wisdom", "The file in which tuned choices are looked up and saved"},
+    {"choice", "Pin a choice that was printed earlier"},
+    {"tune-grid", "Whether the choice may change the grid: on or off"},
+    {"tune-transports", "Those that the tuner may try, such as p2p,alltoall"},
+    {"tune-warmups", "Untimed runs of each candidate"},
+    {"tune-iterations", "Timed runs of each candidate"},
+    {"tune-seconds", "The tuner's time budget"},
+    {"tune-workspace", "The most bytes of workspace that a candidate may need on a rank"}};
 
 CLI::App& add_command(CLI::App& app, Arguments& arguments, const char* name, const char* description,
                       void (*run)(const Arguments&)) {
@@ -63,9 +74,12 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   transpose.add_option("--axes", arguments.axes, "The input's axes in their new order, such as 2,0,1")
       ->required();
 
-  CLI::App& bench = add_command(app, arguments, "bench", "Check and time an operation", bench_command);
-  add_problem(bench, arguments);
-  bench.add_option("--op", arguments.op, fmt::format("One of: {}", fmt::join(op_names, ", ")));
+  for (CLI::App* timed :
+       {&add_command(app, arguments, "bench", "Check and time an operation", bench_command),
+        &add_command(app, arguments, "tune", "Find the fastest way to run an operation", tune_command)}) {
+    add_problem(*timed, arguments);
+    timed->add_option("--op", arguments.op, fmt::format("One of: {}", fmt::join(op_names, ", ")));
+  }
 
   CLI::App& plan =
       add_command(app, arguments, "plan", "Show what a transform would do, without running it", plan_command);

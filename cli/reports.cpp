@@ -7,6 +7,7 @@
 
 #include "commands.hpp"
 #include "drawing.hpp"
+#include "progress.hpp"
 #include "workload/parse.hpp"
 
 namespace repencil::cli {
@@ -32,7 +33,7 @@ std::string title(const Job& job, int ranks) {
 
 std::vector<std::int64_t> list(const Index& index) { return {index.begin(), index.end()}; }
 
-/// Adds what `bench` and `plan` both tell about a plan.
+/// Adds what `bench`, `tune` and `plan` all tell about a plan.
 void describe(const Job& job, int ranks, const Report& report, Json& object, std::string& text) {
   object.update({{"op", op_names[static_cast<int>(job.op)]},
                  {"shape", list(job.shape)},
@@ -40,9 +41,12 @@ void describe(const Job& job, int ranks, const Report& report, Json& object, std
                  {"precision", job.single ? "single" : "double"},
                  {"ranks", ranks},
                  {"choice", report.choice},
+                 {"choice_source", report.tuning.source},
+                 {"tuning_trials", report.tuning.trials.size()},
                  {"workspace_bytes", report.workspace_bytes},
                  {"bytes_by_transport", report.bytes_by_transport}});
   text = title(job, ranks) + '\n' + line("choice", report.choice) +
+         line("choice from", report.tuning.source) +
          line("workspace", bytes_text(static_cast<double>(report.workspace_bytes))) + text;
   for (const auto& [transport, bytes] : report.bytes_by_transport) {
     text += line("sent by " + transport, bytes_text(static_cast<double>(bytes)));
@@ -70,13 +74,46 @@ void bench_command(const Arguments& arguments) {
   const double error = workload.error();
   const std::vector<double> times =
       race(MPI_COMM_WORLD, {workload.round_trip("repencil"), workload.copy("copy")}, 0);
-  Json object = {{"round_trip_ms", times[0]}, {"copy_ms", times[1]}, {"error", error}, {"tuning_trials", 0}};
+  Json object = {{"round_trip_ms", times[0]}, {"copy_ms", times[1]}, {"error", error}};
   std::string text = line("round trip", fmt::format("{:.4g} ms", times[0])) +
                      line("copy and back", fmt::format("{:.4g} ms", times[1])) +
                      line("error", fmt::format("{:.1e}", error));
   describe(job, size_of(MPI_COMM_WORLD), report_of_all_ranks(workload.plan()), object, text);
   workload.plan().close();
   show(arguments, object, text);
+}
+
+void tune_command(const Arguments& arguments) {
+  Job job = arguments.job();
+  const char* const effort = std::getenv("REPENCIL_EFFORT");
+  if (!job.options.effort && (effort == nullptr || *effort == '\0')) job.options.effort = Effort::measure;
+  job.options.tune_grid = job.options.tune_grid.value_or(true);
+  ProgressBar bar;
+  job.options.tune_progress = std::ref(bar);
+  Plan plan(MPI_COMM_WORLD, job.problem(MPI_COMM_WORLD), job.options);
+  const Report report = report_of_all_ranks(plan);
+  plan.close();
+
+  const Tuning& tuning = report.tuning;
+  Json object = {{"tuning_ms", 1e3 * tuning.seconds}, {"trials", Json::array()}};
+  std::string table =
+      fmt::format("\n{:>9} {:>9} {:>9} {:>5}  choice\n", "min ms", "mean ms", "max ms", "runs");
+  for (const Trial& trial : tuning.trials) {
+    object["trials"].push_back({{"choice", trial.choice},
+                                {"min_ms", 1e3 * trial.min_seconds},
+                                {"mean_ms", 1e3 * trial.mean_seconds},
+                                {"max_ms", 1e3 * trial.max_seconds},
+                                {"iterations", trial.iterations},
+                                {"workspace_bytes", trial.workspace_bytes},
+                                {"note", trial.note}});
+    table += fmt::format("{:9.4g} {:9.4g} {:9.4g} {:5}  {}{}\n", 1e3 * trial.min_seconds,
+                         1e3 * trial.mean_seconds, 1e3 * trial.max_seconds, trial.iterations, trial.choice,
+                         trial.note.empty() ? "" : "  (" + trial.note + ')');
+  }
+  std::string text =
+      line("tuning", fmt::format("{} trials in {:.2f} s", tuning.trials.size(), tuning.seconds));
+  describe(job, size_of(MPI_COMM_WORLD), report, object, text);
+  show(arguments, object, tuning.trials.empty() ? text : text + table);
 }
 
 void plan_command(const Arguments& arguments) {
@@ -116,8 +153,10 @@ void info_command(const Arguments& arguments) {
   std::string text = line("repencil", info.version) + line("MPI", info.mpi) +
                      line("instruction sets",
                           fmt::format("{} (the first is in use)", fmt::join(info.instruction_sets, ", ")));
-  for (const auto& [group, features] :
-       {std::pair{"devices", info.devices}, {"transports", info.transports}}) {
+  for (const auto& [group, features] : {std::pair{"devices", info.devices},
+                                        {"transports", info.transports},
+                                        {"engines", info.engines},
+                                        {"compressions", info.compressions}}) {
     text += fmt::format("{}\n", group);
     for (const Feature& feature : features) {
       object[group].push_back({{"name", feature.name}, {"found", feature.found}, {"detail", feature.detail}});

@@ -16,6 +16,7 @@ add_subdirectory(device)
 add_subdirectory(cpu)
 add_subdirectory(transport)
 add_subdirectory(run)
+add_subdirectory(tune)
 add_subdirectory(api)
 add_subdirectory(io)
 

@@ -13,6 +13,7 @@
 #include "run/report.hpp"
 #include "transport/codec.hpp"
 #include "transport/registry.hpp"
+#include "tune/candidates.hpp"
 
 namespace repencil {
 
@@ -38,7 +39,7 @@ Preview preview(const FftProblem& problem, int ranks, const Options& options) {
   Job job = make_job(problem);
   require(!job.input && !job.output, "a preview takes a shape, not the layouts of one rank");
   for (int rank = 0; rank < ranks; ++rank) job.nodes.push_back(rank / settled.ranks_per_node.value_or(ranks));
-  const Choice choice = estimated_choice(settled);
+  const Choice choice = untimed_choice(job, settled);
   Preview result{report_of(build(job, choice, 0))};
   for (Stop& stop : find_route(job, choice, natural_order(job.axes())).stops) {
     result.decompositions.push_back(std::move(stop.before.boxes));

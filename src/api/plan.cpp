@@ -9,6 +9,7 @@
 #include "comm/retire.hpp"
 #include "run/devices.hpp"
 #include "run/runner.hpp"
+#include "tune/tuner.hpp"
 
 namespace repencil {
 
@@ -21,6 +22,7 @@ struct core::PlanState {
   Layout output;
   Layout operator_layout;
   Device device;
+  Tuning tuning;
 
   Runner& open() const {
     if (!runner) fail(ErrorCode::misuse, "the plan is closed");
@@ -43,16 +45,16 @@ struct Allocations {
 };
 Allocations& allocations = *new Allocations;
 
-std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& context) {
-  Choice choice;
-  agree(context->comm, [&] { choice = estimated_choice(context->options); });
+std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& context, Decision& decision) {
   try {
-    return std::make_shared<Runner>(context, choice);
+    return std::make_shared<Runner>(context, decision.choice);
   } catch (const Error& error) {
     const bool lacking = error.code() == ErrorCode::out_of_memory || error.code() == ErrorCode::unavailable;
-    if (!lacking || context->options.transport != "auto") throw;
+    if (!lacking || context->options.transport != "auto" || context->options.choice) throw;
     context->log("falling back to messages: {}", error.what());
   }
+  Choice choice = estimated_choice(context->options);
+  decision.tuning.source = "estimate";
   for (std::vector<Way>& ways : choice.ways) ways[0].mapped.clear();
   return std::make_shared<Runner>(context, choice);
 }
@@ -85,10 +87,13 @@ void Request::wait() {
 
 Plan::Plan(MPI_Comm comm, const Problem& problem, const Options& options) {
   const TraceRange range("plan");
-  std::shared_ptr<Runner> runner = make_runner(std::make_shared<Context>(comm, problem, options));
+  const auto context = std::make_shared<const Context>(comm, problem, options);
+  Decision decision = decide(context);
+  std::shared_ptr<Runner> runner = make_runner(context, decision);
   const Schedule& schedule = runner->machine().schedule;
   state_ = std::make_unique<PlanState>(PlanState{std::move(runner), schedule.input, schedule.output,
-                                                 schedule.operator_layout, options.device});
+                                                 schedule.operator_layout, options.device,
+                                                 std::move(decision.tuning)});
 }
 
 Plan::Plan(Plan&&) noexcept = default;
@@ -104,7 +109,12 @@ const Layout& Plan::input_layout() const { return state().input; }
 const Layout& Plan::output_layout() const { return state().output; }
 const Layout& Plan::operator_layout() const { return state().operator_layout; }
 Device Plan::device() const { return state().device; }
-Report Plan::report() const { return state().open().report(); }
+
+Report Plan::report() const {
+  Report report = state().open().report();
+  report.tuning = state().tuning;
+  return report;
+}
 
 Request Plan::start(Direction direction, const Buffers& in, const Buffers& out) {
   state().open().start(direction == Direction::forward ? Operation::forward : Operation::backward, in, out);

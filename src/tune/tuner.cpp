@@ -1,0 +1,178 @@
+#include "tune/tuner.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <mutex>
+#include <set>
+
+#include "base/options.hpp"
+#include "base/text.hpp"
+#include "comm/agree.hpp"
+#include "cpu/executor.hpp"
+#include "run/devices.hpp"
+#include "tune/candidates.hpp"
+#include "tune/search.hpp"
+#include "tune/wisdom.hpp"
+
+namespace repencil::core {
+namespace {
+
+std::string processor() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("model name") || line.starts_with("CPU part"))
+      return std::string(trimmed(line.substr(line.find(':') + 1)));
+  }
+  return "unknown";
+}
+
+std::string digest(const std::string& text) { return fmt::format("{:016x}", std::hash<std::string>()(text)); }
+
+std::map<std::string, std::string> key_of(const Context& context, bool tune_grid) {
+  const Job& job = context.job;
+  std::map<std::string, std::string> key;
+  for (const auto& [name, value] : arguments_of(job)) {
+    if (name != "norm") key[name] = value;
+  }
+  for (const auto& [name, value] : options_text(context.options, false)) {
+    static const std::set<std::string> telling{"device",      "transport",       "threads",
+                                               "chunks",      "tile_bytes",      "engine",
+                                               "compression", "tune_transports", "tune_workspace"};
+    if (telling.contains(name) && value != "auto" && value != "none") key[name] = value;
+  }
+  if (tune_grid) key["tune_grid"] = "true";
+  std::string layouts;
+  for (const auto* placements : {&job.inputs, &job.outputs}) {
+    for (const Placement& one : *placements)
+      layouts += fmt::format("{}{}{}", one.box, one.ghosts, one.strides);
+  }
+  if (!layouts.empty()) key["layouts"] = digest(layouts);
+  key["ranks"] =
+      fmt::format("{} on {} nodes, {}", job.ranks(), std::set(job.nodes.begin(), job.nodes.end()).size(),
+                  digest(fmt::format("{}", fmt::join(job.nodes, ","))));
+  key["hardware"] = processor() + ", " + instruction_sets(context.options.simd).front();
+  if (context.options.device != Device::cpu)
+    key["hardware"] += ", " + device_features().at(static_cast<int>(context.options.device)).detail;
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> mpi{};
+  int length = 0;
+  MPI_Get_library_version(mpi.data(), &length);
+  key["mpi"] = split(mpi.data(), ",\n").at(0);
+  return key;
+}
+
+/// Rank 0's text, on all ranks.
+std::string shared_text(const Communicator& comm, std::string text) {
+  std::size_t size = text.size();
+  comm.broadcast(size, 0);
+  text.resize(size);
+  comm.broadcast(std::span(text), 0);
+  return text;
+}
+
+/// Only rank 0 touches the file, and only its option counts.
+class Wisdom {
+ public:
+  Wisdom(const Context& context, std::string& warning)
+      : context_(context),
+        warning_(warning),
+        path_(context.comm.rank() == 0 ? context.options.wisdom.value_or("") : "") {}
+
+  /// Collective: what was found for this key with at least the effort that is asked for now.
+  std::optional<Choice> recall() {
+    std::string text;
+    readable_ = on_file([&] {
+      const auto key = key_of(context_, *context_.options.tune_grid);
+      for (const Lesson& lesson : read_wisdom(path_)) {
+        for (Effort effort : {Effort::measure, Effort::patient, Effort::exhaustive}) {
+          if (lesson.effort == name(effort) && effort >= context_.options.effort && lesson.key == key)
+            text = normalized(lesson.choice);
+        }
+      }
+    });
+    text = shared_text(context_.comm, text);
+    if (text.empty()) return std::nullopt;
+    std::optional<Choice> choice;
+    const auto error = attempt([&] {
+      agree(context_.comm, [&] { choice = checked_choice(text, context_.job, context_.options); });
+    });
+    if (!error) return choice;
+    on_file([&] {
+      fail(ErrorCode::file, "an entry of the wisdom file {} is ignored: {}", path_, error->what());
+    });
+    return std::nullopt;
+  }
+
+  /// Collective.
+  void save(const Findings& findings) {
+    on_file([&] {
+      if (!readable_) return;
+      const std::string effort(name(*context_.options.effort));
+      std::vector<Lesson> lessons;
+      if (findings.best_unmoved)
+        lessons.push_back({key_of(context_, false), to_text(*findings.best_unmoved), effort});
+      if (*context_.options.tune_grid)
+        lessons.push_back({key_of(context_, true), to_text(*findings.best), effort});
+      save_wisdom(path_, lessons);
+    });
+  }
+
+ private:
+  /// Collective: runs `work` where the file is, and turns its failure into the warning.
+  bool on_file(const std::function<void()>& work) {
+    const std::optional<Error> error = path_.empty() ? std::nullopt : attempt(work);
+    if (error) warn(error->what());
+    const std::string message = shared_text(context_.comm, error ? error->what() : "");
+    if (!message.empty()) warning_ = message;
+    return message.empty();
+  }
+
+  /// Once, however many plans a program makes.
+  static void warn(const std::string& message) {
+    static std::mutex mutex;
+    static std::set<std::string> given;
+    const std::lock_guard lock(mutex);
+    if (given.insert(message).second)
+      attempt([&] { fmt::print(stderr, "repencil: warning: {}\n", message); });
+  }
+
+  const Context& context_;
+  std::string& warning_;
+  std::string path_;
+  bool readable_ = false;
+};
+
+void log_table(const Log& log, const Tuning& tuning) {
+  log("tried {} choices in {:.2f} s; times over the ranks, in ms:", tuning.trials.size(), tuning.seconds);
+  log("{:>9} {:>9} {:>9} {:>5}  choice", "min", "mean", "max", "runs");
+  for (const Trial& trial : tuning.trials) {
+    log("{:9.4g} {:9.4g} {:9.4g} {:5}  {}{}", 1e3 * trial.min_seconds, 1e3 * trial.mean_seconds,
+        1e3 * trial.max_seconds, trial.iterations, trial.choice,
+        trial.note.empty() ? "" : "  (" + trial.note + ')');
+  }
+}
+
+}  // namespace
+
+Decision decide(const std::shared_ptr<const Context>& context) {
+  const Options& options = context->options;
+  Decision decision;
+  agree(context->comm, [&] { decision.choice = untimed_choice(context->job, options); });
+  if (options.choice) return {decision.choice, {"pinned"}};
+
+  std::string warning;
+  Wisdom wisdom(*context, warning);
+  if (const std::optional<Choice> recalled = wisdom.recall()) {
+    decision = {*recalled, {"wisdom"}};
+    context->log("found a choice in the wisdom");
+  } else if (options.effort > Effort::estimate) {
+    const Findings findings = search(context);
+    log_table(context->log, findings.tuning);
+    decision = {findings.best.value_or(first_candidate(options)), findings.tuning};
+    if (findings.best) wisdom.save(findings);
+    if (!findings.best) decision.tuning.source = "estimate";
+  }
+  decision.tuning.warning = warning;
+  return decision;
+}
+
+}  // namespace repencil::core
