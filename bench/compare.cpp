@@ -54,9 +54,7 @@ void say(const std::string& line) {
 Json run_case(const Case& item, const Arguments& arguments) {
   const Comparison& comparison =
       comparisons()[parse_choice("--compare", item.comparison, comparison_names())];
-  Job job{.shape = parse_shape(item.shape),
-          .transform = {.kinds = parse_kinds(item.kinds)},
-          .single = parse_choice("--precision", item.precision, {"double", "single"}) == 1};
+  Job job = Job::parse(item.shape, item.kinds, item.precision);
   for (const std::string& option : arguments.options) {
     const std::size_t equals = option.find('=');
     if (equals == std::string::npos) refuse("--set is \"{}\", but must be NAME=VALUE", option);

@@ -23,12 +23,11 @@ Index Arguments::parsed_grid(int axis_count) const {
 }
 
 Job Arguments::job() const {
-  const Shape extents = parse_shape(shape);
-  return {.op = static_cast<Op>(parse_choice("--op", op, op_names)),
-          .shape = extents,
-          .transform = {.kinds = parse_kinds(kinds.value_or("fft")), .grid = parsed_grid(extents.size())},
-          .single = parse_choice("--precision", precision, {"double", "single"}) == 1,
-          .options = options()};
+  Job result = Job::parse(shape, kinds.value_or("fft"), precision);
+  result.op = static_cast<Op>(parse_choice("--op", op, op_names));
+  result.transform.grid = parsed_grid(result.shape.size());
+  result.options = options();
+  return result;
 }
 
 }  // namespace repencil::cli

@@ -81,8 +81,8 @@ void transform_command(const Arguments& arguments) {
   const bool single = info.element.scalar == Scalar::float32;
   const Element field = float_element(single, complex && !halved);
   const Element spectrum = float_element(single, complex);
-  const FftProblem problem{
-      field, spectrum, shape, {.kinds = kinds, .norm = norm, .grid = arguments.parsed_grid(shape.size())}};
+  const Index grid = arguments.parsed_grid(shape.size());
+  const FftProblem problem{field, spectrum, shape, {.kinds = kinds, .norm = norm, .grid = grid}};
   const AnyArray result = arguments.inverse
                               ? compute(arguments, problem, Direction::backward, spectrum, field)
                               : compute(arguments, problem, Direction::forward, field, spectrum);

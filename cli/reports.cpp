@@ -131,16 +131,18 @@ void plan_command(const Arguments& arguments) {
     }
   });
   Json object = {{"stages", Json::array()}, {"planning_ms", milliseconds}};
-  std::string text = line("planning", fmt::format("{:.3g} ms", milliseconds));
+  std::string text = line("planning", fmt::format("{:.1f} ms", milliseconds));
   for (const StageReport& stage : plan.report.stages) {
     object["stages"].push_back({{"work", stage.work},
                                 {"lower", list(stage.box.lower)},
                                 {"upper", list(stage.box.upper)},
                                 {"messages", stage.messages},
                                 {"bytes", stage.bytes}});
+    const std::string sends =
+        fmt::format("; sends {} in {} message{}", bytes_text(static_cast<double>(stage.bytes)),
+                    stage.messages, stage.messages == 1 ? "" : "s");
     text += line(fmt::format("stage {}", object["stages"].size()),
-                 fmt::format("{} on {}; sends {} to {} ranks", stage.work, shape_text(stage.box.shape()),
-                             bytes_text(static_cast<double>(stage.bytes)), stage.messages));
+                 stage.work + " on " + shape_text(stage.box.shape()) + (stage.messages > 0 ? sends : ""));
   }
   describe(job, ranks, plan.report, object, text);
   show(arguments, object, text + "Boxes and sizes are those of rank 0.\n");

@@ -27,7 +27,11 @@ std::string normalized(std::string_view text) {
 }
 
 Index parse_index(std::string_view option, std::string_view text, std::int64_t least) {
-  const std::vector<std::string> parts = split(text, "xX,");
+  std::string plain(text);
+  constexpr std::string_view times = "×";
+  for (std::size_t at = 0; (at = plain.find(times, at)) != std::string::npos;)
+    plain.replace(at, times.size(), "x");
+  const std::vector<std::string> parts = split(plain, "xX,");
   if (parts.size() > max_axes)
     refuse("{} has {} entries; the limit is {} axes", option, parts.size(), max_axes);
   Index index;

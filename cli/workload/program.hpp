@@ -38,7 +38,7 @@ inline int run_program(CLI::App& app, int argc, char** argv) {
     fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
     MPI_Abort(MPI_COMM_WORLD, 1);
   }
-  std::fflush(stdout);
+  if (std::fflush(stdout) != 0) fail("cannot write to standard output", 2);
   MPI_Finalize();
   return status;
 }

@@ -52,6 +52,14 @@ std::vector<Kind> kinds_by_axis(const std::vector<Kind>& kinds, int axes) {
   return all;
 }
 
+Job Job::parse(std::string_view shape, std::string_view kinds, std::string_view precision) {
+  Job job;  // Not one initialiser: if that throws, GCC 12 destroys a nested aggregate twice.
+  job.shape = parse_shape(shape);
+  job.transform.kinds = parse_kinds(kinds);
+  job.single = parse_choice("--precision", precision, {"double", "single"}) == 1;
+  return job;
+}
+
 FftProblem Job::fft() const {
   const std::vector<Kind> all = kinds();
   const bool halved = std::count(all.begin(), all.end(), Kind::rfft) > 0;

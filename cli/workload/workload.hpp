@@ -30,6 +30,9 @@ struct Job {
   bool single = false;
   Options options;
 
+  /// From the values of --shape, --kinds and --precision.
+  static Job parse(std::string_view shape, std::string_view kinds, std::string_view precision);
+
   std::vector<Kind> kinds() const { return kinds_by_axis(transform.kinds, shape.size()); }
   /// The field is complex only if the kinds need it to be.
   FftProblem fft() const;

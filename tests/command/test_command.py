@@ -76,7 +76,7 @@ def test_options_take_any_case_and_spaces():
         "--norm",
         " Ortho",
         "--grid",
-        "1 X 2 x 2",
+        "1 X 2×2",
         "--transport",
         "P2P ",
     ]
@@ -144,6 +144,8 @@ def test_the_output_may_replace_the_input():
         ("transform real.npy out.npy --grid 2x2", "grid"),
         ("transform real.npy out.npy --transport pigeon", "pigeon"),
         ("transpose real.npy out.npy --axes 1,1", "each axis of real.npy once"),
+        ("transform real.npy out.npy --grid 1x1x1", "3 entries"),
+        ("bench --shape 8x8 --precision half", "half"),
         ("bench --shape 8x0x8", "at least 1"),
         ("bench --shape 8x8 --threads many", "many"),
         ("bench --shape 100000x100000x100000 --json", "too large for memory"),
@@ -191,7 +193,7 @@ def test_bench_reports_a_checked_result(options, limit):
 def test_plan_lists_the_stages_and_draws_each_ranks_box():
     options = "--shape 64x64x64 --ranks 12 --grid 3x4x1 --svg plan.svg --json"
     report = json.loads(output("plan", *options.split()))
-    assert len(report["stages"]) == 3 and report["planning_ms"] > 0
+    assert report["stages"][0]["work"] == "fft 2" and report["planning_ms"] > 0
     assert report["stages"][0]["upper"][1:] == [16, 64]
     titles = {title.text for title in ElementTree.parse("plan.svg").iterfind(".//{*}title")}
     assert titles == {f"rank {rank}" for rank in range(12)}
