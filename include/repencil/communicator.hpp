@@ -200,20 +200,17 @@ class Collectives {
       : group_(std::move(group)), device_(device), stream_(stream) {}
 
   template <class In, class Out, class Op = std::nullptr_t>
-  auto call(Collective&& erased, In&& in, Out&& out, Op op = nullptr) const {
-    erased.device = device_;
-    erased.stream = stream_;
+  auto call(const detail::Head& head, In&& in, Out&& out, Op op = nullptr) const {
     if constexpr (deferred) {
       using Held = detail::Operands<In, Out, Op>;
       const std::shared_ptr<Held> held(new Held{std::forward<In>(in), std::forward<Out>(out), std::move(op)});
-      held->bind(erased);
+      const Collective erased = held->describe(head, device_, stream_);
       return Future<decltype(held->take())>(detail::start(group_, erased, held), held, [](void* operands) {
         return static_cast<Held*>(operands)->take();
       });
     } else {
       detail::Operands<In&, Out&, Op> borrowed{in, out, std::move(op)};
-      borrowed.bind(erased);
-      detail::run(group_.get(), erased);
+      detail::run(group_.get(), borrowed.describe(head, device_, stream_));
       if constexpr (detail::is_result<Out>) return out.take();
     }
   }

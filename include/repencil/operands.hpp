@@ -138,24 +138,36 @@ constexpr auto unit_of() {
   return custom || (shared && !is_builtin<Op>) ? Datatype::of<ElementOf<In>>() : Datatype::of<LeafOf<In>>();
 }
 
-/// Describes `data` as a Collective::Input or Output.
-template <class Side, class Data>
-void describe(Side& side, Data& data, std::int64_t unit) {
+template <class Data>
+std::int64_t count_of(Data& data, std::int64_t unit) {
+  const std::int64_t each = sizeof(ItemOf<Data>) / unit;
+  if constexpr (Range<Data>) {
+    return each * static_cast<std::int64_t>(std::size(data));
+  } else {
+    return each;
+  }
+}
+
+template <class Data>
+std::optional<Device> device_of(Data& data) {
+  if constexpr (requires { std::optional<Device>(data.device()); }) {
+    return data.device();
+  } else if constexpr (Value<Data> || requires { std::allocator<char>(data.get_allocator()); }) {
+    return Device::cpu;
+  } else {
+    return std::nullopt;
+  }
+}
+
+template <class Data>
+Collective::Output output_for(Data& data, std::int64_t unit) {
   if constexpr (is_result<Data>) {
-    side = {.device = Device::cpu, .context = &data};
-    side.allocate = [](std::int64_t bytes, void* result) {
+    const auto allocate = [](std::int64_t bytes, void* result) {
       return static_cast<Data*>(result)->allocate(bytes);
     };
+    return {nullptr, 0, Device::cpu, allocate, &data};
   } else {
-    side.data = first_of(data);
-    side.count = sizeof(ItemOf<Data>);
-    if constexpr (Range<Data>) side.count *= static_cast<std::int64_t>(std::size(data));
-    side.count /= unit;
-    if constexpr (requires { side.device = data.device(); }) {
-      side.device = data.device();
-    } else if constexpr (Value<Data> || requires { std::allocator<char>(data.get_allocator()); }) {
-      side.device = Device::cpu;
-    }
+    return {first_of(data), count_of(data, unit), device_of(data), nullptr, nullptr};
   }
 }
 
@@ -171,6 +183,14 @@ void combine(const void* left, void* right, std::int64_t count, void* op) {
   }
 }
 
+/// What a call is given beside its operands.
+struct Head {
+  Collective::Verb verb;
+  int root = 0;
+  const Parts* in_parts = nullptr;
+  const Parts* out_parts = nullptr;
+};
+
 /// The arguments of one call. References are borrowed, and the others owned.
 template <class In, class Out, class Op>
 struct Operands {
@@ -178,19 +198,33 @@ struct Operands {
   Out out;
   Op op;
 
-  void bind(Collective& call) {
-    constexpr Datatype datatype = unit_of<In, std::remove_reference_t<Out>, Op>();
-    call.datatype = datatype;
-    describe(call.in, in, datatype.bytes);
-    describe(call.out, out, datatype.bytes);
-    // A view is as easily left dangling as a reference.
-    call.in.copy = is_result<Out> && (std::is_reference_v<In> || std::is_trivially_copyable_v<In>);
-    if (call.in.device == Device::cuda || call.out.device == Device::cuda) call.device = Device::cuda;
+  Reducer reducer() {
     if constexpr (is_builtin<Op>) {
-      call.operation.reduction = Op::value;
-    } else if constexpr (!std::is_null_pointer_v<Op>) {
-      call.operation = {Reduction::custom, combine<ElementOf<In>, Op>, std::addressof(op)};
+      return {Op::value};
+    } else if constexpr (std::is_null_pointer_v<Op>) {
+      return {};
+    } else {
+      return {Reduction::custom, combine<ElementOf<In>, Op>, std::addressof(op)};
     }
+  }
+
+  // Every member is named, or else GCC first clears the whole in a way that takes as long as the rest of the
+  // call.
+  Collective describe(const Head& head, Device device, void* stream) {
+    constexpr Datatype datatype = unit_of<In, std::remove_reference_t<Out>, Op>();
+    // A view is as easily left dangling as a reference.
+    constexpr bool copy = is_result<Out> && (std::is_reference_v<In> || std::is_trivially_copyable_v<In>);
+    if (device_of(in) == Device::cuda || device_of(out) == Device::cuda) device = Device::cuda;
+    return {head.verb,
+            head.root,
+            datatype,
+            reducer(),
+            {first_of(in), count_of(in, datatype.bytes), device_of(in), copy},
+            output_for(out, datatype.bytes),
+            head.in_parts,
+            head.out_parts,
+            device,
+            stream};
   }
 
   /// The output, if it is owned.

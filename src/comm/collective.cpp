@@ -6,6 +6,7 @@
 
 #include "comm/mpi.hpp"
 #include "comm/progress.hpp"
+#include "comm/shortcut.hpp"
 #include "comm/steps.hpp"
 
 namespace repencil {
@@ -109,6 +110,7 @@ void Pending::wait() {
 
 void detail::run(core::collective::Group* group, const Collective& call) {
   core::collective::Group::usable(group).drain();
+  if (take_shortcut(*group, call)) return;
   core::collective::Steps steps(*group, call, group->comm, true);
   core::wait_until([&] { return steps.advance(); });
 }

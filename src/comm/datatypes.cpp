@@ -106,13 +106,16 @@ T identity(Reduction reduction) {
 
 }  // namespace
 
+bool is_valid(const Datatype& datatype) {
+  if (datatype.number < Number::opaque || datatype.number > Number::complex128) return false;
+  if (datatype.located) return datatype.bytes == sizeof(Located<double>);
+  return datatype.number == Number::opaque ? datatype.bytes > 0
+                                           : datatype.bytes == row(datatype.number).bytes;
+}
+
 void require_valid(const Datatype& datatype, const Reducer* operation) {
-  require(datatype.number >= Number::opaque && datatype.number <= Number::complex128,
-          "there is no element type number {}", static_cast<int>(datatype.number));
-  const std::int64_t bytes =
-      datatype.located ? std::int64_t{sizeof(Located<double>)} : row(datatype.number).bytes;
-  require(datatype.bytes > 0 && (bytes == 0 || bytes == datatype.bytes),
-          "an element of type {} cannot have {} bytes", row(datatype.number).name, datatype.bytes);
+  require(is_valid(datatype), "an element of type number {} cannot have {} bytes",
+          static_cast<int>(datatype.number), datatype.bytes);
   if (operation == nullptr) return;
   const Reduction reduction = operation->reduction;
   require(reduction >= Reduction::sum && reduction <= Reduction::custom, "there is no reduction number {}",

@@ -11,7 +11,9 @@
 
 namespace repencil::core::collective {
 
-/// Throws for a description that no C++ type has, or a reduction that is not defined on it.
+/// Whether some C++ type has this description.
+bool is_valid(const Datatype& datatype);
+/// Throws for an invalid type, or a reduction that is not defined on it.
 void require_valid(const Datatype& datatype, const Reducer* operation);
 
 std::string to_text(const Datatype& datatype);

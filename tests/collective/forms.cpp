@@ -1,4 +1,5 @@
 #include <repencil/mpi_guard.hpp>
+#include <repencil/redistribution.hpp>
 
 #include <span>
 
@@ -103,6 +104,8 @@ TEST_F(Typed, ArraysMayHaveSeveralAxes) {
   using Vector = std::array<int, 2>;
   int grid[2][3] = {{1, 2, 3}, {4, 5, rank + 1}};
   comm.allreduce(grid, grid, sum);
+  if (rank != last) grid[1][2] = 0;
+  comm.broadcast(grid, last);
   EXPECT_EQ(comm.allreduce(grid, max), (Ints{ranks, 2 * ranks, 3 * ranks, 4 * ranks, 5 * ranks, triangle}));
   EXPECT_EQ(comm.allreduce(std::array{Vector{1, 0}, Vector{0, rank}}, max)[1], (Vector{0, last}));
   EXPECT_EQ(comm.allgather(Vector{rank, 7}).at(last), (Vector{last, 7}));
@@ -112,6 +115,21 @@ TEST_F(Typed, ArraysMayHaveSeveralAxes) {
   // Counts are in whole elements.
   EXPECT_EQ(comm.scatterv(std::vector(ranks, Vector{3, 4}), 0, {Counts(ranks, 1)}),
             (std::vector{Vector{3, 4}}));
+}
+
+TEST_F(Typed, WaitsAdvancePlansInFlight) {
+  const Shape shape{ranks, ranks};
+  const Layout rows = Layout::split(comm, shape, {ranks, 1});
+  const Layout columns = Layout::split(comm, shape, {1, ranks});
+  Redistribution<int> plan(comm, rows, columns);
+  const Ints in(ranks, rank);
+  Ints out(ranks);
+  // Rank 0 needs the others' part of the plan while they are inside a collective call.
+  Request request = plan.start_forward(in, out);
+  if (rank == 0) request.wait();
+  EXPECT_EQ(comm.allreduce(1, sum), ranks);
+  request.wait();
+  EXPECT_EQ(out, run_of(0, ranks));
 }
 
 TEST_F(Typed, RequestsKeepTheirBuffersAndMayBeAwaitedInAnyOrder) {
