@@ -34,8 +34,6 @@ void add_each(std::byte* to, int64_t to_stride, const std::byte* from, int64_t f
   }
 }
 
-}  // namespace
-
 void copy_strided(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride, int64_t count,
                   int64_t bytes) {
   (bytes == 4    ? copy_each<4>
@@ -43,6 +41,8 @@ void copy_strided(std::byte* to, int64_t to_stride, const std::byte* from, int64
    : bytes == 16 ? copy_each<16>
                  : copy_each<0>)(to, to_stride, from, from_stride, count, bytes);
 }
+
+}  // namespace
 
 Copy::Copy(const Piece& from, const Piece& to, const Element& element, bool add, bool large,
            const Kernels& kernels)

@@ -45,8 +45,4 @@ class Copy {
   std::int64_t blocks_ = 1;
 };
 
-/// Copies `count` elements between two strided runs.
-void copy_strided(std::byte* to, std::int64_t to_stride, const std::byte* from, std::int64_t from_stride,
-                  std::int64_t count, std::int64_t element_bytes);
-
 }  // namespace repencil::core

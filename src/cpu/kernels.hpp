@@ -48,7 +48,7 @@ struct Pass {
 };
 using PassKernel = void (*)(const Pass&);
 
-inline constexpr int max_fixed_radix = 16;
+inline constexpr int max_fixed_radix = 24;
 inline constexpr int max_prime_radix = 61;
 
 /// A complex constant w is stored as (re, -im, im). A matrix is stored as (m00, m11, m01, m10).

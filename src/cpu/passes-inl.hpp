@@ -139,8 +139,10 @@ template <class T>
 constexpr LineKernels line_kernels() {
   if constexpr (vector_bytes == 16) {
     return line_kernels_with<T, 1, 2, 3, 4, 5, 6, 7, 8>();
+  } else if constexpr (vector_bytes == 32) {
+    return line_kernels_with<T, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16>();
   } else {
-    return line_kernels_with<T, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16>();
+    return line_kernels_with<T, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16, 20, 24>();
   }
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cpu/copy.hpp"
 #include "geometry/box.hpp"
 
 namespace repencil::core {
@@ -16,27 +15,44 @@ int64_t offset_of_row(int64_t row, int64_t row_bytes) {
   return row * row_bytes + (row / 16 + row / 256) * std::min(row_bytes, cache_line);
 }
 
+template <int Bytes>
+void copy_lanes(const Run& run, int64_t lanes, std::byte* const* rows, bool loading) {
+  for (int64_t entry = 0; entry < run.count; ++entry) {
+    std::byte* inside = rows[entry];
+    std::byte* outside = run.data + entry * run.entry_stride;
+    for (int64_t lane = 0; lane < lanes; ++lane, inside += Bytes, outside += run.lane_stride) {
+      std::memcpy(loading ? inside : outside, loading ? outside : inside, Bytes);
+    }
+  }
+}
+
+void transpose_lanes(const Strip& strip, const Run& run, std::byte* const* rows, bool loading, Ahead& ahead) {
+  std::array<std::byte*, max_lanes> lines;
+  for (int64_t lane = 0; lane < strip.lanes; ++lane) lines[lane] = run.data + lane * run.lane_stride;
+  strip.line->kernels->transpose(
+      loading ? Transposition{lines.data(), rows, strip.lanes, run.count, run.entry_stride, false, &ahead}
+              : Transposition{rows, lines.data(), run.count, strip.lanes, run.entry_stride, false, &ahead});
+}
+
 /// Copies between an end of a strip and the scratch rows of its entries.
 void stage(const Strip& strip, const Strip::End& end, std::byte* const* rows, bool loading, Ahead& ahead) {
   const int64_t bytes = end.element_bytes;
   for (const Run& run : end.runs) {
-    if (run.entry_stride == bytes && run.lane_stride != bytes) {
-      std::array<std::byte*, max_lanes> lines;
-      for (int64_t lane = 0; lane < strip.lanes; ++lane) lines[lane] = run.data + lane * run.lane_stride;
-      strip.line->kernels->transpose(
-          loading
-              ? Transposition{lines.data(), rows + run.first, strip.lanes, run.count, bytes, false, &ahead}
-              : Transposition{rows + run.first, lines.data(), run.count, strip.lanes, bytes, false, &ahead});
-      continue;
+    if (run.entry_stride == bytes) {
+      transpose_lanes(strip, run, rows + run.first, loading, ahead);
+    } else {
+      (bytes == 4   ? copy_lanes<4>
+       : bytes == 8 ? copy_lanes<8>
+                    : copy_lanes<16>)(run, strip.lanes, rows + run.first, loading);
     }
-    for (int64_t entry = 0; entry < run.count; ++entry) {
-      std::byte* outside = run.data + entry * run.entry_stride;
-      if (loading) {
-        copy_strided(rows[run.first + entry], bytes, outside, run.lane_stride, strip.lanes, bytes);
-      } else {
-        copy_strided(outside, run.lane_stride, rows[run.first + entry], bytes, strip.lanes, bytes);
-      }
-    }
+  }
+}
+
+/// Stale values in spare lanes could be slow, or raise a floating-point exception.
+void clear(std::byte* const* rows, int64_t count, int64_t from, int64_t to) {
+  constexpr int64_t unit = 16;  // No vector is narrower.
+  for (int64_t at = from / unit * unit; at < to; at += unit) {
+    for (int64_t entry = 0; entry < count; ++entry) std::memset(rows[entry] + at, 0, unit);
   }
 }
 
@@ -65,15 +81,23 @@ void Line::place(std::byte* scratch, std::byte* zeros) {
   }
 }
 
-void Strip::settle() {
-  for (End* end : {&in, &out}) {
-    const auto adjacent = [&](const Run& run) { return run.lane_stride == end->element_bytes; };
-    end->direct = lanes % line->granule == 0 && std::all_of(end->runs.begin(), end->runs.end(), adjacent);
-  }
-  const auto aligned = [](const Run& run) { return is_line_aligned(run.data, run.entry_stride); };
-  stream = stream && out.direct && line->program->steps.back().may_stream &&
-           lanes * out.element_bytes % cache_line == 0 &&
-           std::all_of(out.runs.begin(), out.runs.end(), aligned);
+void Strip::settle(int64_t lines) {
+  const auto is_adjacent = [](const End& end) {
+    return std::all_of(end.runs.begin(), end.runs.end(),
+                       [&](auto& run) { return run.lane_stride == end.element_bytes; });
+  };
+  const int64_t head = bytes_to_line(out.runs[0].data);
+  const auto in_step = [&](const Run& run) { return is_line_aligned(run.data + head, run.entry_stride); };
+  stream = stream && is_adjacent(out) && line->program->steps.back().may_stream &&
+           head % out.element_bytes == 0 && std::all_of(out.runs.begin(), out.runs.end(), in_step);
+  const int64_t unit = stream ? std::max(line->granule, cache_line / out.element_bytes) : line->granule;
+  lanes = std::min(lines, line->lanes);
+  // A narrow first strip brings the others onto cache lines, which malloc does not.
+  if (stream && head != 0) lanes = std::min(lanes, head / out.element_bytes);
+  if (lanes > unit) lanes -= lanes % unit;
+  in.direct = lanes % line->granule == 0 && is_adjacent(in);
+  out.direct = lanes % line->granule == 0 && is_adjacent(out);
+  stream = stream && lanes % unit == 0;
 }
 
 void Strip::look_ahead(Lookahead& lookahead) const {
@@ -101,10 +125,9 @@ void Strip::run(int thread, Lookahead& lookahead) const {
 
   aim(table, program.input, in, table.direct[0]);
   aim(table, program.output, out, table.direct[1]);
-  // Stale values in the spare lanes could be slow, or raise a floating-point exception.
-  for (int64_t entry = 0; entry < program.input.count && padded != lanes; ++entry) {
-    std::memset(rows[program.input.position + entry] + lanes * in.element_bytes, 0,
-                (padded - lanes) * in.element_bytes);
+  if (padded != lanes) {
+    clear(rows + program.input.position, program.input.count, lanes * in.element_bytes,
+          padded * in.element_bytes);
   }
   if (!in.direct) stage(*this, in, rows + program.input.position, true, ahead);
   for (const LineProgram::Step& step : program.steps) {

@@ -55,8 +55,8 @@ struct Strip {
   End out;
   bool stream = false;  ///< Whether the output may bypass the cache.
 
-  /// Decides `direct`, and whether streaming is possible, once the runs are known.
-  void settle();
+  /// Once the runs are known, takes some of the lines that are left, and decides `direct` and `stream`.
+  void settle(std::int64_t lines);
   void look_ahead(Lookahead& lookahead) const;
   void run(int thread, Lookahead& lookahead) const;
 };

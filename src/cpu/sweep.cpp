@@ -2,18 +2,12 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "geometry/box.hpp"
 
 namespace repencil::core {
 namespace {
 
 using std::int64_t;
-
-int64_t knob(const char* name, int64_t fallback) {
-  const auto text = variable(name);
-  return text ? parse_integer(name, *text) : fallback;
-}
 
 bool is_contiguous(const Place& place, int64_t axis) {
   if (place.tile >= 0) return place.tile_strides[axis] == 1;
@@ -63,8 +57,7 @@ Sweep::Sweep(const AxisTransform& transform, const Place& from, const Place& to,
   // level 1.
   const bool wide = lane_axis_ >= 0 && (is_contiguous(from, lane_axis_) || is_contiguous(to, lane_axis_));
   line_ = &workshop.line(transform, field, paired, lane_axis_ < 0 ? 1 : tile[lane_axis_],
-                         wide ? knob("k_wide", 128) << 10 : knob("k_narrow", 16) << 10,
-                         wide ? knob("k_row", 256) : 0);
+                         wide ? 96 << 10 : 16 << 10, wide ? 4 * cache_line : 0);
 }
 
 void Sweep::feed(Worker& worker, const Box& tile, Addresses addresses) const {
@@ -118,7 +111,6 @@ void Sweep::feed_cell(Worker& worker, const Box& tile, const Box& cell, Addresse
     }
   }
   const int64_t lines = lane_axis_ < 0 ? 1 : cell.extent(lane_axis_);
-  const int64_t whole = lines / line_->granule * line_->granule;
   Index outer = cell.lower;
   do {
     for (int64_t done = 0; done < lines;) {
@@ -126,11 +118,10 @@ void Sweep::feed_cell(Worker& worker, const Box& tile, const Box& cell, Addresse
       Index at = outer;
       if (lane_axis_ >= 0) at[lane_axis_] += done;
       strip.line = line_;
-      strip.lanes = done < whole ? std::min(line_->lanes, whole - done) : lines - done;
       strip.stream = stream_;
       describe(strip.in, 0, worker, tile, at, addresses);
       describe(strip.out, 1, worker, tile, at, addresses);
-      strip.settle();
+      strip.settle(lines - done);
       strip.look_ahead(worker.lookahead);
       done += strip.lanes;
       drain(worker);

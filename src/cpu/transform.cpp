@@ -50,11 +50,14 @@ class TransformKernel final : public Kernel {
  public:
   TransformKernel(const Stage& stage, Workshop& workshop)
       : stage_(stage), workshop_(workshop), tile_(tile_shape(stage)) {
-    const bool large = stage.box.size() * stage.element_in.bytes > cached_bytes;
+    const int64_t stage_bytes = stage.box.size() * stage.element_in.bytes;
+    const bool far = stage_bytes > core_tile_bytes / 4;
     // What a stage overwrites where it read it is in cache already.
     const bool in_place = stage.sources[0].buffer == stage.destinations[0].buffer;
-    const Place destination{stage.destinations, stage.element_out, -1, {}, large && !in_place};
-    Place from{stage.sources, stage.element_in, -1, {}, large};
+    // Taking a cache line away from another core costs more than writing past it.
+    const bool stream = !in_place && (stage.feeds_peers || stage_bytes > cached_bytes);
+    const Place destination{stage.destinations, stage.element_out, -1, {}, far && !in_place};
+    Place from{stage.sources, stage.element_in, -1, {}, far};
     Shape shape = tile_;
     std::array<int64_t, 2> tile_bytes{};
     const auto buffer = [&](const Element& element, int tile) {
@@ -76,7 +79,7 @@ class TransformKernel final : public Kernel {
                                                               : buffer(element, from.tile < 0 ? 0
                                                                                 : same        ? from.tile
                                                                                        : 1 - from.tile);
-      sweeps_.emplace_back(transform, from, to, shape, stage.order, to.tile < 0 && to.far, workshop);
+      sweeps_.emplace_back(transform, from, to, shape, stage.order, to.tile < 0 && stream, workshop);
       if (stage.site && sweeps_.size() == stage.site->after) operand_ = to;
       from = to;
     }

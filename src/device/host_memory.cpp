@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <fstream>
 #include <string>
 
@@ -35,6 +36,9 @@ void require_host_memory(const char* what, double bytes) {
     double kibibytes = 0;
     if ((word == "MemAvailable:" || word == "SwapFree:") && info >> kibibytes) available += 1024 * kibibytes;
   }
+  // A container may have less than its host.
+  if (double limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
+    available = std::min(available, limit);
   if (available == 0 || bytes <= available) return;
   fail(ErrorCode::out_of_memory, "too large for memory: {} needs {}, but this host has {} available", what,
        bytes_text(bytes), bytes_text(available));

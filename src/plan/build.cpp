@@ -260,6 +260,7 @@ class Builder : Assembler {
     for (int peer = 0; peer < job.ranks(); ++peer) {
       if (!intersection(from.boxes[rank], to.boxes[peer]).empty()) {
         exchange.sends.push_back(message_between(rank, peer, peer));
+        stage.feeds_peers = stage.feeds_peers || (peer != rank && is_mapped(peer, way));
         chunked = chunked || !is_mapped(peer, way);
       }
       if (!intersection(from.boxes[peer], to.boxes[rank]).empty()) {

@@ -58,6 +58,8 @@ struct Stage {
   bool add = false;         ///< Adds instead of copying. Sources may then overlap, and are added in order.
   std::vector<Box> chunks;  ///< Parts of `box`, possibly empty, that are run and sent one after another.
 
+  bool feeds_peers = false;  ///< Whether some destinations lie in other ranks' memory.
+
   bool only_moves() const { return transforms.empty() && !site; }
 };
 
