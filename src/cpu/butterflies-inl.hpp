@@ -101,7 +101,7 @@ HWY_INLINE void odd_dft(Vector<T>* x, int n, const T* root) {
 /// The forward DFT of x[0..N), in place and in natural order.
 template <class T, int N>
 HWY_INLINE void dft(Vector<T>* x) {
-  constexpr int A = N % 4 == 0 ? 4 : N % 2 == 0 ? 2 : N % 3 == 0 ? 3 : N;
+  constexpr int A = std::gcd(N, N % 2 == 0 ? 4 : 3);
   constexpr int B = N / A;
   if constexpr (N == 2) {
     const Vector<T> sum = hn::Add(x[0], x[1]);
@@ -116,7 +116,7 @@ HWY_INLINE void dft(Vector<T>* x) {
     x[1] = hn::MulAdd(odd_difference, signs<T>(), even_difference);
     x[2] = hn::Sub(even_sum, odd_sum);
     x[3] = hn::NegMulAdd(odd_difference, signs<T>(), even_difference);
-  } else if constexpr (B == 1) {
+  } else if constexpr (A == 1 || B == 1) {
     if constexpr (N > 1) odd_dft<T, N>(x, N, roots<T, N>.data());
   } else {
     // Coprime factors need no twiddles between them (Good and Thomas).
@@ -130,9 +130,10 @@ HWY_INLINE void dft(Vector<T>* x) {
       dft<T, A>(column);
 #pragma GCC unroll 4
       for (int a = 0; a < A; ++a) {
-        rows[a][b] = coprime || a * b == 0 ? column[a]
-                     : 4 * a * b == N      ? hn::Mul(swapped<T>(column[a]), signs<T>())
-                                           : times<T>(column[a], &roots<T, N>[3 * a * b]);
+        rows[a][b] = column[a];
+        if (coprime || a * b == 0) continue;
+        rows[a][b] = 4 * a * b == N ? hn::Mul(swapped<T>(column[a]), signs<T>())
+                                    : times<T>(column[a], &roots<T, N>[3 * a * b]);
       }
     }
 #pragma GCC unroll 4

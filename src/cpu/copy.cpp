@@ -133,6 +133,7 @@ void Copy::transpose(const Block& block, const Block* next, Lookahead& lookahead
   const int64_t from_stride = dimensions_[0].from;
   const int64_t to_stride = dimensions_[1].to;
   const bool stream = large_ && is_line_aligned(block.to, to_stride);
+  lookahead.skip_to(lookahead.listed());
   if (next != nullptr && large_) {
     lookahead.add(next->from, next->rows * bytes, next->columns, from_stride);
     if (!stream) lookahead.add(next->to, next->columns * bytes, next->rows, to_stride);
@@ -141,7 +142,8 @@ void Copy::transpose(const Block& block, const Block* next, Lookahead& lookahead
   std::array<std::byte*, most_block_side> out;
   for (int64_t i = 0; i < block.columns; ++i) in[i] = block.from + i * from_stride;
   for (int64_t j = 0; j < block.rows; ++j) out[j] = block.to + j * to_stride;
-  Ahead ahead = lookahead.over(block.columns * block.rows * bytes / kernels_->vector_bytes);
+  const int64_t vectors = block.columns * block.rows * bytes / kernels_->vector_bytes + 1;
+  Ahead& ahead = lookahead.at_rate((lookahead.listed() - lookahead.fetched()) * Ahead::unit / vectors + 1);
   kernels_->transpose({in.data(), out.data(), block.columns, block.rows, bytes, stream, &ahead});
 }
 

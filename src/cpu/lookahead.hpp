@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 
 #include "cpu/kernels.hpp"
 
@@ -23,32 +22,47 @@ inline std::int64_t bytes_to_line(const std::byte* address) {
   return -reinterpret_cast<std::int64_t>(address) & (cache_line - 1);
 }
 
+/// Positions count all entries that were ever listed.
 class Lookahead {
  public:
-  /// `count` runs of `bytes` each, `stride` apart. What does not fit the list, or a core's cache, is left
-  /// out.
+  Lookahead() = default;
+  Lookahead(const Lookahead&) = delete;
+
+  /// `count` runs of `bytes` each, `stride` apart. What would not fit a core's cache is left out.
   void add(const std::byte* first, std::int64_t bytes, std::int64_t count, std::int64_t stride) {
+    if (ahead_.next - spans_.data() >= most_pending) {
+      dropped_ += ahead_.next - spans_.data();
+      ahead_.end = std::copy(ahead_.next, ahead_.end, spans_.data());
+      ahead_.next = spans_.data();
+    }
     const std::int64_t spans = (bytes + Ahead::span - 1) / Ahead::span;
-    const std::int64_t room = std::ssize(spans_) - size_;
-    count = std::min(count, room / spans);
+    count = std::min(count, (most_pending - (ahead_.end - ahead_.next)) / spans);
     // A long run that starts inside a cache line shares that line with the run before it.
     if (bytes >= Ahead::span) first += cache_line - 1;
-    const std::byte** list = spans_.data() + size_;
+    const std::byte** list = spans_.data() + (ahead_.end - spans_.data());
     for (std::int64_t run = 0; run < count; ++run, first += stride) {
       for (std::int64_t i = 0; i < spans; ++i) *list++ = first + i * Ahead::span;
     }
-    size_ += count * spans;
+    ahead_.end = list;
   }
 
-  /// Spreads the list over so many vectors of work, and starts a new list.
-  Ahead over(std::int64_t vectors) {
-    const std::int64_t size = std::exchange(size_, 0);
-    return {spans_.data(), spans_.data() + size, size * Ahead::unit / (vectors + 1) + 1};
+  std::int64_t listed() const { return dropped_ + (ahead_.end - spans_.data()); }
+  std::int64_t fetched() const { return dropped_ + (ahead_.next - spans_.data()); }
+  void skip_to(std::int64_t position) { ahead_.next += std::max<std::int64_t>(position - fetched(), 0); }
+
+  /// For kernels to work through.
+  Ahead& at_rate(std::int64_t rate) {
+    ahead_.rate = rate;
+    ahead_.credit = 0;
+    return ahead_;
   }
 
  private:
-  std::array<const std::byte*, 4096> spans_;
-  std::int64_t size_ = 0;
+  static constexpr std::int64_t most_pending = 4096;
+
+  std::array<const std::byte*, 2 * most_pending> spans_;
+  Ahead ahead_{spans_.data(), spans_.data()};
+  std::int64_t dropped_ = 0;
 };
 
 }  // namespace repencil::core

@@ -44,16 +44,19 @@ TileOperator::TileOperator(const OperatorSite& site, const Index& strides, const
   }
 }
 
-void TileOperator::run(const Operator& op, std::byte* values, const Box& tile, Addresses addresses) const {
+void TileOperator::run(const OperatorCall& call) const {
+  const Operator& op = *call.op;
+  const Box& tile = call.tile;
   if (op.form != Operator::Form::function) {
     const auto choose =
         site_.element.scalar == Scalar::float32 ? multiplication<float> : multiplication<double>;
     const auto multiply = choose(site_.element.complex, op.form == Operator::Form::complex_multiplier);
-    return multiply(values, strides_, order_, tile, site_.multiplier, addresses[site_.multiplier.buffer]);
+    return multiply(call.values, strides_, order_, tile, site_.multiplier,
+                    call.addresses[site_.multiplier.buffer]);
   }
   const int axes = site_.shape.size();
   const bool batch = tile.axes() > axes;
-  Tile view{values, axes, batch ? static_cast<int>(tile.extent(axes)) : 1, site_.line_axis,
+  Tile view{call.values, axes, batch ? static_cast<int>(tile.extent(axes)) : 1, site_.line_axis,
             batch ? strides_[axes] : 0};
   for (int axis = 0; axis < axes; ++axis) {
     view.lower[axis] = tile.lower[axis];

@@ -7,13 +7,23 @@
 
 namespace repencil::core {
 
+class TileOperator;
+
+struct OperatorCall {
+  const TileOperator* site = nullptr;
+  const Operator* op;
+  std::byte* values;
+  Box tile;
+  Addresses addresses;
+};
+
 class TileOperator {
  public:
   /// `strides` and `order` are those of the tile buffer.
   TileOperator(const OperatorSite& site, const Index& strides, const Index& order);
 
   /// Passes on what the caller's function throws.
-  void run(const Operator& op, std::byte* values, const Box& tile, Addresses addresses) const;
+  void run(const OperatorCall& call) const;
 
  private:
   const OperatorSite& site_;

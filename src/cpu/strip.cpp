@@ -114,14 +114,19 @@ void Strip::look_ahead(Lookahead& lookahead) const {
   }
 }
 
-void Strip::run(int thread, Lookahead& lookahead) const {
+int64_t Strip::work() const {
+  const LineProgram& program = *line->program;
+  const int64_t staged = (in.direct ? 0 : program.input.count) + (out.direct ? 0 : program.output.count);
+  return (program.work + staged) * round_up(lanes, line->granule) * line->lane_bytes /
+         line->kernels->vector_bytes;
+}
+
+void Strip::run(int thread, Ahead& ahead) const {
   const LineProgram& program = *line->program;
   Line::Table& table = line->tables[thread];
   std::byte* const* rows = table.rows.data();
   const int64_t padded = round_up(lanes, line->granule);
   const int64_t bytes = padded * line->lane_bytes;
-  const int64_t staged = (in.direct ? 0 : program.input.count) + (out.direct ? 0 : program.output.count);
-  Ahead ahead = lookahead.over((program.work + staged) * bytes / line->kernels->vector_bytes);
 
   aim(table, program.input, in, table.direct[0]);
   aim(table, program.output, out, table.direct[1]);

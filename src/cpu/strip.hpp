@@ -58,7 +58,8 @@ struct Strip {
   /// Once the runs are known, takes some of the lines that are left, and decides `direct` and `stream`.
   void settle(std::int64_t lines);
   void look_ahead(Lookahead& lookahead) const;
-  void run(int thread, Lookahead& lookahead) const;
+  std::int64_t work() const;  ///< In vectors written.
+  void run(int thread, Ahead& ahead) const;
 };
 
 /// The most lanes that any strip has.

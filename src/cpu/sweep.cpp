@@ -57,7 +57,7 @@ Sweep::Sweep(const AxisTransform& transform, const Place& from, const Place& to,
   // level 1.
   const bool wide = lane_axis_ >= 0 && (is_contiguous(from, lane_axis_) || is_contiguous(to, lane_axis_));
   line_ = &workshop.line(transform, field, paired, lane_axis_ < 0 ? 1 : tile[lane_axis_],
-                         wide ? 96 << 10 : 16 << 10, wide ? 4 * cache_line : 0);
+                         wide ? 192 << 10 : 28 << 10, wide ? 4 * cache_line : 0);
 }
 
 void Sweep::feed(Worker& worker, const Box& tile, Addresses addresses) const {
@@ -114,7 +114,7 @@ void Sweep::feed_cell(Worker& worker, const Box& tile, const Box& cell, Addresse
   Index outer = cell.lower;
   do {
     for (int64_t done = 0; done < lines;) {
-      Strip& strip = worker.strips[1];
+      Strip& strip = worker.pipeline.next_strip();
       Index at = outer;
       if (lane_axis_ >= 0) at[lane_axis_] += done;
       strip.line = line_;
@@ -122,18 +122,10 @@ void Sweep::feed_cell(Worker& worker, const Box& tile, const Box& cell, Addresse
       describe(strip.in, 0, worker, tile, at, addresses);
       describe(strip.out, 1, worker, tile, at, addresses);
       strip.settle(lines - done);
-      strip.look_ahead(worker.lookahead);
       done += strip.lanes;
-      drain(worker);
-      std::swap(worker.strips[0], worker.strips[1]);
+      worker.pipeline.push();
     }
   } while (detail::next_cell(outer, cell, outer_axes_, outer_axes_.size()));
-}
-
-void Sweep::drain(Worker& worker) {
-  Strip& waiting = worker.strips[0];
-  if (waiting.line != nullptr) waiting.run(worker.thread, worker.lookahead);
-  waiting.line = nullptr;
 }
 
 }  // namespace repencil::core

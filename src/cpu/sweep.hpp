@@ -1,4 +1,4 @@
-// One transform of a tile: cuts it into strips, and feeds them to a worker.
+// One transform of a tile: cuts it into strips, and feeds them to a worker's pipeline.
 #pragma once
 
 #include <array>
@@ -24,10 +24,7 @@ class Sweep {
   Sweep(const AxisTransform& transform, const Place& from, const Place& to, const Shape& tile,
         const Index& order, bool stream, Workshop& workshop);
 
-  /// Each strip is run only when the next is known, so that it can fetch that one's memory. `drain` runs the
-  /// last.
   void feed(Worker& worker, const Box& tile, Addresses addresses) const;
-  static void drain(Worker& worker);
 
  private:
   void feed_cell(Worker& worker, const Box& tile, const Box& cell, Addresses addresses) const;

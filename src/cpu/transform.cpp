@@ -64,7 +64,7 @@ class TransformKernel final : public Kernel {
       const Index strides = padded_strides(shape, stage.order, element.bytes);
       const int64_t bytes = span_of(shape, strides) * element.bytes;
       tile_bytes[tile] = std::max(tile_bytes[tile], bytes);
-      return Place{{}, element, tile, strides, bytes > 2 * core_tile_bytes};
+      return Place{{}, element, tile, strides, bytes > 4 * core_tile_bytes};
     };
     if (stage.transforms.empty()) operand_ = buffer(stage.element_in, 0);
     for (const AxisTransform& transform : stage.transforms) {
@@ -98,7 +98,7 @@ class TransformKernel final : public Kernel {
       try {
         for (int64_t index = first; index < last; ++index)
           run_tile(worker, tile_at(box, counts, index), addresses, op);
-        Sweep::drain(worker);
+        worker.pipeline.drain();
       } catch (...) {
         const std::lock_guard lock(mutex);
         if (!thrown) thrown = std::current_exception();
@@ -121,15 +121,14 @@ class TransformKernel final : public Kernel {
   void run_tile(Worker& worker, Box tile, Addresses addresses, const Operator* op) const {
     if (sweeps_.empty()) {
       copy_tile(worker, tile, addresses, true);
-      operator_->run(*op, worker.tiles[0], tile, addresses);
+      operator_->run({&*operator_, op, worker.tiles[0], tile, addresses});
       copy_tile(worker, tile, addresses, false);
     }
     for (std::size_t i = 0; i < sweeps_.size(); ++i) {
       sweeps_[i].feed(worker, tile, addresses);
       tile.upper[stage_.transforms[i].axis] = stage_.transforms[i].outputs();
       if (!operator_ || i + 1 != stage_.site->after) continue;
-      Sweep::drain(worker);
-      operator_->run(*op, worker.tiles[operand_.tile], tile, addresses);
+      worker.pipeline.push({&*operator_, op, worker.tiles[operand_.tile], tile, addresses});
     }
   }
 

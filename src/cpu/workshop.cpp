@@ -74,14 +74,10 @@ std::int64_t Workshop::finish() {
   for (int thread = 0; thread < std::ssize(workers_); ++thread) {
     Worker& worker = workers_[thread];
     std::byte* scratch = bytes_of(memory_) + zero_bytes + thread * worker_bytes;
-    worker.thread = thread;
     worker.tiles = {scratch + row_bytes, scratch + row_bytes + tile_bytes_[0]};
     for (auto& [key, line] : lines_) line.place(scratch, bytes_of(memory_));
-    for (int i = 0; i < 2; ++i) {
-      worker.pieces[i].reserve(pieces_);
-      worker.strips[i].in.runs.reserve(pieces_);
-      worker.strips[i].out.runs.reserve(pieces_);
-    }
+    for (auto& pieces : worker.pieces) pieces.reserve(pieces_);
+    worker.pipeline.prepare(thread, pieces_);
   }
   return bytes;
 }

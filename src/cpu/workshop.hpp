@@ -11,18 +11,17 @@
 #include <tuple>
 #include <vector>
 
-#include "cpu/strip.hpp"
+#include "cpu/pipeline.hpp"
 #include "device/executor.hpp"
 
 namespace repencil::core {
 
 /// One thread's state while it runs a stage.
 struct Worker {
-  int thread = 0;
   std::array<std::byte*, 2> tiles{};
-  std::array<Strip, 2> strips;  ///< The one that waits to be run, and the one that is being described.
-  std::array<std::vector<const Piece*>, 2> pieces;
-  Lookahead lookahead;
+  std::array<std::vector<const Piece*>, 2>
+      pieces;  ///< Those that the lines at hand are read from and written to.
+  Pipeline pipeline;
 };
 
 class Workshop {
