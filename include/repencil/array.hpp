@@ -73,6 +73,7 @@ struct Buffer {
   const void* data = nullptr;
   std::int64_t size = -1;  ///< In elements; -1 if unknown.
   const Layout* layout = nullptr;
+  const char* fault = nullptr;  ///< What a language binding found wrong with it; raised on all ranks.
 };
 
 /// The arrays of one call. It converts from a pointer, an Array or a contiguous container, and for a batch

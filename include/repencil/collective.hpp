@@ -58,7 +58,8 @@ struct Collective {
   const Parts* in_parts = nullptr;   ///< For `scatterv` and `alltoallv`. A request copies them.
   const Parts* out_parts = nullptr;  ///< For `gatherv`, `allgatherv` and `alltoallv`.
   Device device = Device::cpu;
-  void* stream = nullptr;  ///< The cudaStream_t that the call is ordered on.
+  void* stream = nullptr;       ///< The cudaStream_t that the call is ordered on.
+  const char* fault = nullptr;  ///< What a language binding found wrong with the call; raised on all ranks.
 };
 
 /// How collective calls carry device memory. What a route cannot carry is staged through the host.

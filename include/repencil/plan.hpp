@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 namespace repencil {
 
@@ -58,6 +59,9 @@ class REPENCIL_API Plan {
   /// The part of the spectrum that this rank's operator sees; the output layout, unless the caller named
   /// that.
   const Layout& operator_layout() const;
+  /// The wave number at each global index along an axis of the spectrum: signed as in numpy.fft.fftfreq for
+  /// `fft`, else the index. Not collective.
+  std::vector<std::int64_t> wave_numbers(int axis) const;
   Device device() const;
   Report report() const;
 
@@ -86,5 +90,10 @@ class REPENCIL_API Plan {
 
   std::unique_ptr<core::PlanState> state_;
 };
+
+namespace detail {
+/// Collective: throws `invalid_argument` on all ranks if any gives a `fault` that is not null.
+REPENCIL_API void fail_together(MPI_Comm comm, const char* fault);
+}  // namespace detail
 
 }  // namespace repencil

@@ -4,9 +4,11 @@
 #include <mutex>
 #include <utility>
 
+#include "base/text.hpp"
 #include "base/trace.hpp"
 #include "comm/mpi.hpp"
 #include "comm/retire.hpp"
+#include "plan/kinds.hpp"
 #include "run/devices.hpp"
 #include "run/runner.hpp"
 #include "tune/tuner.hpp"
@@ -116,6 +118,16 @@ Report Plan::report() const {
   return report;
 }
 
+std::vector<std::int64_t> Plan::wave_numbers(int axis) const {
+  const Job& job = state().open().machine().context->job;
+  require(axis >= 0 && axis < job.axes(), "there is no axis {} in shape {}", axis, job.output_shape);
+  std::vector<std::int64_t> numbers(job.output_shape[axis]);
+  for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
+    numbers[i] = wave_number(job.kinds[axis], job.output_shape[axis], i);
+  }
+  return numbers;
+}
+
 Request Plan::start(Direction direction, const Buffers& in, const Buffers& out) {
   state().open().start(direction == Direction::forward ? Operation::forward : Operation::backward, in, out);
   return Request(state().runner);
@@ -155,6 +167,11 @@ void Plan::deallocate(void* memory) {
     allocations.blocks.erase(memory);
   }
   free_retired(state().comm());
+}
+
+void detail::fail_together(MPI_Comm comm, const char* fault) {
+  require_usable(comm);
+  agree(comm, [&] { require(fault == nullptr, "{}", fault); });
 }
 
 void Plan::close() {

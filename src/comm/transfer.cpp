@@ -172,6 +172,7 @@ bool needs_census(const Collective& call, bool checks) {
 void describe(const Collective& call, Transfer& transfer) {
   const Verb verb = call.verb;
   const std::int64_t unit = call.datatype.bytes;
+  require(call.fault == nullptr, "{}", call.fault);
   require(verb >= Verb::barrier && verb <= Verb::exscan, "there is no collective call number {}",
           static_cast<int>(verb));
   if (verb == Verb::barrier) return;
