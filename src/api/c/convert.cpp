@@ -1,0 +1,193 @@
+#include "api/c/convert.hpp"
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <utility>
+
+namespace repencil::core::c {
+namespace {
+
+thread_local std::optional<Error> last_error;
+thread_local std::optional<Error> refusal;
+
+static_assert(REPENCIL_MAX_AXES == max_axes);
+static_assert(REPENCIL_DOUBLE_COMPLEX == static_cast<int>(Number::complex128));
+static_assert(REPENCIL_EXTERNAL == static_cast<int>(ErrorCode::external));
+
+/// An all-zero list is left out.
+Index unless_zero(const std::int64_t* values, int axes) {
+  const Index index = index_of(values, axes);
+  return index == Index::filled(axes, 0) ? Index{} : index;
+}
+
+Storage storage_of(const repencil_layout& layout) {
+  return {index_of(layout.ghosts, layout.axes), unless_zero(layout.order, layout.axes),
+          unless_zero(layout.padding, layout.axes), unless_zero(layout.custom_strides, layout.axes)};
+}
+
+/// The order and padding that give this very layout if there are any, and else its strides.
+Storage storage_of(const Layout& layout) {
+  const Shape held = layout.ghosted_box().shape();
+  Storage storage{layout.ghosts(), layout.order(), Index::filled(layout.axes(), 0)};
+  std::int64_t outer = layout.size();
+  for (const std::int64_t axis : layout.order()) {
+    const std::int64_t stride = layout.strides()[axis];
+    if (stride > 0) storage.padding[axis] = std::max<std::int64_t>(outer / stride - held[axis], 0);
+    outer = stride;
+  }
+  if (layout.box().empty() || Layout(layout.shape(), layout.box(), storage) == layout) return storage;
+  return {.ghosts = layout.ghosts(), .strides = layout.strides()};
+}
+
+/// Gives `layout` the box of what `split` makes of its shape and storage.
+template <class Split>
+repencil_status split_layout(MPI_Comm comm, repencil_layout* layout, Split split) {
+  return guarded([&] {
+    Shape shape;
+    Storage storage;
+    convert_together(comm, [&] {
+      const repencil_layout given = sized(&needed(layout, "the layout"), "the layout");
+      shape = index_of(given.shape, given.axes);
+      storage = storage_of(given);
+    });
+    write_layout(split(shape, storage), layout);
+  });
+}
+
+}  // namespace
+
+repencil_status fail_call() noexcept {
+  refusal.reset();
+  last_error = current_error();
+  return static_cast<repencil_status>(last_error->code());
+}
+
+void raise_refusal() {
+  if (refusal) throw *std::exchange(refusal, std::nullopt);
+}
+
+std::size_t common_bytes(const void* given, std::size_t own, const char* what) {
+  constexpr std::size_t most = 4096;
+  const std::size_t size = *static_cast<const std::size_t*>(given);
+  require(size > sizeof size && size <= most && size % sizeof size == 0,
+          "the member `size` of {} is {}; set it to the sizeof the struct", what, size);
+  const auto later = std::span(static_cast<const char*>(given), size).subspan(std::min(size, own));
+  require(std::all_of(later.begin(), later.end(), [](char byte) { return byte == 0; }),
+          "{} sets members that this version of repencil does not have", what);
+  return std::min(size, own);
+}
+
+Datatype datatype_of(repencil_type type) {
+  static constexpr std::array bytes{0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 8, 16};
+  if (type < 0) return {-std::int64_t{type}};
+  if (type >= REPENCIL_LOCATED(REPENCIL_INT8) && type <= REPENCIL_LOCATED(REPENCIL_DOUBLE)) {
+    return {sizeof(Located<double>), static_cast<Number>(type - REPENCIL_LOCATED(0)), true};
+  }
+  require(type >= REPENCIL_BOOL && type <= REPENCIL_DOUBLE_COMPLEX, "there is no element type {}", type);
+  return {bytes[type], static_cast<Number>(type)};
+}
+
+Element element_of(repencil_type type) {
+  switch (type) {
+    case REPENCIL_INT32:
+    case REPENCIL_UINT32:
+      return Element::of<std::int32_t>();
+    case REPENCIL_INT64:
+    case REPENCIL_UINT64:
+      return Element::of<std::int64_t>();
+    case REPENCIL_FLOAT:
+      return Element::of<float>();
+    case REPENCIL_DOUBLE:
+      return Element::of<double>();
+    case REPENCIL_FLOAT_COMPLEX:
+      return Element::of<std::complex<float>>();
+    case REPENCIL_DOUBLE_COMPLEX:
+      return Element::of<std::complex<double>>();
+    default:
+      return {datatype_of(type).bytes};
+  }
+}
+
+repencil_type type_of(const Element& element) {
+  return (element.complex ? REPENCIL_FLOAT_COMPLEX : REPENCIL_FLOAT) + (element.scalar == Scalar::float64);
+}
+
+Index index_of(const std::int64_t* values, int axes) {
+  require(axes >= 1 && axes <= max_axes, "an array has 1 to {} axes, not {}", max_axes, axes);
+  return values == nullptr ? Index{} : Index(std::span(values, axes));
+}
+
+Layout layout_of(const repencil_layout* layout, const char* what) {
+  const repencil_layout given = sized(&needed(layout, what), what);
+  const auto list = [&](const std::int64_t* values) { return index_of(values, given.axes); };
+  return {list(given.shape), {list(given.lower), list(given.upper)}, storage_of(given)};
+}
+
+void write_layout(const Layout& layout, repencil_layout* target) {
+  layout.validate();
+  repencil_layout result{.axes = layout.axes(), .count = layout.size()};
+  const Storage storage = storage_of(layout);
+  const auto write = [](const Index& list, std::int64_t* to) { std::copy(list.begin(), list.end(), to); };
+  write(layout.shape(), result.shape);
+  write(layout.box().lower, result.lower);
+  write(layout.box().upper, result.upper);
+  write(storage.ghosts, result.ghosts);
+  write(storage.order, result.order);
+  write(storage.padding, result.padding);
+  write(storage.strides, result.custom_strides);
+  write(layout.strides(), result.strides);
+  write_sized(result, target, "the layout");
+}
+
+Options options_of(const repencil_options* options) {
+  const repencil_options given = sized(options, "the options");
+  Options result{.stream = given.stream};
+  for (const char* const* setting = given.settings; setting != nullptr && *setting != nullptr; ++setting) {
+    const std::string_view text = *setting;
+    const std::size_t sign = text.find('=');
+    require(sign != text.npos, "the setting \"{}\" must have the form name=value", text);
+    result.set(text.substr(0, sign), text.substr(sign + 1));
+  }
+  if (given.tune_progress)
+    result.tune_progress = [given](double done) { given.tune_progress(done, given.context); };
+  return result;
+}
+
+}  // namespace repencil::core::c
+
+using namespace repencil;
+using namespace repencil::core::c;
+
+const char* repencil_last_error() { return last_error ? last_error->what() : ""; }
+
+void repencil_refuse(const char* message) {
+  if (!refusal) refusal = core::attempt([&] { core::require(message == nullptr, "{}", message); });
+}
+
+repencil_status repencil_layout_complete(repencil_layout* layout) {
+  return guarded([&] {
+    raise_refusal();
+    write_layout(layout_of(layout, "the layout"), layout);
+  });
+}
+
+repencil_status repencil_layout_split(MPI_Comm comm, const int64_t* grid, repencil_layout* layout) {
+  return split_layout(comm, layout, [&](const Shape& shape, const Storage& storage) {
+    return Layout::split(comm, shape, index_of(grid, shape.size()), storage);
+  });
+}
+
+repencil_status repencil_layout_cartesian(MPI_Comm comm, repencil_layout* layout) {
+  return split_layout(comm, layout, [&](const Shape& shape, const Storage& storage) {
+    return Layout::cartesian(comm, shape, storage);
+  });
+}
+
+repencil_status repencil_layout_transpose(const int64_t* axes, repencil_layout* layout) {
+  return guarded([&] {
+    raise_refusal();
+    const Layout given = layout_of(layout, "the layout");
+    write_layout(given.transposed(index_of(axes, given.axes())), layout);
+  });
+}

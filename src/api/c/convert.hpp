@@ -1,0 +1,94 @@
+// What the C functions share: turning exceptions into statuses, and C arguments into C++ ones.
+#pragma once
+
+#include <repencil/repencil.h>
+#include <repencil/collective.hpp>
+#include <repencil/plan.hpp>
+
+#include <cstring>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "base/error.hpp"
+#include "comm/agree.hpp"
+#include "comm/mpi.hpp"
+
+struct repencil_request {
+  std::variant<repencil::Request, repencil::Pending> call;
+  std::shared_ptr<std::vector<std::int64_t>> found;  ///< Goes to `found_counts` at the end.
+  std::int64_t* found_counts = nullptr;
+};
+
+namespace repencil::core::c {
+
+/// Keeps the exception being handled as the last error, and drops any refusal.
+repencil_status fail_call() noexcept;
+
+template <class Work>
+repencil_status guarded(Work&& work) noexcept {
+  try {
+    work();
+    return REPENCIL_OK;
+  } catch (...) {
+    return fail_call();
+  }
+}
+
+/// Throws the message of `repencil_refuse`, once.
+void raise_refusal();
+
+/// Runs `convert` after any refusal, and throws on all ranks what it threw on any.
+template <class Convert>
+void convert_together(MPI_Comm comm, Convert&& convert) {
+  require_usable(comm);
+  agree(comm, [&] {
+    raise_refusal();
+    convert();
+  });
+}
+
+/// The same for calls that vote anyway: returns the fault for them to raise.
+template <class Convert>
+std::optional<Error> convert_alone(Convert&& convert) {
+  return attempt([&] {
+    raise_refusal();
+    convert();
+  });
+}
+
+template <class T>
+T& needed(T* pointer, const char* what) {
+  require(pointer != nullptr, "{} is null", what);
+  return *pointer;
+}
+
+/// How much of a struct with `own` bytes a caller's version of it holds. Throws if that sets later members.
+std::size_t common_bytes(const void* given, std::size_t own, const char* what);
+
+/// A copy of a struct that carries its size; zeros for a null pointer.
+template <class T>
+T sized(const T* given, const char* what) {
+  T copy{};
+  if (given != nullptr) std::memcpy(&copy, given, common_bytes(given, sizeof(T), what));
+  return copy;
+}
+
+template <class T>
+void write_sized(T value, T* target, const char* what) {
+  value.size = needed(target, what).size;
+  std::memcpy(target, &value, common_bytes(target, sizeof(T), what));
+}
+
+Datatype datatype_of(repencil_type type);
+Element element_of(repencil_type type);
+/// For floating-point elements.
+repencil_type type_of(const Element& element);
+
+/// Empty for a null pointer.
+Index index_of(const std::int64_t* values, int axes);
+Layout layout_of(const repencil_layout* layout, const char* what);
+void write_layout(const Layout& layout, repencil_layout* target);
+Options options_of(const repencil_options* options);
+
+}  // namespace repencil::core::c

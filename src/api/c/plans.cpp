@@ -1,0 +1,295 @@
+// The C functions for plans and requests.
+#include <repencil/json.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include "api/c/convert.hpp"
+
+using namespace repencil;
+using namespace repencil::core;
+using namespace repencil::core::c;
+
+struct repencil_plan {
+  Plan plan;
+  repencil_type input_type;
+  repencil_type output_type;
+  bool halo;
+  std::vector<Buffer> buffers;  ///< Inputs, then outputs; kept so that a call allocates nothing.
+  std::string choice;
+  std::string json;
+};
+
+namespace {
+
+std::vector<Kind> kinds_of(const char* text) {
+  std::vector<Kind> kinds;
+  while (text != nullptr) {
+    const char* comma = std::strchr(text, ',');
+    kinds.push_back(parse_kind(comma != nullptr ? std::string_view(text, comma) : text));
+    text = comma != nullptr ? comma + 1 : nullptr;
+  }
+  return kinds;
+}
+
+FftProblem fft_problem(repencil_type type, const Shape& shape, const repencil_transform& given, int fields) {
+  FftProblem problem{element_of(type), element_of(type), shape};
+  Transform& transform = problem.transform;
+  transform = {.kinds = kinds_of(given.kinds),
+               .grid = index_of(given.grid, shape.size()),
+               .modes = index_of(given.modes, shape.size()),
+               .fields = fields};
+  if (given.norm != nullptr) transform.norm = parse_norm(given.norm);
+  if (given.spectrum != nullptr) transform.spectrum = layout_of(given.spectrum, "the spectrum's layout");
+  if (given.line_axis != nullptr) transform.line_axis = *given.line_axis;
+  if (given.field != nullptr) {
+    const Layout& field = problem.field.emplace<Layout>(layout_of(given.field, "the field's layout"));
+    require(field.shape() == shape, "the field's layout has another shape than the plan");
+  }
+  Element& spectrum = problem.spectrum_element;
+  if (!spectrum.complex && (transform.kinds.empty() || std::ranges::count(transform.kinds, Kind::rfft) > 0)) {
+    spectrum = {2 * spectrum.bytes, spectrum.scalar, true};
+  }
+  return problem;
+}
+
+/// `describe(fields)` gives the problem.
+template <class Describe>
+repencil_status create(MPI_Comm comm, repencil_type type, const repencil_options* given, repencil_plan** plan,
+                       Describe describe) {
+  return guarded([&] {
+    Problem problem;
+    Options options;
+    int fields = 0;
+    if (plan != nullptr) *plan = nullptr;
+    convert_together(comm, [&] {
+      needed(plan, "the pointer for the plan");
+      options = options_of(given);
+      fields = sized(given, "the options").fields;
+      if (fields == 0) fields = 1;
+      problem = describe(fields);
+    });
+    const auto* fft = std::get_if<FftProblem>(&problem);
+    *plan = new repencil_plan{Plan(comm, problem, options), type, fft ? type_of(fft->spectrum_element) : type,
+                              std::holds_alternative<HaloProblem>(problem),
+                              std::vector<Buffer>(2 * static_cast<std::size_t>(fields))};
+  });
+}
+
+/// Calls `run(inputs, outputs)` after `convert`. A fault rides on the first input, for all ranks to raise.
+template <class Convert, class Run>
+repencil_status with_buffers(repencil_plan* plan, int fields, const void* const* in, void* const* out,
+                             Convert convert, Run run) {
+  return guarded([&] {
+    std::vector<Buffer>& buffers = needed(plan, "the plan").buffers;
+    const std::size_t count = buffers.size() / 2;
+    const std::optional<Error> fault = convert_alone([&] {
+      require(std::cmp_equal(fields, count), "the call has {} fields, but the plan has {}", fields, count);
+      require(in != nullptr && out != nullptr, "a list of arrays is null");
+      for (std::size_t i = 0; i < count; ++i) {
+        require(!plan->halo || in[i] == out[i], "a halo plan takes one array as its input and its output");
+        buffers[i] = {in[i]};
+        buffers[count + i] = {out[i]};
+      }
+      convert();
+    });
+    buffers[0].fault = fault ? fault->what() : nullptr;
+    run(Buffers(buffers.data(), count), Buffers(&buffers[count], count));
+  });
+}
+
+repencil_status exchange_halo(repencil_plan* plan, repencil_direction direction, void* array) {
+  if (plan != nullptr && !plan->halo) repencil_refuse("only a halo plan can fill or accumulate");
+  return repencil_execute(plan, direction, 1, &array, &array, nullptr);
+}
+
+void run_operator(const Tile* tile, void* context) {
+  const auto& op = *static_cast<const repencil_operator*>(context);
+  repencil_tile view{tile->values, tile->axes, tile->fields, tile->line_axis, tile->field_stride};
+  std::ranges::copy(tile->lower, view.lower);
+  std::ranges::copy(tile->shape, view.shape);
+  std::ranges::copy(tile->strides, view.strides);
+  std::ranges::copy(tile->wave_numbers, view.wave_numbers);
+  std::ranges::copy(tile->transformed, view.transformed);
+  const int status = op.function(&view, op.context);
+  raise_refusal();
+  require(status == 0, "it returned {}", status);
+}
+
+Operator operator_of(repencil_operator& given) {
+  using Form = Operator::Form;
+  std::optional<Operator> op;
+  const auto offer = [&](bool set, const Operator& form) {
+    require(!set || !op, "the operator must be one of a function, a multiplier and an expression");
+    if (set) op = form;
+  };
+  offer(given.function, {.function = run_operator, .context = &given});
+  offer(given.real_multiplier, {.form = Form::real_multiplier, .multiplier = given.real_multiplier});
+  offer(given.complex_multiplier, {.form = Form::complex_multiplier, .multiplier = given.complex_multiplier});
+  offer(given.expression, {.form = Form::expression, .expression = given.expression});
+  // A rank that has no part of the spectrum may have a null multiplier.
+  return op.value_or(Operator{.form = Form::real_multiplier});
+}
+
+/// Ends the request if `advance` says that it is complete, or throws.
+template <class Advance>
+repencil_status progress(repencil_request** request, Advance advance) {
+  return guarded([&] {
+    std::unique_ptr<repencil_request> own(std::exchange(needed(request, "the request"), nullptr));
+    if (own && !std::visit(advance, own->call)) {
+      *request = own.release();
+    } else if (own && own->found) {
+      std::ranges::copy(*own->found, own->found_counts);
+    }
+  });
+}
+
+}  // namespace
+
+repencil_status repencil_plan_fft(MPI_Comm comm, repencil_type type, int axes, const int64_t* shape,
+                                  const repencil_transform* transform, const repencil_options* options,
+                                  repencil_plan** plan) {
+  return create(comm, type, options, plan, [&](int fields) {
+    return fft_problem(type, index_of(&needed(shape, "the shape"), axes), sized(transform, "the transform"),
+                       fields);
+  });
+}
+
+repencil_status repencil_plan_redistribution(MPI_Comm comm, repencil_type type, const repencil_layout* from,
+                                             const repencil_layout* to, const repencil_options* options,
+                                             repencil_plan** plan) {
+  return create(comm, type, options, plan, [&](int fields) {
+    return RedistributionProblem{element_of(type), layout_of(from, "the input layout"),
+                                 layout_of(to, "the output layout"), fields};
+  });
+}
+
+repencil_status repencil_plan_halo(MPI_Comm comm, repencil_type type, const repencil_layout* layout,
+                                   const repencil_boundary* boundary, const repencil_options* options,
+                                   repencil_plan** plan) {
+  return create(comm, type, options, plan, [&](int fields) {
+    const Layout own = layout_of(layout, "the layout");
+    const repencil_boundary given = sized(boundary, "the boundary");
+    const std::vector<bool> periodic(given.periodic, given.periodic + own.axes());
+    return HaloProblem{element_of(type), own, {periodic, given.skip_corners == 0, fields}};
+  });
+}
+
+repencil_status repencil_plan_close(repencil_plan** plan) {
+  return guarded([&] {
+    if (plan != nullptr && *plan != nullptr) (*plan)->plan.close();
+    repencil_plan_free(plan);
+  });
+}
+
+void repencil_plan_free(repencil_plan** plan) {
+  if (plan != nullptr) delete std::exchange(*plan, nullptr);
+}
+
+repencil_status repencil_plan_layout(const repencil_plan* plan, repencil_side side, repencil_layout* layout) {
+  return guarded([&] {
+    const Plan& own = needed(plan, "the plan").plan;
+    require(side == REPENCIL_INPUT || side == REPENCIL_OUTPUT || side == REPENCIL_OPERATOR,
+            "the side of the plan is unknown");
+    write_layout(side == REPENCIL_INPUT    ? own.input_layout()
+                 : side == REPENCIL_OUTPUT ? own.output_layout()
+                                           : own.operator_layout(),
+                 layout);
+  });
+}
+
+repencil_status repencil_plan_type(const repencil_plan* plan, repencil_side side, repencil_type* type) {
+  return guarded([&] {
+    const repencil_plan& own = needed(plan, "the plan");
+    needed(type, "the pointer for the type") = side == REPENCIL_INPUT ? own.input_type : own.output_type;
+  });
+}
+
+repencil_status repencil_plan_wave_numbers(const repencil_plan* plan, int axis, int64_t* numbers) {
+  return guarded([&] {
+    std::ranges::copy(needed(plan, "the plan").plan.wave_numbers(axis), &needed(numbers, "the array"));
+  });
+}
+
+repencil_status repencil_plan_report(repencil_plan* plan, repencil_report* report) {
+  return guarded([&] {
+    const Report own = needed(plan, "the plan").plan.report();
+    plan->choice = own.choice;
+    plan->json = json_text(own);
+    write_sized({0, plan->choice.c_str(), plan->json.c_str(), own.workspace_bytes}, report, "the report");
+  });
+}
+
+repencil_status repencil_forward(repencil_plan* plan, const void* in, void* out) {
+  return repencil_execute(plan, REPENCIL_FORWARD, 1, &in, &out, nullptr);
+}
+
+repencil_status repencil_backward(repencil_plan* plan, const void* in, void* out) {
+  return repencil_execute(plan, REPENCIL_BACKWARD, 1, &in, &out, nullptr);
+}
+
+repencil_status repencil_fill(repencil_plan* plan, void* array) {
+  return exchange_halo(plan, REPENCIL_FORWARD, array);
+}
+
+repencil_status repencil_accumulate(repencil_plan* plan, void* array) {
+  return exchange_halo(plan, REPENCIL_BACKWARD, array);
+}
+
+repencil_status repencil_execute(repencil_plan* plan, repencil_direction direction, int fields,
+                                 const void* const* in, void* const* out, repencil_request** request) {
+  if (request != nullptr) *request = nullptr;
+  const auto check = [&] {
+    require(direction == REPENCIL_FORWARD || direction == REPENCIL_BACKWARD, "the direction is unknown");
+  };
+  return with_buffers(plan, fields, in, out, check, [&](const Buffers& inputs, const Buffers& outputs) {
+    const Direction way = direction == REPENCIL_BACKWARD ? Direction::backward : Direction::forward;
+    Request started = plan->plan.start(way, inputs, outputs);
+    if (request == nullptr) return started.wait();
+    *request = new repencil_request{std::move(started)};
+  });
+}
+
+repencil_status repencil_apply(repencil_plan* plan, int fields, const void* const* in, void* const* out,
+                               const repencil_operator* op) {
+  repencil_operator given;
+  Operator own;
+  const auto convert = [&] {
+    given = sized(&needed(op, "the operator"), "the operator");
+    own = operator_of(given);
+  };
+  return with_buffers(plan, fields, in, out, convert, [&](const Buffers& inputs, const Buffers& outputs) {
+    plan->plan.apply(inputs, outputs, own);
+  });
+}
+
+repencil_status repencil_wait(repencil_request** request) {
+  return progress(request, [](auto& call) { return call.wait(), true; });
+}
+
+repencil_status repencil_test(repencil_request** request, int* done) {
+  const repencil_status status = progress(request, [](auto& call) { return call.test(); });
+  if (done != nullptr) *done = request == nullptr || *request == nullptr;
+  return status;
+}
+
+repencil_status repencil_allocate(repencil_plan* plan, size_t bytes, void** memory) {
+  return guarded([&] {
+    Plan& own = needed(plan, "the plan").plan;
+    // A rank without a place for the result still takes part, so that no other waits for it.
+    void* const allocated = own.allocate(memory != nullptr ? bytes : 0);
+    needed(memory, "the pointer for the memory") = allocated;
+  });
+}
+
+repencil_status repencil_deallocate(repencil_plan* plan, void* memory) {
+  return guarded([&] { needed(plan, "the plan").plan.deallocate(memory); });
+}
+
+repencil_status repencil_system_info(const char** json) {
+  thread_local std::string text;
+  return guarded([&] {
+    text = json_text(system_info());
+    needed(json, "the pointer for the text") = text.c_str();
+  });
+}
