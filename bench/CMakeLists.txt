@@ -27,3 +27,11 @@ target_compile_options(repencil-collectives PRIVATE $<$<BOOL:${REPENCIL_HAS_MARC
 target_link_libraries(repencil-collectives PRIVATE repencil_workload CLI11::CLI11)
 repencil_add_mpi_test(NAME collective.bench RANKS 2 LABELS bench COMMAND repencil-collectives
                       --bytes 8 4096 --side 20 --repeats 1)
+
+if(REPENCIL_BUILD_PYTHON)
+  add_library(from_cpp MODULE from_cpp.cpp)
+  target_link_libraries(from_cpp PRIVATE repencil)
+  repencil_add_mpi_test(NAME python.bench RANKS 2 LABELS bench ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                        COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/from_python.py
+                                $<TARGET_FILE:from_cpp> --side 12 --turns 1 --no-peer)
+endif()

@@ -11,3 +11,17 @@ repencil_add_mpi_test(NAME example.taylor_green.picture RANKS 3 LABELS examples 
 add_custom_target(demo USES_TERMINAL DEPENDS nas_ft
                   COMMAND ${CMAKE_COMMAND} -E env ${REPENCIL_MPI_ENVIRONMENT}
                           ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:nas_ft> W)
+
+add_executable(helmholtz_c helmholtz.c)
+target_link_libraries(helmholtz_c PRIVATE repencil::repencil m)
+repencil_add_mpi_test(NAME example.helmholtz_c RANKS 4 LABELS examples COMMAND helmholtz_c)
+if(REPENCIL_BUILD_FORTRAN)
+  add_executable(helmholtz_fortran helmholtz.f90)
+  target_link_libraries(helmholtz_fortran PRIVATE repencil::fortran)
+  repencil_add_mpi_test(NAME example.helmholtz_fortran RANKS 4 LABELS examples COMMAND helmholtz_fortran)
+endif()
+if(REPENCIL_BUILD_PYTHON)
+  repencil_add_mpi_test(NAME example.helmholtz_python RANKS 4 LABELS examples
+                        ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                        COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/helmholtz.py)
+endif()

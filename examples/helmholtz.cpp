@@ -1,5 +1,6 @@
 // Solves (1 - laplacian) u = f on a periodic cube, and compares u with the exact solution.
-#include <repencil/communicator.hpp>
+// An argument names a .npy file to save u in.
+#include <repencil/npy.hpp>
 #include <repencil/repencil.hpp>
 
 #include <cmath>
@@ -25,6 +26,7 @@ int main(int argc, char** argv) {
   u.each([](const rp::Index& i, double& value) { value = source(i); });
   // Forward, divide, backward. The spectrum is divided while it is in cache.
   fft.apply(u, u, [](const rp::Mode& k, std::complex<double>& c) { c /= 1 + k.norm2(); });
+  if (argc > 1) rp::save_npy(MPI_COMM_WORLD, argv[1], u);
 
   const auto world = rp::Communicator::world();
   double squares = 0;

@@ -1,0 +1,19 @@
+add_library(repencil_fortran SHARED descriptors.c repencil.f90 repencil_arrays.f90 repencil_base.f90 repencil_c.f90
+            repencil_collectives.f90 repencil_layouts.f90 repencil_operators.f90 repencil_plans.f90)
+add_library(repencil::fortran ALIAS repencil_fortran)
+set_target_properties(repencil_fortran PROPERTIES EXPORT_NAME fortran LINKER_LANGUAGE Fortran C_VISIBILITY_PRESET hidden
+                      Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/modules VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
+find_package(MPI REQUIRED COMPONENTS Fortran)
+target_link_libraries(repencil_fortran PUBLIC repencil $<BUILD_INTERFACE:MPI::MPI_Fortran>)
+target_include_directories(repencil_fortran INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/modules>)
+# Local variables must not be static, since threads may call at once. gfortran 12 takes the descriptors of
+# allocatable results for uninitialised.
+target_compile_options(repencil_fortran PRIVATE $<$<CONFIG:Release>:-O2>
+                       "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018;-frecursive;-Wall;-Wno-uninitialized;-Wno-maybe-uninitialized>")
+
+# The descriptors are the Fortran compiler's, whichever compiles the C.
+find_file(REPENCIL_FORTRAN_BINDING ISO_Fortran_binding.h REQUIRED HINTS ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES}
+          ${CMAKE_Fortran_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include)
+configure_file(${REPENCIL_FORTRAN_BINDING} binding/ISO_Fortran_binding.h COPYONLY)
+target_include_directories(repencil_fortran SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/binding)

@@ -1,0 +1,34 @@
+! The Fortran interface of repencil; see docs/fortran.md. Axes are in Fortran's order, and count from 1.
+module repencil
+  use repencil_arrays
+  use repencil_collectives
+  use repencil_plans
+  implicit none
+  private
+
+  public :: rp_invalid_argument, rp_out_of_memory, rp_unavailable, rp_file_error, rp_misuse
+  public :: rp_operator_failed, rp_external
+  public :: rp_int32, rp_int64, rp_logical, rp_real32, rp_real64, rp_complex32, rp_complex64, rp_type_of
+  public :: rp_array, rp_field, rp_in_place, rp_options, rp_progress, rp_request, rp_wait, rp_test, rp_free
+  public :: rp_layout, rp_split, rp_cartesian, rp_system_info
+
+  public :: rp_plan, rp_plan_fft, rp_plan_redistribution, rp_plan_halo, rp_close, rp_allocate, rp_deallocate
+  public :: rp_input_layout, rp_output_layout, rp_operator_layout, rp_wave_numbers, rp_report, rp_plan_report
+  public :: rp_forward, rp_backward, rp_start_forward, rp_start_backward, rp_fill, rp_accumulate
+  public :: rp_apply, rp_operator, rp_modes
+
+  public :: rp_npy_info, rp_load_npy, rp_save_npy, rp_scatter_array, rp_gather_array
+  public :: rp_reproducible_sum, rp_reproducible_dot, rp_reproducible_norm
+
+  public :: rp_comm, rp_comm_wrap, rp_comm_duplicate, rp_comm_split, rp_comm_split_by_node
+  public :: rp_comm_rank, rp_comm_size, rp_comm_handle, rp_comm_set_checks, rp_comm_set_device
+  public :: rp_barrier, rp_broadcast, rp_scatter, rp_gather, rp_allgather, rp_alltoall
+  public :: rp_scatterv, rp_gatherv, rp_allgatherv, rp_alltoallv, rp_reduce, rp_allreduce, rp_scan, rp_exscan
+  public :: rp_reduction, rp_sum, rp_product, rp_min, rp_max, rp_logical_and, rp_logical_or, rp_logical_xor
+  public :: rp_bit_and, rp_bit_or, rp_bit_xor, rp_min_location, rp_max_location, rp_located, rp_custom
+
+  !> Frees a plan or a communicator without waiting for other ranks; also safe after MPI_Finalize.
+  interface rp_free
+    procedure free_plan, free_comm
+  end interface
+end module

@@ -1,0 +1,2 @@
+    integer(c_int), intent(out), optional :: stat
+    character(*, c_char), intent(inout), optional :: errmsg

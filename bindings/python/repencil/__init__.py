@@ -1,0 +1,66 @@
+"""Moves and transforms arrays that are spread over MPI ranks."""
+
+import json
+from typing import Any
+
+from . import _core
+from ._arrays import (
+    NpyInfo,
+    gather_array,
+    load_npy,
+    npy_info,
+    reproducible_dot,
+    reproducible_norm,
+    reproducible_sum,
+    save_npy,
+    scatter_array,
+)
+from ._collectives import Communicator, located
+from ._errors import (
+    Error,
+    ExternalError,
+    FileError,
+    InvalidArgumentError,
+    MisuseError,
+    OperatorError,
+    OutOfMemoryError,
+    UnavailableError,
+)
+from ._layout import Layout
+from ._plans import Fft, Halo, Plan, Redistribution
+from ._request import Request
+
+__version__ = _core.version
+__all__ = [
+    "Communicator",
+    "Error",
+    "ExternalError",
+    "Fft",
+    "FileError",
+    "Halo",
+    "InvalidArgumentError",
+    "Layout",
+    "MisuseError",
+    "NpyInfo",
+    "OperatorError",
+    "OutOfMemoryError",
+    "Plan",
+    "Redistribution",
+    "Request",
+    "UnavailableError",
+    "gather_array",
+    "load_npy",
+    "located",
+    "npy_info",
+    "reproducible_dot",
+    "reproducible_norm",
+    "reproducible_sum",
+    "save_npy",
+    "scatter_array",
+    "system_info",
+]
+
+
+def system_info() -> dict[str, Any]:
+    """What `repencil info` prints: version, MPI, instruction sets, devices and transports."""
+    return dict(json.loads(_core.system_info()))

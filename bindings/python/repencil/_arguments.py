@@ -1,0 +1,102 @@
+"""Turns communicators, lists and options into what the extension module takes."""
+
+import functools
+import operator
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._errors import Checks, InvalidArgumentError, MisuseError, UnavailableError
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+    from ._collectives import Communicator
+
+# None is MPI.COMM_WORLD.
+Comm: TypeAlias = "MPI.Comm | Communicator | None"
+Ints: TypeAlias = int | Iterable[int]
+
+
+@functools.cache
+def mpi() -> Any:
+    """mpi4py's MPI. Importing it starts MPI, so that waits until it is needed."""
+    from mpi4py import MPI
+
+    own, handle_size = _core.mpi_library()
+    theirs = MPI.Get_library_version().rstrip("\0")
+    if theirs.split() != own.split() or MPI._sizeof(MPI.Comm) != handle_size:
+        raise UnavailableError(
+            f"mpi4py runs on {theirs.splitlines()[0]}, which is not the MPI that repencil was built for; "
+            "set MPI4PY_LIBMPI to that library, or reinstall one of the two"
+        )
+    return MPI
+
+
+def handle_of(comm: Comm) -> int:
+    """The communicator's Fortran handle, which is an integer in every MPI."""
+    if not mpi().Is_initialized() or mpi().Is_finalized():
+        raise MisuseError("this call must come between MPI_Init and MPI_Finalize")
+    given = mpi().COMM_WORLD if comm is None else comm
+    if not isinstance(given, mpi().Comm) and not isinstance(getattr(given, "_own", None), _core.Communicator):
+        raise InvalidArgumentError(f"comm must be a communicator of mpi4py or repencil, not {comm!r}")
+    return int(given.py2f())
+
+
+@contextmanager
+def together(comm: Comm) -> Iterator[int]:
+    """Yields the handle. What the block raises on any rank is raised on all; it must not wait for others."""
+    handle = handle_of(comm)
+    with Checks() as checks:
+        yield handle
+    _core.fail_together(handle, checks.fault)
+
+
+def integer(name: str, value: Any, bits: int = 32) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise InvalidArgumentError(f"{name} takes integers, not {value!r}") from None
+    if abs(number) >= 2 ** (bits - 1):
+        raise InvalidArgumentError(f"{name} takes integers of {bits} bits, not {number}")
+    return number
+
+
+def integers(name: str, values: Ints | None, axes: int = 1) -> list[int]:
+    """One number serves all `axes`."""
+    if values is None:
+        return []
+    if isinstance(values, Iterable):
+        return [integer(name, value, 64) for value in values]
+    return [integer(name, values, 64)] * axes
+
+
+def choice(name: str, value: object, names: tuple[str, ...]) -> int:
+    text = value.strip().lower() if isinstance(value, str) else None
+    if text not in names:
+        raise InvalidArgumentError(f"{name} must be one of {', '.join(names)}, not {value!r}")
+    return names.index(text)
+
+
+def stream_of(stream: Any) -> int:
+    """From a stream of CuPy or PyTorch, or a cudaStream_t as a number."""
+    number = getattr(stream, "ptr", getattr(stream, "cuda_stream", stream))
+    return 0 if number is None else integer("stream", number, 64)
+
+
+def options_of(given: dict[str, Any], stream: int) -> _core.Options:
+    options = _core.Options(stream)
+    for name, value in given.items():
+        if isinstance(value, bool | np.bool_):
+            value = "on" if value else "off"
+        elif isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        elif isinstance(value, list | tuple):
+            value = ",".join(map(str, value))
+        if value is not None:
+            options.set(name, str(value))
+    return options

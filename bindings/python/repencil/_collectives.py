@@ -1,0 +1,273 @@
+"""A group of ranks, and collective calls on numbers and C-contiguous arrays."""
+
+import copy
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._arguments import Comm, choice, handle_of, integer, integers, mpi, stream_of, together
+from ._errors import Callback, Checks, InvalidArgumentError
+from ._memory import Array, DType, View, dense_strides, module_of, view_of
+from ._request import Request, release_finished_collectives
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+Reduction: TypeAlias = str | Callable[[Any, Any], Any]
+Counts: TypeAlias = Iterable[int] | None
+
+# In the order of the C++ enumerations.
+_VERBS = (
+    *("barrier", "broadcast", "scatter", "gather", "allgather", "alltoall"),
+    *("scatterv", "gatherv", "allgatherv", "alltoallv", "reduce", "allreduce", "scan", "exscan"),
+)
+_REDUCTIONS = (
+    *("sum", "product", "min", "max", "logical_and", "logical_or", "logical_xor"),
+    *("bit_and", "bit_or", "bit_xor", "min_location", "max_location"),
+)
+_NUMBERS = ("", "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
+_ROUTES = ("automatic", "nccl", "mpi", "staged")
+
+
+def located(dtype: DTypeLike = float) -> DType:
+    """The dtype, with the fields "value" and "location", that "min_location" and "max_location" take."""
+    return np.dtype([("value", np.dtype(dtype)), ("location", np.int64)], align=True)
+
+
+def _set_type(call: _core.Call, dtype: DType) -> None:
+    is_located = dtype.names == ("value", "location") and dtype == located(dtype["value"])
+    code = (dtype["value"] if is_located else dtype).str[1:]
+    number = _NUMBERS.index(code) if code in _NUMBERS else 0
+    call.set_type(dtype.itemsize, number, is_located and number != 0, "" if number else str(dtype))
+
+
+def _dense(address: int, like: View, shape: tuple[int, ...], owner: object) -> View:
+    return View(address, like.dtype, shape, dense_strides(shape, like.dtype.itemsize), like.cuda, owner)
+
+
+class Communicator:
+    """Typed collective calls on `comm`, which is used without being owned.
+
+    A call returns its output, which it allocates if `out` is left out, and works in place if `out` is its
+    input. Ranks that receive nothing get `out` back. GPU arrays are ordered on `stream`. A reduction is a
+    name such as "sum", or an associative function of two arrays.
+    """
+
+    def __init__(self, comm: Comm = None, *, stream: Any = None) -> None:
+        self._own = _core.Communicator(handle_of(comm))
+        self._parent = comm
+        self._stream = stream_of(stream)
+        self._deferred = False
+
+    def _with(self, own: _core.Communicator, deferred: bool = False) -> "Communicator":
+        result = copy.copy(self)
+        result._own, result._deferred = own, deferred
+        return result
+
+    @property
+    def rank(self) -> int:
+        return self._own.rank()
+
+    @property
+    def size(self) -> int:
+        return self._own.size()
+
+    @property
+    def mpi(self) -> "MPI.Comm":
+        """The same communicator for mpi4py; valid as long as this one."""
+        comm: MPI.Comm = mpi().Comm.f2py(handle_of(self))
+        return comm
+
+    def py2f(self) -> int:
+        """The handle for Fortran."""
+        return self._own.handle()
+
+    @property
+    def checks(self) -> bool:
+        """Whether ranks compare their arguments in every call, as they do at first. Set it alike on all."""
+        return self._own.checks()
+
+    @checks.setter
+    def checks(self, on: bool) -> None:
+        self._own.set_checks(bool(on))
+
+    def set_device_route(self, route: str) -> None:
+        self._own.set_route(choice("route", route, _ROUTES))
+
+    def duplicate(self) -> "Communicator":
+        return self._with(self._own.duplicate())
+
+    def split(self, colour: int | None, key: int = 0) -> "Communicator | None":
+        """The ranks of one colour, ordered by key; None for a colour that is None or negative."""
+        with together(self):
+            arguments = -1 if colour is None else integer("colour", colour), integer("key", key)
+        own = self._own.split(*arguments)
+        return None if own.empty() else self._with(own)
+
+    def split_by_node(self) -> "Communicator":
+        return self._with(self._own.split_by_node())
+
+    def start(self) -> "Communicator":
+        """The same calls, each returning a Request: `comm.start().allreduce(x).wait()`."""
+        return self._with(self._own, deferred=True)
+
+    def barrier(self) -> Any:
+        return self._finish(_core.Call(0), None, lambda: None, None)
+
+    def broadcast(self, data: Array, root: int = 0) -> Any:
+        """An array is filled in place. All ranks pass one of the same dtype and size, or a like number."""
+        return self._call("broadcast", data, None, root)
+
+    def scatter(self, source: Array, root: int = 0, *, out: Array = None) -> Any:
+        """Deals the root's input out in equal, flat parts. Elsewhere only its dtype counts."""
+        return self._call("scatter", source, out, root)
+
+    def gather(self, source: Array, root: int = 0, *, out: Array = None) -> Any:
+        """The result has one more axis in front, for the ranks."""
+        return self._call("gather", source, out, root)
+
+    def allgather(self, source: Array, *, out: Array = None) -> Any:
+        return self._call("allgather", source, out)
+
+    def alltoall(self, source: Array, *, out: Array = None) -> Any:
+        return self._call("alltoall", source, out)
+
+    def scatterv(
+        self,
+        source: Array,
+        root: int = 0,
+        *,
+        counts: Counts = None,
+        offsets: Counts = None,
+        out: Array = None,
+    ) -> Any:
+        """The v-forms count elements, give flat results, and work out the lists that are left out."""
+        return self._call("scatterv", source, out, root, parts=(counts, offsets, None, None))
+
+    def gatherv(
+        self,
+        source: Array,
+        root: int = 0,
+        *,
+        counts: Counts = None,
+        offsets: Counts = None,
+        out: Array = None,
+        return_counts: bool = False,
+    ) -> Any:
+        parts = None, None, counts, offsets
+        return self._call("gatherv", source, out, root, parts=parts, return_counts=return_counts)
+
+    def allgatherv(
+        self,
+        source: Array,
+        *,
+        counts: Counts = None,
+        offsets: Counts = None,
+        out: Array = None,
+        return_counts: bool = False,
+    ) -> Any:
+        parts = None, None, counts, offsets
+        return self._call("allgatherv", source, out, parts=parts, return_counts=return_counts)
+
+    def alltoallv(
+        self,
+        source: Array,
+        counts: Counts,
+        *,
+        offsets: Counts = None,
+        out_counts: Counts = None,
+        out_offsets: Counts = None,
+        out: Array = None,
+        return_counts: bool = False,
+    ) -> Any:
+        parts = counts, offsets, out_counts, out_offsets
+        return self._call("alltoallv", source, out, parts=parts, return_counts=return_counts)
+
+    def reduce(self, source: Array, op: Reduction = "sum", root: int = 0, *, out: Array = None) -> Any:
+        return self._call("reduce", source, out, root, op)
+
+    def allreduce(self, source: Array, op: Reduction = "sum", *, out: Array = None) -> Any:
+        return self._call("allreduce", source, out, op=op)
+
+    def scan(self, source: Array, op: Reduction = "sum", *, out: Array = None) -> Any:
+        return self._call("scan", source, out, op=op)
+
+    def exscan(self, source: Array, op: Reduction = "sum", *, out: Array = None) -> Any:
+        """Rank 0 gets a named reduction's identity."""
+        return self._call("exscan", source, out, op=op)
+
+    def _view(self, what: str, array: Array, written: bool) -> View:
+        return view_of(what, array, written, self._stream).require_contiguous(what)
+
+    def _call(
+        self,
+        verb: str,
+        source: Array,
+        out: Array,
+        root: int = 0,
+        op: Reduction = "sum",
+        parts: tuple[Counts, ...] = (),
+        return_counts: bool = False,
+    ) -> Any:
+        def combine(left: int, right: int, count: int) -> None:
+            a, b = (_dense(at, sent._replace(cuda=False), (count,), None).array() for at in (left, right))
+            np.copyto(b, function(a.copy(), b.copy()))
+
+        def result() -> Any:
+            value = out
+            if receives and out is None:
+                memory = call.result()
+                flat = (memory.bytes() // sent.dtype.itemsize,)
+                shape = flat if parts or verb == "scatter" else sent.shape
+                shape = (self.size, *shape) if verb in ("gather", "allgather") else shape
+                value = _dense(memory.address(), sent, shape, memory).array(module_of(source))
+            if is_number and isinstance(value, np.ndarray) and value.ndim == 0:
+                value = value[()]
+            return (value, call.found()) if return_counts else value
+
+        call, callback = _core.Call(_VERBS.index(verb)), Callback(combine)
+        function: Any = op
+        views: list[View] = []
+        with Checks() as checks:
+            call.set_root(integer("root", root))
+            call.set_reduction(len(_REDUCTIONS) if callable(op) else choice("op", op, _REDUCTIONS), callback)
+            if parts:
+                call.set_parts([integers("counts and offsets", values) for values in parts])
+            receives = self.rank == root or verb not in ("gather", "gatherv", "reduce")
+            if source is None and verb.startswith("scatter") and self.rank != root:
+                source = out
+            if source is None:
+                raise InvalidArgumentError("the input is None, but every rank must give at least its dtype")
+            is_number = not hasattr(source, "__dlpack__") or isinstance(source, np.generic)
+            source = np.array(source) if is_number else source
+            if verb == "broadcast":
+                out = source
+            sent = self._view("the input", source, False)
+            _set_type(call, sent.dtype)
+            views = [sent]
+            if out is not None and receives:
+                written = verb != "broadcast" or self.rank != root
+                views.append(target := self._view("the output", out, written))
+                if (target.dtype, target.cuda) != (sent.dtype, sent.cuda):
+                    raise InvalidArgumentError(
+                        f"the output has dtype {target.dtype}, but the input has {sent.dtype}"
+                        if target.dtype != sent.dtype
+                        else "the input and the output are on different devices"
+                    )
+                call.set_buffers(
+                    sent.address, sent.size, target.address, target.size, sent.cuda, self._stream
+                )
+            else:
+                call.set_buffers(sent.address, sent.size, None, 0, sent.cuda, self._stream)
+        with callback:
+            return self._finish(call, checks.fault, result, (views, callback))
+
+    def _finish(self, call: _core.Call, fault: str | None, result: Callable[[], Any], keep: object) -> Any:
+        call.begin(self._own, not self._deferred, fault)
+        if not self._deferred:
+            return result()
+        release_finished_collectives()
+        return Request(call, result, keep)

@@ -1,0 +1,100 @@
+"""The exceptions, and how a fault that Python finds on one rank reaches the others."""
+
+from collections.abc import Callable
+from types import TracebackType
+
+
+class Error(Exception):
+    """A collective call that fails raises the same class and message on every rank."""
+
+
+class InvalidArgumentError(Error, ValueError, TypeError):
+    pass
+
+
+class OutOfMemoryError(Error, MemoryError):
+    pass
+
+
+class UnavailableError(Error, RuntimeError):
+    """This build or machine lacks a device, transport or library."""
+
+
+class FileError(Error, OSError):
+    pass
+
+
+class MisuseError(Error, RuntimeError):
+    """A call at the wrong time, such as on a busy or closed plan."""
+
+
+class OperatorError(Error, RuntimeError):
+    """A function of the caller's raised. On the ranks where it did, that exception is the cause."""
+
+
+class ExternalError(Error, RuntimeError):
+    """MPI, CUDA or the operating system failed."""
+
+
+_BY_CODE = (
+    InvalidArgumentError,
+    OutOfMemoryError,
+    UnavailableError,
+    FileError,
+    MisuseError,
+    OperatorError,
+    ExternalError,
+)
+
+
+def error_of(code: int, message: bytes) -> Error:
+    return _BY_CODE[code - 1](message.decode(errors="backslashreplace"))
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+class Checks:
+    """Catches what its block raises, so that the library can raise `fault` on all ranks."""
+
+    fault: str | None = None
+
+    def __enter__(self) -> "Checks":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> bool:
+        if isinstance(error, Exception):
+            self.fault = _printable(str(error) or type(error).__name__)
+        return self.fault is not None
+
+
+class Callback:
+    """A function for the library to call, which returns the text of its exception in place of raising it."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self.function = function
+        self.raised: BaseException | None = None
+
+    def __call__(self, *arguments: object) -> str | None:
+        try:
+            self.function(*arguments)
+        except BaseException as error:  # Also an interrupt must not leave the other ranks waiting.
+            self.raised = error
+            return _printable(f"{type(error).__name__}: {error}")
+        return None
+
+    def __enter__(self) -> "Callback":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        """Makes the function's exception the cause of the library's; an interrupt or exit replaces that."""
+        raised, self.raised = self.raised, None
+        if raised is not None and not isinstance(raised, Exception):
+            raise raised
+        if raised is not None and error is not None:
+            error.__cause__ = raised

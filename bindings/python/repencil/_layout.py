@@ -1,0 +1,206 @@
+"""Which part of an array a rank owns, and how that part lies in its memory."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _core
+from ._arguments import Comm, Ints, choice, integers, together
+from ._errors import InvalidArgumentError
+from ._memory import Array, DType, View, dtype_of, module_of, view_of
+
+
+def _storage(
+    axes: int, ghosts: Ints | None, order: str | Iterable[int], padding: Ints | None, strides: Ints | None
+) -> _core.Storage:
+    if isinstance(order, str):
+        order = range(axes - 1, -1, -1) if choice("order", order, ("c", "f")) else ()
+    return _core.Storage(
+        integers("ghosts", ghosts, axes),
+        integers("order", order),
+        integers("padding", padding),
+        integers("strides", strides),
+    )
+
+
+class Layout:
+    """This rank owns the cells with `lower <= i < upper` of an array of `shape`.
+
+    An array of this layout has `local_shape`, which includes the ghosts, and `strides`. `order` is "C", "F"
+    or the axes from slowest to fastest; `strides`, in elements, replaces `order` and `padding`. A faulty box
+    is raised by the plan that is given it, on all ranks.
+    """
+
+    def __init__(
+        self,
+        shape: Ints,
+        lower: Ints,
+        upper: Ints,
+        *,
+        ghosts: Ints | None = None,
+        order: str | Iterable[int] = "C",
+        padding: Iterable[int] | None = None,
+        strides: Iterable[int] | None = None,
+    ) -> None:
+        extents = integers("shape", shape)
+        storage = _storage(len(extents), ghosts, order, padding, strides)
+        corners = integers("lower", lower, len(extents)), integers("upper", upper, len(extents))
+        self._own = _core.Layout(extents, *corners, storage)
+
+    @classmethod
+    def _of(cls, own: _core.Layout) -> "Layout":
+        layout = cls.__new__(cls)
+        layout._own = own
+        return layout
+
+    @classmethod
+    def split(
+        cls,
+        shape: Ints,
+        grid: Iterable[int] | None = None,
+        *,
+        comm: Comm = None,
+        ghosts: Ints | None = None,
+        order: str | Iterable[int] = "C",
+        padding: Iterable[int] | None = None,
+    ) -> "Layout":
+        """Even blocks on a grid of ranks, whose zeros are chosen. Collective."""
+        with together(comm) as handle:
+            extents, ranks = integers("shape", shape), integers("grid", grid)
+            storage = _storage(len(extents), ghosts, order, padding, None)
+        return cls._of(_core.split(handle, extents, ranks, storage))
+
+    @classmethod
+    def cartesian(
+        cls,
+        shape: Ints,
+        comm: Comm,
+        *,
+        ghosts: Ints | None = None,
+        order: str | Iterable[int] = "C",
+        padding: Iterable[int] | None = None,
+    ) -> "Layout":
+        """Even blocks on the grid of a Cartesian communicator. Collective."""
+        with together(comm) as handle:
+            extents = integers("shape", shape)
+            storage = _storage(len(extents), ghosts, order, padding, None)
+        return cls._of(_core.split(handle, extents, None, storage))
+
+    @cached_property
+    def _lists(self) -> list[tuple[int, ...]]:
+        self._own.validate()
+        return [tuple(values) for values in self._own.lists()]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the whole array."""
+        return self._lists[0]
+
+    @property
+    def lower(self) -> tuple[int, ...]:
+        return self._lists[1]
+
+    @property
+    def upper(self) -> tuple[int, ...]:
+        return self._lists[2]
+
+    @property
+    def ghosts(self) -> tuple[int, ...]:
+        return self._lists[3]
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In elements."""
+        return self._lists[4]
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        return self._lists[5]
+
+    @property
+    def size(self) -> int:
+        """The elements to allocate, with ghosts and padding."""
+        return self._own.size()
+
+    @cached_property
+    def local_shape(self) -> tuple[int, ...]:
+        """A rank that owns nothing has no ghosts either."""
+        return tuple(own.stop + own.start for own in self.owned)
+
+    @property
+    def slices(self) -> tuple[slice, ...]:
+        """`whole[layout.slices]` is what this rank owns."""
+        return tuple(map(slice, self.lower, self.upper))
+
+    @property
+    def owned(self) -> tuple[slice, ...]:
+        """`part[layout.owned]` leaves out the ghosts."""
+        ghosts = [width if self.size else 0 for width in self.ghosts]
+        return tuple(slice(g, g + b - a) for a, b, g in zip(self.lower, self.upper, ghosts, strict=True))
+
+    def indices(self) -> tuple[NDArray[np.int64], ...]:
+        """The global indices of the owned cells, as arrays that broadcast against each other."""
+        return np.ix_(*(np.arange(a, b) for a, b in zip(self.lower, self.upper, strict=True)))
+
+    def transposed(self, axes: Iterable[int]) -> "Layout":
+        """The layout of `part.transpose(axes)`."""
+        return self._of(self._own.transposed(integers("axes", axes)))
+
+    def zeros(self, dtype: DTypeLike = float, *, device: str = "cpu", xp: Any = None) -> Array:
+        """A new array of this layout: NumPy's, or CuPy's on "cuda", unless `xp` is the module torch."""
+        own, cuda = dtype_of(dtype), choice("device", device, ("cpu", "cuda")) == 1
+        memory = _core.allocate(self._bytes(own), cuda)
+        return self._at(memory.address(), own, cuda, memory).array(getattr(xp, "__name__", xp))
+
+    def view(self, buffer: Array, dtype: DTypeLike | None = None) -> Array:
+        """The start of a contiguous buffer as an array of this layout, such as for a transform in place."""
+        flat = view_of("the buffer", buffer, True).require_contiguous("the buffer")
+        own = flat.dtype if dtype is None else dtype_of(dtype)
+        if flat.size * flat.dtype.itemsize < self._bytes(own):
+            raise InvalidArgumentError(f"the buffer is smaller than the layout's {self._bytes(own)} bytes")
+        return self._at(flat.address, own, flat.cuda, flat).array(module_of(buffer))
+
+    def _bytes(self, dtype: DType) -> int:
+        self._own.validate()
+        return self.size * dtype.itemsize
+
+    def _at(self, address: int, dtype: DType, cuda: bool, owner: object) -> View:
+        strides = tuple(stride * dtype.itemsize for stride in self.strides)
+        return View(address, dtype, self.local_shape, strides, cuda, owner)
+
+    def _check(self, what: str, view: View, dtype: DType, cuda: bool) -> View:
+        """Returns the view if it is one of this layout."""
+        wanted = self._at(0, dtype, cuda, None)
+        if view.dtype != dtype:
+            raise InvalidArgumentError(f"{what} has dtype {view.dtype}, but must have {dtype}")
+        if view.shape != wanted.shape and (view.size or wanted.size):
+            raise InvalidArgumentError(f"{what} has shape {view.shape}, but its layout has {wanted.shape}")
+        if view.size and not view.has_strides(wanted.strides):
+            raise InvalidArgumentError(
+                f"{what} has strides {view.strides}, but its layout has {wanted.strides}, in bytes"
+            )
+        if view.size and view.cuda != cuda:
+            places = ("host", "CUDA")
+            raise InvalidArgumentError(
+                f"{what} is in {places[view.cuda]} memory, not in {places[cuda]} memory"
+            )
+        return view
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and self._own.equals(other._own)
+
+    def __hash__(self) -> int:
+        return hash(tuple(map(tuple, self._own.lists())))
+
+    def __repr__(self) -> str:
+        shape, lower, upper, ghosts, strides, _ = map(tuple, self._own.lists())
+        return f"Layout({shape}, {lower}, {upper}, ghosts={ghosts}, strides={strides})"
+
+
+def layout_of(name: str, layout: object) -> Layout:
+    if not isinstance(layout, Layout):
+        raise InvalidArgumentError(f"{name} must be a Layout, not {layout!r}")
+    return layout

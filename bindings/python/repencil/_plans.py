@@ -1,0 +1,302 @@
+"""Transforms, redistributions and halo exchanges."""
+
+import json
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _core
+from ._arguments import Comm, Ints, integer, integers, options_of, stream_of, together
+from ._errors import Callback, Checks, InvalidArgumentError
+from ._layout import Layout, layout_of
+from ._memory import Array, DType, View, dtype_of, element_of, module_of, view_of
+from ._request import Request
+
+WaveNumbers: TypeAlias = tuple[NDArray[np.int64], ...]
+_Side: TypeAlias = tuple[Layout, DType]
+_Self = TypeVar("_Self", bound="Plan")
+_FUNCTION, _REAL_MULTIPLIER, _COMPLEX_MULTIPLIER, _EXPRESSION = range(4)
+
+
+class Plan:
+    """What Fft, Redistribution and Halo have in common.
+
+    Creating, running and closing a plan are collective. Dropping one is not, so it is safe at any time.
+    A plan of several `fields` takes a list wherever an array is named.
+    """
+
+    def _create(
+        self, comm: Comm, options: dict[str, Any], describe: Callable[[], tuple[_core.Problem, DType, DType]]
+    ) -> None:
+        with together(comm) as handle:
+            self._stream = stream_of(options.pop("stream", None))
+            progress = options.pop("tune_progress", None)
+            settings = options_of(options, self._stream)
+            problem, input_dtype, output_dtype = describe()
+        with Callback(progress or (lambda done: None)) as self._progress:
+            self._own = _core.Plan(handle, problem, settings, self._progress)
+        self._comm = comm
+        self._cuda = settings.cuda()
+        self.input_layout, self.output_layout, self._operator_layout = map(Layout._of, self._own.layouts())
+        self._sides: tuple[_Side, _Side] = (
+            (self.input_layout, input_dtype),
+            (self.output_layout, output_dtype),
+        )
+        self._request: Request | None = None
+
+    @property
+    def device(self) -> str:
+        return "cuda" if self._cuda else "cpu"
+
+    def report(self) -> dict[str, Any]:
+        """This rank's account: the choice, the tuner's trials, stages, times and bytes. Not collective."""
+        return dict(json.loads(self._own.report()))
+
+    def allocate(self, layout: Layout, dtype: DTypeLike = float, *, xp: Any = None) -> Array:
+        """As `Layout.zeros`, in the memory that this plan's transport is fastest with. Collective."""
+        with together(self._comm):
+            own = dtype_of(dtype)
+            size = layout_of("layout", layout)._bytes(own)
+        memory = self._own.allocate(size)
+        return layout._at(memory.address(), own, self._cuda, memory).array(getattr(xp, "__name__", xp))
+
+    def close(self) -> None:
+        """Finishes any call in flight, and frees all that the plan holds. Its arrays stay valid."""
+        if self._request is not None:
+            self._request._advance(wait=True)
+        self._own.close()
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
+        if kind is None:  # An exception may be this rank's alone, and then no other would follow.
+            self.close()
+
+    def _views(self, what: str, given: Array, side: _Side, written: bool) -> list[View]:
+        layout, dtype = side
+        return [
+            layout._check(what, view_of(what, array, written, self._stream), dtype, self._cuda)
+            for array in (given if isinstance(given, list | tuple) else [given])
+        ]
+
+    def _output_for(self, source: Array, side: _Side) -> Array:
+        if isinstance(source, list | tuple):
+            return [self._output_for(array, side) for array in source]
+        return side[0].zeros(side[1], device=self.device, xp=module_of(source))
+
+    def _start(self, backward: bool, source: Array, out: Array, halo: bool = False) -> Request:
+        inputs: list[View] = []
+        outputs: list[View] = []
+        with Checks() as checks:
+            inputs = self._views("the array" if halo else "the input", source, self._sides[backward], halo)
+            if out is None:
+                out = self._output_for(source, self._sides[not backward])
+            outputs = inputs if halo else self._views("the output", out, self._sides[not backward], True)
+        call = self._own.start(backward, _addresses(inputs), _addresses(outputs), checks.fault)
+        self._request = Request(call, lambda: out, (self._own, inputs, outputs))
+        return self._request
+
+
+def _addresses(views: list[View]) -> list[int]:
+    return [view.address for view in views]
+
+
+class _Reversible(Plan):
+    def forward(self, source: Array, out: Array = None) -> Array:
+        """Returns `out`, which is allocated if left out. `source` is kept, unless it is also `out`."""
+        return self.start_forward(source, out).wait()
+
+    def backward(self, source: Array, out: Array = None) -> Array:
+        return self.start_backward(source, out).wait()
+
+    def start_forward(self, source: Array, out: Array = None) -> Request:
+        return self._start(False, source, out)
+
+    def start_backward(self, source: Array, out: Array = None) -> Request:
+        return self._start(True, source, out)
+
+
+class Redistribution(_Reversible):
+    """Moves an array of any plain dtype from one layout to another."""
+
+    def __init__(
+        self,
+        source: Layout,
+        target: Layout,
+        dtype: DTypeLike = float,
+        *,
+        comm: Comm = None,
+        fields: int = 1,
+        **options: Any,
+    ) -> None:
+        def describe() -> tuple[_core.Problem, DType, DType]:
+            own = dtype_of(dtype)
+            layouts = layout_of("source", source)._own, layout_of("target", target)._own
+            return _core.redistribution(element_of(own), *layouts, integer("fields", fields)), own, own
+
+        self._create(comm, options, describe)
+
+
+class Halo(Plan):
+    """Exchanges the ghost cells of a layout. `periodic` is one flag for all axes, or one for each."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        dtype: DTypeLike = float,
+        *,
+        comm: Comm = None,
+        periodic: bool | Iterable[bool] = False,
+        corners: bool = True,
+        fields: int = 1,
+        **options: Any,
+    ) -> None:
+        def describe() -> tuple[_core.Problem, DType, DType]:
+            own, ghosted = dtype_of(dtype), layout_of("layout", layout)._own
+            flags = integers("periodic", np.atleast_1d(np.asarray(periodic)).tolist())
+            return (
+                _core.halo(element_of(own), ghosted, flags, bool(corners), integer("fields", fields)),
+                own,
+                own,
+            )
+
+        self._create(comm, options, describe)
+
+    def fill(self, array: Array) -> Array:
+        """Copies each owner's value into the ghosts that mirror it."""
+        return self.start_fill(array).wait()
+
+    def accumulate(self, array: Array) -> Array:
+        """Adds each ghost into the cell that it mirrors."""
+        return self.start_accumulate(array).wait()
+
+    def start_fill(self, array: Array) -> Request:
+        return self._start(False, array, array, halo=True)
+
+    def start_accumulate(self, array: Array) -> Request:
+        return self._start(True, array, array, halo=True)
+
+
+class Fft(_Reversible):
+    """Fourier, cosine and sine transforms, with the results of scipy.fft.
+
+    `field` is a shape, which the plan splits, or the caller's own Layout; `dtype` is the field's. `kinds` has
+    one name for all axes or one for each, and is by default "rfft" for a real field and else "fft".
+    """
+
+    def __init__(
+        self,
+        field: Ints | Layout,
+        dtype: DTypeLike = float,
+        *,
+        comm: Comm = None,
+        kinds: str | Iterable[str] | None = None,
+        norm: str | None = None,
+        grid: Iterable[int] | None = None,
+        spectrum: Layout | None = None,
+        modes: Iterable[int] | None = None,
+        fields: int = 1,
+        line_axis: int | None = None,
+        **options: Any,
+    ) -> None:
+        def describe() -> tuple[_core.Problem, DType, DType]:
+            own = dtype_of(dtype)
+            if own.char not in "fdFD":
+                raise InvalidArgumentError(
+                    f"a transform takes float32, float64 or their complex types, not {own}"
+                )
+            listed = kinds.split(",") if isinstance(kinds, str) else () if kinds is None else kinds
+            names = [str(kind).strip().lower() for kind in listed]
+            result = np.result_type(own, np.complex64) if not names or "rfft" in names else own
+            shape = list(field.shape) if isinstance(field, Layout) else integers("shape", field)
+            line = None if line_axis is None else integer("line_axis", line_axis)
+            problem = _core.fft(
+                element_of(own),
+                element_of(result),
+                shape,
+                field._own if isinstance(field, Layout) else None,
+                names,
+                "backward" if norm is None else str(norm),
+                integers("grid", grid),
+                None if spectrum is None else layout_of("spectrum", spectrum)._own,
+                integers("modes", modes),
+                integer("fields", fields),
+                line + len(shape) if line is not None and -len(shape) <= line < 0 else line,
+            )
+            return problem, own, result
+
+        self._create(comm, options, describe)
+        (self.field_layout, self.field_dtype), (self.spectrum_layout, self.spectrum_dtype) = self._sides
+        self.operator_layout = self._operator_layout
+
+    def make_field(self, xp: Any = None) -> Array:
+        """This rank's part, zeroed, on the plan's device; see `Layout.zeros`. Not collective."""
+        return self.field_layout.zeros(self.field_dtype, device=self.device, xp=xp)
+
+    def make_spectrum(self, xp: Any = None) -> Array:
+        return self.spectrum_layout.zeros(self.spectrum_dtype, device=self.device, xp=xp)
+
+    @cached_property
+    def _numbers(self) -> list[NDArray[np.int64]]:
+        axes = range(len(self.spectrum_layout.shape))
+        return [np.array(self._own.wave_numbers(axis), np.int64) for axis in axes]
+
+    def _numbers_in(self, slices: Iterable[slice]) -> WaveNumbers:
+        return np.ix_(*(numbers[part].copy() for numbers, part in zip(self._numbers, slices, strict=True)))
+
+    def wave_numbers(self, layout: Layout | None = None) -> WaveNumbers:
+        """For each axis, those of this rank's spectrum, as NumPy arrays that broadcast against it.
+
+        They are signed as in numpy.fft.fftfreq for "fft", and else the index. For a multiplier, pass
+        `operator_layout`.
+        """
+        return self._numbers_in((layout or self.spectrum_layout).slices)
+
+    def apply(
+        self, operator: Callable[[WaveNumbers, Any], Any] | str | Array, source: Array, out: Array = None
+    ) -> Array:
+        """Forward, `operator`, backward, without storing the spectrum. The operator is one of:
+
+        - a function of a tile's wave numbers and values, which changes the values or returns new ones; with
+          several fields, they have those as a first axis;
+        - a real or complex array in `operator_layout` to multiply by;
+        - for a GPU plan, an expression in CUDA C++.
+        """
+
+        def on_tile(address: int, shape: list[int], strides: list[int], lower: list[int]) -> None:
+            in_bytes = tuple(stride * self.spectrum_dtype.itemsize for stride in strides)
+            tile = View(address, self.spectrum_dtype, tuple(shape), in_bytes, False, None).array()
+            if len(inputs) == 1:
+                tile = tile[0]
+            values = tile.copy("K")  # The function may keep it, but the tile's memory is soon reused.
+            k = self._numbers_in(slice(a, a + n) for a, n in zip(lower, shape[1:], strict=True))
+            result = function(k, values)
+            np.copyto(tile, values if result is None else result)
+
+        inputs: list[View] = []
+        outputs: list[View] = []
+        function: Any = operator
+        form, factors, expression = _FUNCTION, [], ""
+        with Checks() as checks:
+            inputs = self._views("the input", source, self._sides[0], False)
+            if out is None:
+                out = self._output_for(source, self._sides[0])
+            outputs = self._views("the output", out, self._sides[0], True)
+            if isinstance(operator, str):
+                form, expression = _EXPRESSION, operator
+            elif not callable(operator):
+                view = view_of("the multiplier", operator, False, self._stream)
+                real = np.finfo(self.spectrum_dtype).dtype
+                dtype = self.spectrum_dtype if view.dtype.kind == "c" else real
+                factors = [self.operator_layout._check("the multiplier", view, dtype, self._cuda)]
+                form = _REAL_MULTIPLIER if dtype == real else _COMPLEX_MULTIPLIER
+        with Callback(on_tile) as callback:
+            multiplier = factors[0].address if factors else 0
+            self._own.apply(
+                _addresses(inputs), _addresses(outputs), checks.fault, form, callback, multiplier, expression
+            )
+        return out

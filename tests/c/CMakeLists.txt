@@ -1,0 +1,5 @@
+add_executable(c_tests c_test.c)
+set_target_properties(c_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_compile_options(c_tests PRIVATE -Wpedantic)
+target_link_libraries(c_tests PRIVATE repencil::repencil m)
+repencil_add_mpi_test(NAME c RANKS 1 3 LABELS languages COMMAND c_tests)

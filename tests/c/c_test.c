@@ -1,0 +1,251 @@
+/* The C interface, in strict C99, against sums that are worked out here. */
+#include <repencil/repencil.h>
+
+#include <complex.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int rank;
+static int ranks;
+static int failures;
+
+static void expect(int holds, const char* what, int line) {
+  if (holds) return;
+  fprintf(stderr, "rank %d, line %d: %s (last error: %s)\n", rank, line, what, repencil_last_error());
+  ++failures;
+}
+#define EXPECT(condition) expect(condition, #condition, __LINE__)
+#define OK(call) EXPECT((call) == REPENCIL_OK)
+#define FAILS(call, status, text) EXPECT((call) == (status) && strstr(repencil_last_error(), text) != NULL)
+#define REFUSED(call, text) FAILS(call, REPENCIL_INVALID_ARGUMENT, text)
+
+#define EACH(layout, i)                                                             \
+  for (int64_t i[2] = {(layout).lower[0], 0}; (i)[0] < (layout).upper[0]; ++(i)[0]) \
+    for ((i)[1] = (layout).lower[1]; (i)[1] < (layout).upper[1]; ++(i)[1])
+
+enum { rows = 5, columns = 6, room = 200 };
+static const int64_t shape[] = {rows, columns};
+
+static double value(const int64_t* i) { return (double)((i[0] * 7 + i[1] * i[1] * 3) % 11); }
+
+static double complex defining_sum(const int64_t* k) {
+  const repencil_layout whole = {.upper = {rows, columns}};
+  double complex sum = 0;
+  EACH(whole, i) {
+    sum +=
+        value(i) * cexp(-2 * acos(-1) * I * ((double)(k[0] * i[0]) / rows + (double)(k[1] * i[1]) / columns));
+  }
+  return sum;
+}
+
+static repencil_layout layout_of(const repencil_plan* plan, repencil_side side) {
+  repencil_layout layout = {sizeof layout};
+  OK(repencil_plan_layout(plan, side, &layout));
+  return layout;
+}
+
+/* Shifts the field by one row. */
+static int shift(const repencil_tile* tile, void* status) {
+  for (int64_t a = 0; a < tile->shape[0]; ++a) {
+    for (int64_t b = 0; b < tile->shape[1]; ++b) {
+      ((double complex*)tile->values)[a * tile->strides[0] + b * tile->strides[1]] *=
+          cexp(2 * acos(-1) * I * (double)tile->wave_numbers[0][a] / rows);
+    }
+  }
+  return *(int*)status;
+}
+
+static void transforms(void) {
+  repencil_plan* plan = NULL;
+  const char* const settings[] = {" Transport = p2p ", NULL};
+  const repencil_options options = {sizeof options, settings};
+  const repencil_transform transform = {sizeof transform, .kinds = "fft, RFFT"};
+  OK(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_DOUBLE, 2, shape, &transform, &options, &plan));
+  const repencil_layout field = layout_of(plan, REPENCIL_INPUT);
+  const repencil_layout modes = layout_of(plan, REPENCIL_OUTPUT);
+  repencil_type type = 0;
+  OK(repencil_plan_type(plan, REPENCIL_OUTPUT, &type));
+  EXPECT(type == REPENCIL_DOUBLE_COMPLEX && modes.shape[1] == columns / 2 + 1);
+  int64_t numbers[rows];
+  OK(repencil_plan_wave_numbers(plan, 0, numbers));
+  EXPECT(numbers[2] == 2 && numbers[3] == -2);
+
+  double u[room];
+  double v[room];
+  void* memory = NULL;
+  OK(repencil_allocate(plan, modes.count * sizeof(double complex), &memory));
+  double complex* spectrum = memory;
+  EACH(field, i) u[repencil_offset(&field, i)] = value(i);
+  REFUSED(repencil_forward(plan, rank == 0 ? NULL : u, spectrum), "null");
+  if (rank == ranks - 1) repencil_refuse("the wrapper objects");
+  REFUSED(repencil_forward(plan, u, spectrum), "the wrapper objects");
+  REFUSED(repencil_fill(plan, u), "only a halo plan");
+  OK(repencil_forward(plan, u, spectrum));
+  EACH(modes, k) EXPECT(cabs(spectrum[repencil_offset(&modes, k)] - defining_sum(k)) < 1e-12);
+
+  repencil_request* request = NULL;
+  const void* in = spectrum;
+  void* out = v;
+  OK(repencil_execute(plan, REPENCIL_BACKWARD, 1, &in, &out, &request));
+  FAILS(repencil_forward(plan, u, spectrum), REPENCIL_MISUSE, "busy");
+  for (int done = 0; !done;) OK(repencil_test(&request, &done));
+  EXPECT(request == NULL);
+  EACH(field, i) EXPECT(fabs(v[repencil_offset(&field, i)] - value(i)) < 1e-13);
+
+  int status = 3;
+  const repencil_operator op = {sizeof op, shift, &status};
+  in = u;
+  FAILS(repencil_apply(plan, 1, &in, &out, &op), REPENCIL_OPERATOR_FAILED, "returned 3");
+  status = 0;
+  REFUSED(repencil_apply(plan, rank == 0 ? 2 : 1, &in, &out, &op), "2 fields");
+  OK(repencil_apply(plan, 1, &in, &out, &op));
+  EACH(field, i) {
+    EXPECT(fabs(v[repencil_offset(&field, i)] - value((int64_t[]){(i[0] + 1) % rows, i[1]})) < 1e-13);
+  }
+
+  repencil_report report = {sizeof report};
+  OK(repencil_plan_report(plan, &report));
+  EXPECT(strstr(report.json, "\"stages\":[{") != NULL && strlen(report.choice) > 0);
+  REFUSED(repencil_deallocate(plan, u), "foreign");
+  OK(repencil_deallocate(plan, memory));
+  OK(repencil_plan_close(&plan));
+  OK(repencil_plan_close(&plan));
+  REFUSED(repencil_forward(plan, u, v), "the plan is null");
+}
+
+static void bad_plans(void) {
+  repencil_plan* plan = NULL;
+  const repencil_transform typo = {sizeof typo, .kinds = rank == ranks - 1 ? "fftt" : "fft"};
+  REFUSED(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT_COMPLEX, 2, shape, &typo, NULL, &plan), "fftt");
+  REFUSED(repencil_plan_fft(MPI_COMM_WORLD, rank == 0 ? 99 : REPENCIL_FLOAT, 2, shape, NULL, NULL, &plan),
+          "99");
+  REFUSED(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 9, shape, NULL, NULL, &plan), "not 9");
+  const repencil_options unsized = {0};
+  REFUSED(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 2, shape, NULL, &unsized, &plan), "sizeof");
+  const repencil_options bare = {sizeof bare, (const char* const[]){"p2p", NULL}};
+  REFUSED(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 2, shape, NULL, &bare, &plan), "name=value");
+  EXPECT(plan == NULL);
+
+  struct {
+    repencil_options options;
+    int64_t added;
+  } newer = {{sizeof newer}, 1};
+  REFUSED(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 2, shape, NULL, &newer.options, &plan),
+          "version");
+  newer.added = 0;
+  OK(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 2, shape, NULL, &newer.options, &plan));
+  repencil_plan_free(&plan);
+}
+
+static void moves(void) {
+  repencil_layout from = {sizeof from, 2, {rows, columns}, .ghosts = {1, 0}, .order = {1, 0}, .padding = {2}};
+  repencil_layout to = {sizeof to, 2, {rows, columns}, .custom_strides = {20, 2}};
+  OK(repencil_layout_split(MPI_COMM_WORLD, (int64_t[]){0, 1}, &from));
+  OK(repencil_layout_split(MPI_COMM_WORLD, (int64_t[]){1, 0}, &to));
+  EXPECT(from.strides[1] == from.upper[0] - from.lower[0] + 4 && from.padding[0] == 2 && to.strides[1] == 2);
+
+  double whole[rows][columns];
+  double a[room];
+  double b[room];
+  double total = 0;
+  const repencil_layout all = {.upper = {rows, columns}};
+  EACH(all, i) total += whole[i[0]][i[1]] = value(i);
+  OK(repencil_scatter_array(MPI_COMM_WORLD, REPENCIL_DOUBLE, whole, &from, a, ranks - 1, NULL));
+  repencil_plan* plan = NULL;
+  OK(repencil_plan_redistribution(MPI_COMM_WORLD, REPENCIL_BYTES(8), &from, &to, NULL, &plan));
+  OK(repencil_forward(plan, a, b));
+  OK(repencil_plan_close(&plan));
+  EACH(to, i) EXPECT(b[repencil_offset(&to, i)] == value(i));
+  double sum[2];
+  OK(repencil_reproducible_sum(MPI_COMM_WORLD, REPENCIL_DOUBLE, &to, b, sum));
+  EXPECT(sum[0] == total && sum[1] == 0);
+
+  const repencil_boundary boundary = {sizeof boundary, .periodic = {1}};
+  OK(repencil_plan_halo(MPI_COMM_WORLD, REPENCIL_DOUBLE, &from, &boundary, NULL, &plan));
+  OK(repencil_fill(plan, a));
+  OK(repencil_plan_close(&plan));
+  EXPECT(a[0] == value((int64_t[]){(from.lower[0] + rows - 1) % rows, 0}));
+
+  char path[32];
+  snprintf(path, sizeof path, "c_test_%d.npy", ranks);
+  repencil_npy_header header = {sizeof header};
+  float single[room];
+  OK(repencil_save_npy(MPI_COMM_WORLD, path, REPENCIL_DOUBLE, &to, b));
+  OK(repencil_npy_info(MPI_COMM_WORLD, path, &header));
+  EXPECT(header.shape[1] == columns && header.type == REPENCIL_DOUBLE && strstr(header.dtype, "f8") != NULL);
+  OK(repencil_load_npy(MPI_COMM_WORLD, path, REPENCIL_FLOAT, &from, single));
+  EACH(from, i) EXPECT(single[repencil_offset(&from, i)] == value(i));
+  FAILS(repencil_npy_info(MPI_COMM_WORLD, "absent.npy", &header), REPENCIL_FILE_ERROR, "absent.npy");
+}
+
+static void keep_left(const void* left, void* right, int64_t count, void* context) {
+  (void)context;
+  memcpy(right, left, count * sizeof(int));
+}
+
+static void collectives(void) {
+  repencil_comm* world = NULL;
+  repencil_comm* odd = NULL;
+  OK(repencil_comm_wrap(MPI_COMM_WORLD, &world));
+  OK(repencil_comm_split(world, rank % 2 == 1 ? 0 : -1, 0, &odd));
+  EXPECT(repencil_comm_size(odd) == (rank % 2 == 1 ? ranks / 2 : 0));
+
+  int number = rank + 1;
+  OK(repencil_allreduce(world, REPENCIL_INT32, &number, &number, 1, REPENCIL_SUM));
+  EXPECT(number == ranks * (ranks + 1) / 2);
+  REFUSED(repencil_broadcast(world, REPENCIL_INT32, &number, 1, rank == 0 ? ranks : 0), "root");
+  REFUSED(repencil_broadcast(world, rank == 0 ? 0 : REPENCIL_INT32, &number, 1, 0), "no element type");
+
+  struct {
+    float value;
+    int64_t location;
+  } most = {(float)-rank, 10 + rank};
+  OK(repencil_allreduce(world, REPENCIL_LOCATED(REPENCIL_FLOAT), &most, &most, 1, REPENCIL_MAX_LOCATION));
+  EXPECT(most.location == 10);
+
+  number = 7 + rank;
+  const repencil_call first = {sizeof first,
+                               REPENCIL_SCAN,
+                               REPENCIL_INT32,
+                               &number,
+                               1,
+                               &number,
+                               1,
+                               .reduction = REPENCIL_CUSTOM,
+                               .combine = keep_left};
+  OK(repencil_collective(world, &first, NULL));
+  EXPECT(number == 7);
+
+  const int mine[] = {rank, rank, rank, rank};
+  int all[room];
+  int64_t counts[room];
+  repencil_request* request = NULL;
+  const repencil_call gather = {sizeof gather, REPENCIL_ALLGATHERV,     REPENCIL_INT32,        mine, rank,
+                                all,           ranks * (ranks - 1) / 2, .found_counts = counts};
+  OK(repencil_collective(world, &gather, &request));
+  OK(repencil_wait(&request));
+  for (int peer = 0, at = 0; peer < ranks; at += peer++) {
+    EXPECT(counts[peer] == peer && (peer == 0 || all[at] == peer));
+  }
+  repencil_comm_free(&odd);
+  repencil_comm_free(&world);
+}
+
+int main(int argc, char** argv) {
+  repencil_plan* plan = NULL;
+  FAILS(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 2, shape, NULL, NULL, &plan), REPENCIL_MISUSE,
+        "MPI_Init");
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  transforms();
+  bad_plans();
+  moves();
+  collectives();
+  OK(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 2, shape, NULL, NULL, &plan));
+  MPI_Finalize();
+  repencil_plan_free(&plan);
+  return failures != 0;
+}

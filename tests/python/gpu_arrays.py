@@ -1,0 +1,87 @@
+"""Arrays of CuPy and PyTorch on CUDA plans. As a program it runs these tests, or exits with 77 for no GPU."""
+
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+import repencil as rp
+
+SHAPE = (12, 10, 16)
+WHOLE = np.random.default_rng(1).standard_normal(SHAPE)
+
+
+@pytest.fixture(params=["cupy", "torch"])
+def xp(request):
+    return pytest.importorskip(request.param)
+
+
+def to_device(xp, array):
+    array = np.ascontiguousarray(array)
+    return xp.as_tensor(array, device="cuda") if xp.__name__ == "torch" else xp.asarray(array)
+
+
+def to_host(array):
+    return array.get() if hasattr(array, "get") else array.cpu().numpy()
+
+
+def test_a_transform_equals_numpy(xp):
+    fft = rp.Fft(SHAPE, device="cuda")
+    u = to_device(xp, WHOLE[fft.field_layout.slices])
+    spectrum = fft.forward(u)
+    assert type(spectrum) is type(u) is type(fft.make_field(xp))
+    np.testing.assert_allclose(to_host(spectrum), np.fft.rfftn(WHOLE)[fft.spectrum_layout.slices], atol=1e-11)
+    out = fft.allocate(fft.field_layout, xp=xp)
+    fft.backward(spectrum, out)
+    np.testing.assert_allclose(to_host(out), WHOLE[fft.field_layout.slices], atol=1e-13)
+    fft.apply(to_device(xp, np.full(fft.operator_layout.local_shape, 2.0)), u, u)
+    np.testing.assert_allclose(to_host(u), 2 * WHOLE[fft.field_layout.slices], atol=1e-13)
+
+
+def test_a_plans_stream_waits_for_the_producer(xp):
+    producer, consumer = (
+        xp.cuda.Stream(**({} if xp.__name__ == "torch" else {"non_blocking": True})) for _ in "ab"
+    )
+    current = xp.cuda.stream if xp.__name__ == "torch" else lambda stream: stream
+    fft = rp.Fft(SHAPE, device="cuda", stream=consumer)
+    u, out = to_device(xp, WHOLE[fft.field_layout.slices]), fft.make_spectrum(xp)
+    slow = to_device(xp, np.eye(4096))
+    to_host(slow[0])
+    with current(producer):
+        u *= 3 * (slow @ slow @ slow @ slow)[0, 0]
+        fft.forward(u, out)
+    consumer.synchronize()
+    np.testing.assert_allclose(to_host(out), 3 * np.fft.rfftn(WHOLE)[fft.spectrum_layout.slices], atol=1e-11)
+
+
+def test_ghosts_and_whole_arrays(xp):
+    layout = rp.Layout.split(SHAPE, ghosts=1, order="F")
+    part = rp.scatter_array(to_device(xp, WHOLE), layout, layout.zeros(device="cuda", xp=xp))
+    rp.Halo(layout, periodic=True, device="cuda").fill(part)
+    ghosted = tuple(slice(own.start, own.stop + 2) for own in layout.slices)
+    assert (to_host(part) == np.pad(WHOLE, 1, "wrap")[ghosted]).all()
+
+
+def test_collectives(xp):
+    comm = rp.Communicator()
+    assert (to_host(comm.allreduce(to_device(xp, np.arange(5.0)))) == comm.size * np.arange(5)).all()
+    ranks = np.arange(comm.size)
+    assert (
+        to_host(comm.allgatherv(to_device(xp, np.full(comm.rank + 1, comm.rank)))) == ranks.repeat(ranks + 1)
+    ).all()
+
+
+def test_memory_of_the_wrong_kind_is_named(xp):
+    on_device, on_host = rp.Fft(SHAPE, device="cuda"), rp.Fft(SHAPE)
+    with pytest.raises(rp.InvalidArgumentError, match="the input is in host memory"):
+        on_device.forward(on_host.make_field())
+    with pytest.raises(rp.InvalidArgumentError, match="the input is in CUDA memory"):
+        on_host.forward(on_device.make_field(xp))
+
+
+if __name__ == "__main__":
+    has_gpu = any(device["name"] == "cuda" and device["found"] for device in rp.system_info()["devices"])
+    if not has_gpu or not (find_spec("cupy") or find_spec("torch")):
+        sys.exit(77)
+    sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", __file__]))
