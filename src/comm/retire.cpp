@@ -18,6 +18,7 @@ struct Entry {
   std::vector<int> members;  // Ranks in MPI_COMM_WORLD.
   std::int64_t number;       // Counted by the first member.
   std::function<void()> free;
+  bool part_of_mpi;
   bool retired = false;
 };
 
@@ -53,15 +54,34 @@ std::list<Entry>::iterator newest(const std::vector<int>& members, std::int64_t 
   });
 }
 
+/// MPICH can abort if it is finalized with a window open. Entries were made in collective calls, so their
+/// order is one in which all ranks can free them.
+int free_at_finalize(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*state*/) {
+  for (Entry& entry : registry().entries) {
+    if (entry.part_of_mpi) entry.free();
+  }
+  return MPI_SUCCESS;
+}
+
+void watch_for_finalize() {
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_at_finalize, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  MPI_Comm_free_keyval(&key);
+}
+
 }  // namespace
 
-std::shared_ptr<void> free_jointly(MPI_Comm comm, std::function<void()> free) {
+std::shared_ptr<void> free_jointly(MPI_Comm comm, std::function<void()> free, bool part_of_mpi) {
+  static std::once_flag watching;
+  if (part_of_mpi) std::call_once(watching, watch_for_finalize);
   std::unique_lock lock(registry().mutex);
   std::int64_t number = ++registry().count;
   lock.unlock();
   Communicator::wrap(comm).broadcast(number, 0);
   lock.lock();
-  Entry& entry = registry().entries.emplace_front(Entry{members_of(comm), number, std::move(free)});
+  Entry& entry =
+      registry().entries.emplace_front(Entry{members_of(comm), number, std::move(free), part_of_mpi});
   lock.unlock();
   return {&entry, [](Entry* dropped) {
             const std::lock_guard guard(registry().mutex);

@@ -83,10 +83,13 @@ class OneSided final : public Buffered {
     if (error)
       fail(ErrorCode::unavailable, "transport rma is unavailable with this MPI and network: {}",
            error->what());
-    retirement_ = free_jointly(setup.comm, [window = window_, exposed = memory_]() mutable {
-      MPI_Win_unlock_all(window);
-      MPI_Win_free(&window);
-    });
+    retirement_ = free_jointly(
+        setup.comm,
+        [window = window_, exposed = memory_]() mutable {
+          MPI_Win_unlock_all(window);
+          MPI_Win_free(&window);
+        },
+        true);
     MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN);
     agree(setup.comm, [&] { check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_), "MPI_Win_lock_all"); });
   }
