@@ -41,6 +41,7 @@ Preview preview(const FftProblem& problem, int ranks, const Options& options) {
   for (int rank = 0; rank < ranks; ++rank) job.nodes.push_back(rank / settled.ranks_per_node.value_or(ranks));
   const Choice choice = untimed_choice(job, settled);
   Preview result{report_of(build(job, choice, 0))};
+  if (settled.choice) result.report.tuning.source = "pinned";
   for (Stop& stop : find_route(job, choice, natural_order(job.axes())).stops) {
     result.decompositions.push_back(std::move(stop.before.boxes));
   }

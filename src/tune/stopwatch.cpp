@@ -17,7 +17,7 @@ struct Patience {
   double slack;  // How many times the record a choice may take before it is dropped.
 };
 
-constexpr std::array<Patience, 4> by_effort{{{}, {3, 0.03, 1.2}, {5, 0.1, 1.5}, {9, 0.2, 2}}};
+constexpr std::array<Patience, 4> by_effort{{{}, {3, 0.03, 1.1}, {5, 0.1, 1.5}, {9, 0.2, 2}}};
 
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());

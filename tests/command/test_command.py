@@ -203,3 +203,32 @@ def test_info_lists_transports_and_devices_once():
     text = output("info", ranks=2)
     assert text.count("instruction sets") == 1
     assert all(f"  {name} " in text for name in ("shared", "p2p", "cpu"))
+
+
+def test_tune_saves_wisdom_that_later_runs_use():
+    problem = ["--shape", "12x10x8", "--wisdom", "My Wisdom.json", "--json"]
+    tuned = json.loads(output("tune", *problem, "--tune-iterations", "1", "--tune-seconds", "100", ranks=2))
+    assert tuned["tuning_trials"] == len(tuned["trials"]) > 4
+    assert [trial["choice"] for trial in tuned["trials"] if trial["note"] == "winner"] == [tuned["choice"]]
+    for command in (["tune"], ["bench", "--effort", "measure"]):
+        again = json.loads(output(*command, *problem, ranks=2))
+        assert (again["tuning_trials"], again["choice_source"]) == (0, "wisdom")
+    pinned = json.loads(output("plan", *problem, "--ranks", "2", "--choice", tuned["choice"]))
+    assert pinned["choice"] == tuned["choice"]
+
+
+def test_damaged_wisdom_is_named_and_the_run_goes_on():
+    with open("wisdom.json", "w") as file:
+        file.write('{"version": 1, "ent')
+    result = run("bench", "--shape", "8x8", "--effort", "measure", "--wisdom", "wisdom.json", "--json")
+    assert result.returncode == 0 and result.stderr.count("wisdom.json") == 1
+    assert json.loads(result.stdout)["tuning_trials"] > 0
+    with open("wisdom.json") as file:
+        assert file.read() == '{"version": 1, "ent'
+
+
+def test_tune_draws_a_progress_bar_on_a_terminal():
+    screen, terminal = os.openpty()
+    subprocess.run([os.environ["TEST_PROGRAM"], "tune", "--shape", "8x8"], stderr=terminal, check=True)
+    os.close(terminal)
+    assert b"100%" in os.read(screen, 1 << 16)
