@@ -1,6 +1,6 @@
 """Times a transform from Python beside the same from C++ and beside mpi4py-fft, in alternating turns.
 
-mpirun -n 2 python bench/from_python.py build/lib/libfrom_cpp.so [--side 256] [--turns 15] [--no-peer]
+mpirun -n 2 python bench/from_python.py build/lib/libfrom_cpp.so [--side 256] [--turns 10] [--no-peer]
 """
 
 import argparse
@@ -84,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library")
     parser.add_argument("--side", type=int, default=256)
-    parser.add_argument("--turns", type=int, default=15)
+    parser.add_argument("--turns", type=int, default=10)
     parser.add_argument("--real", action="store_true")
     parser.add_argument("--no-peer", action="store_true")
     arguments = parser.parse_args()
@@ -99,9 +99,12 @@ def main() -> None:
         contender.run(False)
     size = max(contender.field.size for contender in contenders.values())
     data = np.random.default_rng(WORLD.rank).standard_normal(2 * size).view(dtype)
-    for turn in range(arguments.turns):
-        for contender in list(contenders.values())[:: 1 if turn % 2 else -1]:
+    first, second, *peers = contenders.values()
+    for _ in range(arguments.turns):
+        # These two differ by less than the noise, so they run more often, and take each place in turn.
+        for contender in [first, second] * 4 + peers:
             contender.time(data)
+        first, second = second, first
 
     if WORLD.rank == 0:
         print("| Caller | Forward and backward, ms | Against C++ |\n|---|---|---|")
