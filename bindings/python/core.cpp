@@ -136,7 +136,7 @@ void bind_plans(nb::module_& m) {
            [](Options& own, const std::string& name, const std::string& value) { own.set(name, value); })
       .def("cuda", [](const Options& own) { return own.device == Device::cuda; });
 
-  nb::class_<Problem>(m, "Problem");
+  const nb::class_<Problem> opaque(m, "Problem");
   m.def("fft",
         [](Element field, Element spectrum, const List& shape, const std::optional<Layout>& layout,
            const std::vector<std::string>& kinds, const std::string& norm, const List& grid,
