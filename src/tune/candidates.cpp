@@ -49,6 +49,7 @@ std::vector<Way> ways_of(const Options& options) {
   std::vector<const TransportEntry*> allowed = allowed_transports(options);
   if (options.transport != "auto") allowed = {&find_transport(*options.transport, options.device)};
   std::vector<Way> ways;
+  ways.reserve(allowed.size() + 1);
   for (const TransportEntry* entry : allowed) ways.push_back(way_for(entry->name, options.device));
   for (std::size_t i = 0; i < allowed.size(); ++i) {
     if (ways[i].side) ways.push_back({"", ways[i].messages, 0, Side::receiver});
