@@ -39,6 +39,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(hwy 1.0.3 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+include(cmake/Cuda.cmake)
 
 add_subdirectory(src)
 

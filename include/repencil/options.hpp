@@ -29,6 +29,7 @@ struct REPENCIL_API Options {
   std::optional<std::int64_t> tile_bytes;  ///< The most that a stage keeps in cache at once.
   std::optional<std::string> simd;         ///< The widest instruction set to use, such as "avx2".
   std::optional<int> ranks_per_node;       ///< Cuts each host into pretend nodes of this many ranks.
+  std::optional<bool> cuda_aware_mpi;  ///< Whether MPI is given GPU memory; by default, if it says it can.
 
   std::optional<std::string> engine;       ///< What transforms lines: a name that `repencil info` lists.
   std::optional<std::string> compression;  ///< "none", "float", "zfp", "zfp-rate:BITS", "zfp-accuracy:ERROR".

@@ -4,8 +4,10 @@
 #include <repencil/communicator.hpp>
 #include <repencil/error.hpp>
 #include <repencil/fft.hpp>
+#include <repencil/gpu.hpp>
 #include <repencil/halo.hpp>
 #include <repencil/mpi_guard.hpp>
 #include <repencil/redistribution.hpp>
 #include <repencil/reproducible.hpp>
+#include <repencil/trace.hpp>
 #include <repencil/whole_array.hpp>

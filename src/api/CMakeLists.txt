@@ -1,4 +1,4 @@
-target_sources(repencil_core PRIVATE info.cpp layouts.cpp plan.cpp)
+target_sources(repencil_core PRIVATE gpu.cpp info.cpp layouts.cpp plan.cpp)
 set_property(SOURCE info.cpp DIRECTORY .. PROPERTY COMPILE_DEFINITIONS REPENCIL_VERSION="${PROJECT_VERSION}")
 
 target_sources(repencil_core PRIVATE reproducible.cpp whole_array.cpp)

@@ -28,6 +28,9 @@ SystemInfo system_info() {
                   instruction_sets(with_variables({}).simd), device_features()};
   for (const TransportEntry& entry : transports()) info.transports.push_back(entry.feature());
   info.engines = engines_of(Device::cpu);
+  const Feature& gpu = info.devices.back();
+  for (const Feature& engine : engines_of(Device::cuda))
+    info.engines.push_back({engine.name, gpu.found, gpu.found ? engine.detail : gpu.detail});
   info.compressions = compression_features();
   return info;
 }

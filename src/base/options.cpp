@@ -32,6 +32,7 @@ constexpr std::array settings{
     Setting{"tile_bytes", &Options::tile_bytes, true, std::int64_t{1} << 60},
     Setting{"simd", &Options::simd, false},
     Setting{"ranks_per_node", &Options::ranks_per_node, true, 1 << 30},
+    Setting{"cuda_aware_mpi", &Options::cuda_aware_mpi},
     Setting{"engine", &Options::engine},
     Setting{"compression", &Options::compression},
     Setting{"effort", &Options::effort},

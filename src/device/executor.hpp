@@ -24,6 +24,10 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
+  /// Called before each call that runs the stage, while an error can still reach all ranks. A device may
+  /// compile here what depends on the arrays or the operator.
+  virtual void prepare(Addresses /*addresses*/, const Operator* /*op*/) {}
+
   /// Runs or enqueues one chunk. `op` is set if the stage has an operator; what that throws is passed on.
   virtual void run(std::size_t chunk, Addresses addresses, const Operator* op) = 0;
 };
@@ -36,6 +40,7 @@ class Executor {
   enum class Use {
     kernels,  ///< Only kernels touch it.
     mpi,      ///< MPI reads and writes it too.
+    window,   ///< Likewise, with one-sided calls.
   };
   /// Aligned to at least 256 bytes. Its content is undefined.
   virtual Memory allocate(std::int64_t bytes, Use use) = 0;

@@ -81,7 +81,7 @@ class Builder : Assembler {
   }
 
  private:
-  static Journey there_and_back(const Journey& forward, const Journey& backward, std::size_t spectral) {
+  Journey there_and_back(const Journey& forward, const Journey& backward, std::size_t spectral) const {
     const auto skipped = static_cast<std::ptrdiff_t>(forward.stops.size() - 1 - spectral);
     Journey both{{forward.stops.begin(), forward.stops.end() - skipped},
                  forward.from,
@@ -97,7 +97,7 @@ class Builder : Assembler {
     middle.transforms.insert(middle.transforms.end(), back->transforms.begin(), back->transforms.end());
     both.stops.insert(both.stops.end(), back + 1, backward.stops.end());
     // An operator that throws must find the output untouched.
-    if (spectral == 0) both.stops.push_back(resting_after(both.stops[0]));
+    if (spectral == 0 && schedule.choice.guarded) both.stops.push_back(resting_after(both.stops[0]));
     return both;
   }
 

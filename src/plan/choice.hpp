@@ -31,6 +31,7 @@ struct Choice {
   bool pencils = false;         ///< Makes one axis whole in each exchange, even where it could be several.
   std::int64_t tile_bytes = 0;  ///< A stage takes on no further axis that would make its tile larger.
   bool padded = true;           ///< Whether rows in the workspace are padded to suit a CPU's caches.
+  bool guarded = true;  ///< Whether the operator can fail, so that its stage must not write the output.
   /// For each direction, the way of each exchange in turn. The last one serves all further exchanges.
   std::array<std::vector<Way>, 2> ways;
   std::string engine;  ///< What transforms lines; empty for the device's default.

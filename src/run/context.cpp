@@ -4,6 +4,7 @@
 
 #include "base/options.hpp"
 #include "base/text.hpp"
+#include "base/trace.hpp"
 #include "comm/agree.hpp"
 #include "comm/mpi.hpp"
 #include "comm/retire.hpp"
@@ -38,6 +39,7 @@ Context::Context(MPI_Comm parent, const Problem& problem, const Options& given) 
   free_retired(comm);
   agree(comm, [&] {
     log = Log(comm.rank(), fmt::format("plan {}", ++plans));
+    check_trace_file();
     options = with_variables(given);
     job = make_job(problem);
   });

@@ -4,47 +4,46 @@
 #include "base/text.hpp"
 #include "cpu/engine.hpp"
 #include "cpu/executor.hpp"
+#include "cuda/cuda.hpp"
+#include "cuda/engines.hpp"
 #include "device/host_memory.hpp"
 #include "transport/registry.hpp"
 
 namespace repencil::core {
-namespace {
-
-void require_cpu(Device device) {
-  if (device != Device::cpu) fail(ErrorCode::unavailable, "device cuda is unavailable: not in this build");
-}
-
-}  // namespace
 
 std::unique_ptr<Executor> make_executor(const Options& options, const Choice& choice) {
-  require_cpu(options.device);
+  if (options.device == Device::cuda) return gpu::make_executor(options, choice);
   Options chosen = options;
   chosen.engine = choice.engine.empty() ? engines_of(options.device)[0].name : choice.engine;
   return make_cpu_executor(chosen);
 }
 
 Memory allocate_zeroed(Device device, std::int64_t bytes) {
-  require_cpu(device);
-  return allocate_host(bytes);
+  return device == Device::cpu ? allocate_host(bytes) : gpu::allocate_zeroed(bytes);
 }
 
-std::vector<Feature> device_features() {
-  return {{"cpu", true, "host memory"}, {"cuda", false, "not in this build"}};
+std::vector<Feature> device_features() { return {{"cpu", true, "host memory"}, gpu::feature()}; }
+
+std::vector<Feature> engines_of(Device device) {
+  return device == Device::cpu ? cpu_engines() : gpu::engines();
 }
 
-std::vector<Feature> engines_of(Device /*device*/) { return cpu_engines(); }
-
-std::vector<Feature> kernel_shapes_of(Device /*device*/) { return {{"default", true}}; }
+std::vector<Feature> kernel_shapes_of(Device device) {
+  return device == Device::cpu ? std::vector<Feature>{{"default", true}} : gpu::kernel_shapes();
+}
 
 Choice estimated_choice(const Options& options) {
   const bool cpu = options.device == Device::cpu;
+  if (!cpu) gpu::require_gpu();
   Way way = way_for(*options.transport, options.device);
   if (way.messages != datatype_transport) way.chunks = options.chunks.value_or(0);
   check_way(way, options);
   // A plane that spills from a core's own cache into the shared one still beats another sweep over memory.
   const std::int64_t tile_bytes = cpu ? 6 << 20 : std::int64_t{1} << 60;
-  Choice choice{
-      .tile_bytes = options.tile_bytes.value_or(tile_bytes), .padded = cpu, .ways = {{{way}, {way}}}};
+  Choice choice{.tile_bytes = options.tile_bytes.value_or(tile_bytes),
+                .padded = cpu,
+                .guarded = cpu,
+                .ways = {{{way}, {way}}}};
   if (options.engine) {
     find_feature("engine", *options.engine, engines_of(options.device));
     choice.engine = *options.engine;

@@ -37,6 +37,7 @@ Machine::Machine(std::shared_ptr<const Context> shared, const Choice& choice) : 
                                : make_transport(find_transport(name, options.device), setup);
     bytes += transport->workspace_bytes();
     eager = eager && transport->is_eager() && !executor->is_asynchronous();
+    ordered = ordered || transport->is_ordered();
   }
   agree(comm, [&] {
     for (const Exchange& exchange : schedule.exchanges) {
@@ -48,6 +49,8 @@ Machine::Machine(std::shared_ptr<const Context> shared, const Choice& choice) : 
         for (const Stage& stage : program.stages) kernels[&stage] = executor->compile(stage);
       }
     }
+    for (const Operation operation : {Operation::forward, Operation::backward})
+      prepare(schedule.program(operation), nullptr);
     bytes += executor->finish();
   });
   workspace_bytes = bytes;
@@ -65,6 +68,10 @@ Machine::~Machine() {
   kernels.clear();
   transports.clear();
   context->log("freed {} of workspace", bytes_text(static_cast<double>(workspace_bytes)));
+}
+
+void Machine::prepare(const Program& program, const Operator* op) {
+  for (const Stage& stage : program.stages) kernels.at(&stage)->prepare(addresses.data(), op);
 }
 
 Memory Machine::allocate(std::int64_t bytes) {

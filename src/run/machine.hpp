@@ -16,6 +16,9 @@ struct Machine {
   Machine(const Machine&) = delete;
   ~Machine();
 
+  /// Readies a program for the arrays in `addresses`.
+  void prepare(const Program& program, const Operator* op);
+
   /// Collective: zeroed memory of the kind that the transports are fastest with.
   Memory allocate(std::int64_t bytes);
 
@@ -29,6 +32,7 @@ struct Machine {
   std::int64_t workspace_bytes = 0;
   /// Whether the first exchange may begin before the ranks have agreed on the call.
   bool eager = true;
+  bool ordered = false;  ///< Whether a call must be enqueued whole before it returns a request.
 };
 
 }  // namespace repencil::core

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/trace.hpp"
 #include "comm/mpi.hpp"
 #include "run/report.hpp"
 
@@ -22,7 +21,9 @@ enum Token { operation_token, exposed_token };
 Runner::Runner(std::shared_ptr<const Context> context, const Choice& choice)
     : machine_(std::move(context), choice),
       check_arrays_(machine_.context->job, machine_.schedule, *machine_.executor),
-      times_(machine_.schedule.program(Operation::forward).stages.size()) {}
+      times_(machine_.schedule.program(Operation::forward).stages.size()) {
+  for (const auto& entry : machine_.kernels) names_[entry.first] = "stage: " + work_of(*entry.first);
+}
 
 void Runner::require_idle() const {
   if (!mpi_is_running()) fail(ErrorCode::misuse, "the plan is used after MPI_Finalize");
@@ -52,11 +53,12 @@ void Runner::bind(const Buffers& in, const Buffers& out) {
       machine_.executor->check_array("the multiplier", operator_->multiplier);
     }
     machine_.executor->check_operator(*operator_);
-    machine_.addresses[schedule.multiplier_buffer()] = address(operator_->multiplier);
+    machine_.addresses[schedule.multiplier_buffer()] = multiplies ? address(operator_->multiplier) : nullptr;
   }
   const auto exists = [&](Variant variant) { return !schedule.program(operation_, variant).stages.empty(); };
   if (in_place && exists(Variant::in_place)) program_ = &schedule.program(operation_, Variant::in_place);
   may_unpack_ = exists(Variant::unpacked) && (!in_place || machine_.context->job.type == Job::Type::halo);
+  machine_.prepare(*program_, operator_);
   if (in_place || !exists(Variant::direct) || !voting_) return;
   for (Transport* transport : machine_.carriers[program_->exchanges[0]]) {
     exposed_ = std::max(exposed_, transport->expose(out[0].data, machine_.addresses));
@@ -81,6 +83,7 @@ void Runner::start(Operation operation, const Buffers& in, const Buffers& out, c
     step_ = Step::open;
     waiting_since_ = Clock::now();
     if (!may_unpack_) advance();
+    if (machine_.ordered) wait_until([&] { return advance(), program_ == nullptr; });
   }
   // An operator runs only on the thread, and in the call, that it was given to.
   if (op == nullptr) enlist();
@@ -161,6 +164,7 @@ bool Runner::take_step() {
   switch (step_) {
     case Step::receive:
       if (!all_carriers(stage_ - 1, &Transport::arrived)) return false;
+      exchanging_.reset();
       step_ = Step::open;
       return true;
     case Step::open:
@@ -182,6 +186,7 @@ bool Runner::take_step() {
       run_stage();
       step_ = Step::receive;
       if (++stage_ == program_->stages.size()) return finish(), true;
+      exchanging_.emplace("exchange", TraceRange::exchange);
       for (const auto& entry : machine_.transports) entry.second->reached(turn(stage_ - 1).tick + 1);
       return true;
   }
@@ -193,7 +198,7 @@ void Runner::run_stage() {
   Times unused;
   Times& times = operation_ == Operation::forward && stage_ < times_.size() ? times_[stage_] : unused;
   times.wait += std::chrono::duration<double>(Clock::now() - waiting_since_).count();
-  const TraceRange range("stage", &times.work);
+  const TraceRange range(names_.at(&stage).c_str(), &times.work);
   Kernel& kernel = *machine_.kernels.at(&stage);
   for (std::size_t chunk = 0; chunk < stage.chunks.size(); ++chunk) {
     try {

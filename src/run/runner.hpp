@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/trace.hpp"
 #include "comm/agree.hpp"
 #include "comm/progress.hpp"
 #include "run/arrays.hpp"
@@ -55,7 +56,8 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
 
   Machine machine_;
   ArrayCheck check_arrays_;
-  std::vector<Times> times_;  // Of the forward stages.
+  std::vector<Times> times_;                   // Of the forward stages.
+  std::map<const Stage*, std::string> names_;  // Of the stages' ranges.
   std::int64_t calls_ = 0;
   const char* abandoned_ = nullptr;
   std::shared_ptr<Runner> self_;  // Keeps the workspace of a call that never ended.
@@ -68,6 +70,7 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   std::size_t stage_ = 0;
   Step step_ = Step::open;
   std::chrono::steady_clock::time_point waiting_since_;
+  std::optional<TraceRange> exchanging_;
   Agreement agreement_;
   bool voting_ = false;
   std::int64_t exposed_ = 0;

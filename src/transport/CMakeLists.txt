@@ -1,4 +1,4 @@
-target_sources(repencil_core PRIVATE arena.cpp p2p.cpp registry.cpp self.cpp shared.cpp shared_memory.cpp)
+target_sources(repencil_core PRIVATE arena.cpp mapped.cpp p2p.cpp registry.cpp self.cpp shared.cpp shared_memory.cpp)
 target_sources(repencil_core PRIVATE alltoall.cpp buffered.cpp codec.cpp compressed.cpp datatype.cpp handles.cpp
                                      packet.cpp rma.cpp round.cpp)
 if(REPENCIL_ZFP)
@@ -7,4 +7,8 @@ if(REPENCIL_ZFP)
   target_sources(repencil_core PRIVATE codec_zfp.cpp)
   target_include_directories(repencil_core PRIVATE ${REPENCIL_ZFP_INCLUDE})
   target_link_libraries(repencil_core PUBLIC ${REPENCIL_ZFP_LIBRARY})
+endif()
+if(REPENCIL_HAS_CUDA)
+  target_sources(repencil_core PRIVATE ipc.cpp $<$<BOOL:${REPENCIL_NCCL_INCLUDE}>:${CMAKE_CURRENT_SOURCE_DIR}/nccl.cpp>
+                               $<$<BOOL:${REPENCIL_NVSHMEM_INCLUDE}>:${CMAKE_CURRENT_SOURCE_DIR}/nvshmem.cpp>)
 endif()

@@ -4,10 +4,10 @@
 
 namespace repencil::core {
 
-Buffered::Buffered(const Setup& setup, const Arena& arena) : executor_(setup.executor) {
+Buffered::Buffered(const Setup& setup, const Arena& arena, Executor::Use use) : executor_(setup.executor) {
   agree(setup.comm, [&] {
     workspace_bytes_ = arena.bytes();
-    memory_ = executor_.allocate(arena.bytes(), Executor::Use::mpi);
+    memory_ = executor_.allocate(arena.bytes(), use);
     arena.bind(bytes_of(memory_), setup.addresses);
     for (const Exchange& exchange : setup.schedule.exchanges) {
       involved_.push_back(!served_by(setup.name, exchange.sends).empty() ||

@@ -13,7 +13,7 @@ class Buffered : public Transport {
 
  protected:
   /// Collective.
-  Buffered(const Setup& setup, const Arena& arena);
+  Buffered(const Setup& setup, const Arena& arena, Executor::Use use = Executor::Use::mpi);
 
   /// The receive buffers are free.
   virtual void listen(const Turn& /*turn*/) {}

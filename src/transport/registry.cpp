@@ -5,9 +5,20 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cuda/cuda.hpp"
 #include "transport/codec.hpp"
 
 namespace repencil::core {
+namespace {
+
+std::string gpu_obstacle(void (*load)() = nullptr) {
+  std::string reason = gpu::obstacle();
+  if (!reason.empty() || load == nullptr) return reason;
+  const std::optional<Error> error = attempt(load);
+  return error ? error->what() : "";
+}
+
+}  // namespace
 
 std::span<const TransportEntry> transports() {
   using Codes = TransportEntry::Codes;
@@ -22,6 +33,12 @@ std::span<const TransportEntry> transports() {
                      make_datatype_transport},
       TransportEntry{"rma", "one-sided MPI puts, in chunks", false, std::nullopt, make_rma_transport, nullptr,
                      Codes::any},
+      TransportEntry{"ipc", "kernels store into the GPU memory of ranks on the node", true, Device::cuda,
+                     make_ipc_transport, [] { return gpu_obstacle(); }},
+      TransportEntry{"nccl", "NCCL sends and receives, in chunks", false, Device::cuda, make_nccl_transport,
+                     [] { return gpu_obstacle(load_nccl); }},
+      TransportEntry{"nvshmem", "NVSHMEM puts, in chunks", false, Device::cuda, make_nvshmem_transport,
+                     [] { return gpu_obstacle(load_nvshmem); }},
   };
   return entries;
 }

@@ -46,4 +46,11 @@ std::unique_ptr<Transport> make_alltoall_transport(const Setup& setup);
 std::unique_ptr<Transport> make_datatype_transport(const Setup& setup);
 std::unique_ptr<Transport> make_rma_transport(const Setup& setup);
 
+// These are null unless the build has added their files. Loading throws if the library is absent.
+[[gnu::weak]] std::unique_ptr<Transport> make_ipc_transport(const Setup& setup);
+[[gnu::weak]] std::unique_ptr<Transport> make_nccl_transport(const Setup& setup);
+[[gnu::weak]] std::unique_ptr<Transport> make_nvshmem_transport(const Setup& setup);
+[[gnu::weak]] void load_nccl();
+[[gnu::weak]] void load_nvshmem();
+
 }  // namespace repencil::core

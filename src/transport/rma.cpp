@@ -19,7 +19,9 @@ namespace {
 class OneSided final : public Buffered {
  public:
   OneSided(const Setup& setup, const Arena& arena)
-      : Buffered(setup, arena), sized_(setup.sized), targets_(arena.remote_offsets(setup)) {
+      : Buffered(setup, arena, Executor::Use::window),
+        sized_(setup.sized),
+        targets_(arena.remote_offsets(setup)) {
     if (setup.comm.allreduce(arena.bytes(), max) > 0) open_window(setup, arena);
     agree(setup.comm, [&] {
       for (const Exchange& exchange : setup.schedule.exchanges) {

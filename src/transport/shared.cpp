@@ -1,40 +1,18 @@
 // Stages store straight into the shared memory of ranks on the same node.
 #include <algorithm>
 
-#include "transport/arena.hpp"
+#include "transport/mapped.hpp"
 #include "transport/registry.hpp"
-#include "transport/shared_memory.hpp"
 
 namespace repencil::core {
 namespace {
 
-class Shared final : public Transport {
+class Shared final : public Mapped {
  public:
   Shared(const Setup& setup, const Arena& arena)
-      : setup_(setup), clock_(setup.comm, setup.node), memory_(setup.comm, setup.node, arena.bytes()) {
-    workspace_bytes_ = arena.bytes();
-    arena.bind(memory_.block(setup.comm.rank()), setup.addresses);
-    const std::map<int, std::int64_t> offsets = arena.remote_offsets(setup);
-    for (const Exchange& exchange : setup.schedule.exchanges) {
-      for (const Message* message : served_by(setup.name, exchange.sends)) {
-        if (message->borrowed) continue;
-        setup.addresses[message->buffer] = memory_.block(message->peer) + offsets.at(message->buffer);
-      }
-      receives_.push_back(served_by(setup.name, exchange.receives));
-    }
+      : Mapped(setup), setup_(setup), memory_(setup.comm, setup.node, arena.bytes()) {
+    bind(setup, arena, [&](int rank) { return memory_.block(rank); });
   }
-
-  // Any rank of the node may still be reading the slot, not only its owner: see Message::borrowed.
-  bool can_store(const Turn& turn) override { return clock_.all_reached(turn.tick); }
-
-  bool arrived(const Turn& turn) override {
-    const std::vector<const Message*>& receives = receives_[turn.exchange];
-    return std::all_of(receives.begin(), receives.end(), [&](const Message* message) {
-      return clock_.has_reached(message->peer, turn.tick + 1);
-    });
-  }
-
-  void reached(std::int64_t tick) override { clock_.publish(tick); }
 
   std::optional<Memory> allocate(std::int64_t bytes) override {
     // Even an empty rank needs an address, by which to name the allocation.
@@ -57,9 +35,7 @@ class Shared final : public Transport {
 
  private:
   Setup setup_;
-  NodeClock clock_;
   SharedMemory memory_;
-  std::vector<std::vector<const Message*>> receives_;  // By exchange.
   std::vector<std::pair<std::int64_t, std::weak_ptr<SharedMemory>>> arrays_;
   std::int64_t allocations_ = 0;
 };

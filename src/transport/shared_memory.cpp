@@ -117,9 +117,4 @@ bool NodeClock::has_reached(int rank, std::int64_t tick) const {
   return counter(memory_.block(rank)).load(std::memory_order_acquire) >= tick;
 }
 
-bool NodeClock::all_reached(std::int64_t tick) const {
-  const std::vector<int>& ranks = memory_.ranks();
-  return std::all_of(ranks.begin(), ranks.end(), [&](int rank) { return has_reached(rank, tick); });
-}
-
 }  // namespace repencil::core

@@ -35,9 +35,9 @@ class NodeClock {
 
   /// Releases this rank's earlier stores.
   void publish(std::int64_t tick);
-  /// Whether that rank, or every rank, has published at least `tick`. If so, acquires its stores.
+  /// Whether that rank has published at least `tick`. If so, acquires its stores.
   bool has_reached(int rank, std::int64_t tick) const;
-  bool all_reached(std::int64_t tick) const;
+  const std::vector<int>& ranks() const { return memory_.ranks(); }
 
  private:
   SharedMemory memory_;

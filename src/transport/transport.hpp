@@ -59,6 +59,8 @@ class Transport {
 
   /// Whether an exchange may begin before the ranks have agreed that they make the same call.
   virtual bool is_eager() const { return true; }
+  /// Whether the exchanges of all plans must be enqueued in one order on all ranks. Its calls may then block.
+  virtual bool is_ordered() const { return false; }
 
   /// Collective: memory for callers' arrays that this transport is fastest with, or nothing if any will do.
   virtual std::optional<Memory> allocate(std::int64_t /*bytes*/) { return std::nullopt; }

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/text.hpp"
+#include "base/trace.hpp"
 #include "comm/retire.hpp"
 #include "device/host_memory.hpp"
 #include "transport/codec.hpp"
@@ -112,6 +113,7 @@ void Stopwatch::repeat(Runner& runner, double record, Timing& timing) {
 }
 
 Timing Stopwatch::time(const Choice& choice, double record) {
+  const TraceRange range(("tune: " + to_text(choice)).c_str());
   Timing timing;
   std::shared_ptr<Runner> runner;
   const std::optional<Error> error = attempt([&] {

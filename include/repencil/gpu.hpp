@@ -1,0 +1,22 @@
+// The little that a program needs beside its plans to use a GPU, without CUDA's headers.
+#pragma once
+
+#include <mpi.h>
+
+#include <repencil/export.h>
+
+#include <cstddef>
+
+namespace repencil {
+
+/// Makes a GPU current by this rank's place on its node, counting round the GPUs that it sees, and gives its
+/// number. Call it before anything else uses CUDA. Collective.
+REPENCIL_API int select_gpu(MPI_Comm comm = MPI_COMM_WORLD);
+
+/// Copies to, from or on the GPU, after the work on `stream`, and returns when that is done. Not collective.
+REPENCIL_API void gpu_copy(void* to, const void* from, std::size_t bytes, void* stream = nullptr);
+
+/// Returns when all work on `stream` is done. Not collective.
+REPENCIL_API void gpu_synchronize(void* stream = nullptr);
+
+}  // namespace repencil

@@ -1,0 +1,28 @@
+// Ranges of the application's own, shown among the library's in Nsight Systems and in the trace file.
+#pragma once
+
+#include <repencil/export.h>
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+namespace repencil {
+
+namespace core {
+class TraceRange;
+}
+
+/// Lasts until the end of its scope. The ranges of a thread must nest. Not collective.
+class REPENCIL_API Range {
+ public:
+  /// `colour` is 0xRRGGBB.
+  explicit Range(std::string_view message, std::uint32_t colour = 0x999999);
+  Range(const Range&) = delete;
+  ~Range();
+
+ private:
+  std::unique_ptr<core::TraceRange> range_;
+};
+
+}  // namespace repencil

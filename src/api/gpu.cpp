@@ -1,0 +1,25 @@
+#include <repencil/communicator.hpp>
+#include <repencil/gpu.hpp>
+
+#include "comm/agree.hpp"
+#include "comm/mpi.hpp"
+#include "cuda/cuda.hpp"
+
+namespace repencil {
+
+using namespace core;
+
+int select_gpu(MPI_Comm comm) {
+  require_usable(comm);
+  int number = Communicator::wrap(comm).split_by_node().rank();
+  agree(comm, [&] { number = gpu::select(number); });
+  return number;
+}
+
+void gpu_copy(void* to, const void* from, std::size_t bytes, void* stream) {
+  gpu::copy(to, from, bytes, stream);
+}
+
+void gpu_synchronize(void* stream) { gpu::synchronize(stream); }
+
+}  // namespace repencil

@@ -1,0 +1,165 @@
+#include "cuda/compiler.hpp"
+
+#include <nvrtc.h>
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <sstream>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "cuda/embedded.hpp"
+#include "cuda/library.hpp"
+
+namespace repencil::core::gpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Nvrtc : Library {
+  Nvrtc() : Library(nvrtc_file, toolkit_folder, "the CUDA toolkit's NVRTC") {}
+
+  REPENCIL_IMPORT(nvrtcVersion);
+  REPENCIL_IMPORT(nvrtcGetErrorString);
+  REPENCIL_IMPORT(nvrtcCreateProgram);
+  REPENCIL_IMPORT(nvrtcDestroyProgram);
+  REPENCIL_IMPORT(nvrtcCompileProgram);
+  REPENCIL_IMPORT(nvrtcGetProgramLogSize);
+  REPENCIL_IMPORT(nvrtcGetProgramLog);
+  REPENCIL_IMPORT(nvrtcGetCUBINSize);
+  REPENCIL_IMPORT(nvrtcGetCUBIN);
+};
+
+const Nvrtc& nvrtc() {
+  static const Nvrtc loaded;
+  return loaded;
+}
+
+void check(nvrtcResult status) {
+  if (status != NVRTC_SUCCESS)
+    fail(ErrorCode::external, "NVRTC failed: {}", nvrtc().nvrtcGetErrorString(status));
+}
+
+std::string compile(const std::string& source, const std::vector<const char*>& options) {
+  const TraceRange range("compile");
+  nvrtcProgram program = nullptr;
+  check(nvrtc().nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", std::size(header_names),
+                                   header_texts, header_names));
+  const std::unique_ptr<nvrtcProgram, decltype(Nvrtc::nvrtcDestroyProgram)> owner(
+      &program, nvrtc().nvrtcDestroyProgram);
+  const auto fetch = [&](auto get_size, auto get) {
+    std::size_t size = 0;
+    check(get_size(program, &size));
+    std::string bytes(size, '\0');
+    check(get(program, bytes.data()));
+    return bytes;
+  };
+  if (nvrtc().nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) == NVRTC_SUCCESS)
+    return fetch(nvrtc().nvrtcGetCUBINSize, nvrtc().nvrtcGetCUBIN);
+  const std::string log = fetch(nvrtc().nvrtcGetProgramLogSize, nvrtc().nvrtcGetProgramLog).c_str();
+  require(log.find("expression(") == std::string::npos, "the expression does not compile: {}", trimmed(log));
+  fail(ErrorCode::external, "NVRTC cannot compile a kernel: {}", trimmed(log));
+}
+
+/// Empty if there is to be no cache.
+fs::path cache_folder() {
+  if (const auto folder = variable("kernel_cache")) return normalized(*folder) == "off" ? "" : *folder;
+  for (const auto& [name, below] : {std::pair{"XDG_CACHE_HOME", "repencil"}, {"HOME", ".cache/repencil"}}) {
+    const char* base = std::getenv(name);
+    if (base != nullptr && *base == '/') return fs::path(base) / below;
+  }
+  return {};
+}
+
+std::string digest(std::string_view bytes) {
+  return fmt::format("{:016x}", std::hash<std::string_view>()(bytes));
+}
+
+/// An entry is its key, the digest of the code, and the code. One that is anything else counts as missing.
+std::optional<std::string> read_entry(const fs::path& file, const std::string& key) {
+  const std::string entry = (std::ostringstream() << std::ifstream(file, std::ios::binary).rdbuf()).str();
+  std::string code = entry.substr(std::min(entry.size(), key.size() + digest("").size()));
+  if (!entry.starts_with(key + digest(code))) return {};
+  return code;
+}
+
+/// Readers see all of an entry or none. A cache that cannot be written only costs time.
+void write_entry(const fs::path& file, const std::string& key, const std::string& code) {
+  std::error_code ignored;
+  fs::create_directories(file.parent_path(), ignored);
+  const fs::path draft = fmt::format("{}.{}-{:x}", file.string(), getpid(), std::random_device()());
+  if (std::ofstream(draft, std::ios::binary) << key << digest(code) << code << std::flush)
+    fs::rename(draft, file, ignored);
+  fs::remove(draft, ignored);
+}
+
+}  // namespace
+
+std::string source_of(const Spec& spec, const std::string& expression) {
+  constexpr std::array numbers{"float",          "double",   "unsigned char",
+                               "unsigned short", "unsigned", "unsigned long long"};
+  constexpr std::array<std::pair<const char*, const char*>, 4> routines{
+      {{"copy", "copy_tile<Number, spec.width>(call)"},
+       {"fused", "FusedThread<Number>(call).run()"},
+       {"line", "run_recipe<Number>(call)"},
+       {"operator", "run_operator<Number, Value>(call)"}}};
+  std::string source = fmt::format(
+      R"(#define REPENCIL_INLINE __forceinline__
+#include "cuda/kernels/arguments.hpp"
+#include "cuda/kernels/complex.hpp"
+namespace repencil::core::gpu {{
+constexpr Spec spec = {{{}}};
+using Number = {};
+using Value = {};
+}}
+#include "cuda/kernels/{}.hpp"
+namespace repencil::core::gpu {{
+struct Buffers {{ char* addresses[spec.buffers]; }};
+extern "C" __global__ __launch_bounds__(spec.threads, spec.resident) void {}(
+    const __grid_constant__ Arguments arguments, const char* __restrict__ tables, const __grid_constant__ Buffers buffers) {{
+  extern __shared__ __align__(16) char shared[];
+  const Call call{{arguments, tables, buffers.addresses, shared, blockIdx.x, threadIdx.x}};
+  {};
+}}
+)",
+      fmt::join(std::bit_cast<std::array<int, sizeof(Spec) / sizeof(int)>>(spec), ","),
+      numbers[spec.arithmetic], spec.width == 2 ? "Complex<Number>" : "Number", routines[spec.routine].first,
+      kernel_name, routines[spec.routine].second);
+  if (spec.routine == fused_routine || spec.routine == operator_routine) {
+    source += fmt::format(R"(template <class Real, class Value>
+REPENCIL_INLINE void expression(const WaveNumbers<Real>& k, int field, Value& value, Values<Value> values) {{
+  using Complex = gpu::Complex<Real>;
+#line 1 "expression"
+{}
+;}}
+)",
+                          spec.form >= on_value ? expression : "");
+  }
+  return source + "}\n";
+}
+
+std::string cubin_of(const std::string& source, int architecture) {
+  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  const std::vector options{target.c_str(), "--std=c++17", "--device-as-default-execution-space",
+                            "--disable-warnings"};
+  int major = 0;
+  int minor = 0;
+  check(nvrtc().nvrtcVersion(&major, &minor));
+  const std::string key = fmt::format("NVRTC {}.{} {}\nheaders {}\n{}", major, minor, fmt::join(options, " "),
+                                      digest(fmt::format("{}", fmt::join(header_texts, ""))), source);
+  const fs::path folder = cache_folder();
+  if (folder.empty()) return compile(source, options);
+  const fs::path file = folder / (digest(key) + ".kernel");
+  if (std::optional<std::string> code = read_entry(file, key)) return std::move(*code);
+  std::string code = compile(source, options);
+  write_entry(file, key, code);
+  return code;
+}
+
+}  // namespace repencil::core::gpu

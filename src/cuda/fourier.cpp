@@ -1,0 +1,64 @@
+#include "cuda/fourier.hpp"
+
+#include <cufftXt.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "cuda/embedded.hpp"
+#include "cuda/library.hpp"
+
+namespace repencil::core::gpu {
+namespace {
+
+struct Cufft : Library {
+  Cufft()
+      : Library(fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR), toolkit_folder, "the CUDA toolkit's cuFFT") {}
+
+  REPENCIL_IMPORT(cufftCreate);
+  REPENCIL_IMPORT(cufftDestroy);
+  REPENCIL_IMPORT(cufftSetAutoAllocation);
+  REPENCIL_IMPORT(cufftMakePlanMany64);
+  REPENCIL_IMPORT(cufftSetStream);
+  REPENCIL_IMPORT(cufftSetWorkArea);
+  REPENCIL_IMPORT(cufftXtExec);
+};
+
+const Cufft& cufft() {
+  static const Cufft loaded;
+  return loaded;
+}
+
+void check(cufftResult status, const Batch::Layout& layout) {
+  if (status == CUFFT_SUCCESS) return;
+  fail(status == CUFFT_ALLOC_FAILED ? ErrorCode::out_of_memory : ErrorCode::external,
+       "cuFFT failed with status {} on {} transforms of {}", static_cast<int>(status), layout.count,
+       fmt::join(layout.lengths, "x"));
+}
+
+}  // namespace
+
+Fourier::Fourier(const Batch::Layout& layout, cudaStream_t stream) : layout_(layout) {
+  const TraceRange range("compile cuFFT plan");
+  cufftHandle handle = 0;
+  check(cufft().cufftCreate(&handle), layout);
+  handle_.reset(new int(handle), [](const int* owned) {
+    cufft().cufftDestroy(*owned);
+    delete owned;
+  });
+  check(cufft().cufftSetAutoAllocation(handle, 0), layout);
+  auto& [single, lengths, count, in, out] = layout_;
+  check(cufft().cufftMakePlanMany64(handle, static_cast<int>(lengths.size()), lengths.data(),
+                                    in.embedding.data(), in.stride, in.distance, out.embedding.data(),
+                                    out.stride, out.distance, single ? CUFFT_C2C : CUFFT_Z2Z, count,
+                                    &work_bytes_),
+        layout);
+  check(cufft().cufftSetStream(handle, stream), layout);
+}
+
+void Fourier::enqueue(void* in, void* out, bool inverse, void* work) const {
+  if (work_bytes_ > 0) check(cufft().cufftSetWorkArea(*handle_, work), layout_);
+  check(cufft().cufftXtExec(*handle_, in, out, inverse ? CUFFT_INVERSE : CUFFT_FORWARD), layout_);
+}
+
+}  // namespace repencil::core::gpu

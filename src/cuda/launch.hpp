@@ -1,0 +1,115 @@
+// Kernel launches as plain data, made without CUDA so that a CPU can run them too.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "cuda/kernels/arguments.hpp"
+#include "plan/schedule.hpp"
+
+namespace repencil::core::gpu {
+
+struct Launch {
+  Spec spec{};
+  Arguments arguments{};
+  std::vector<std::byte> tables;
+  std::vector<int> buffers;  ///< The schedule's number of each buffer that the kernel knows.
+  std::int64_t blocks = 0;
+  int shared_bytes = 0;
+
+  /// The kernel's number for a buffer of the schedule.
+  Long slot(int buffer);
+
+  /// Appends to the tables, and gives the offset.
+  template <class T>
+  Long add_table(const std::vector<T>& table) {
+    const std::size_t offset = (tables.size() + 127) / 128 * 128;
+    tables.resize(offset + table.size() * sizeof(T));
+    if (!table.empty()) std::memcpy(&tables[offset], table.data(), table.size() * sizeof(T));
+    return static_cast<Long>(offset);
+  }
+};
+
+/// The cells of a box in memory.
+struct Place {
+  Box box;
+  Element element;
+  std::vector<Piece> pieces;
+};
+
+/// How the fused kernel cuts its work.
+struct KernelShape {
+  int values = 8;       ///< That a thread holds.
+  int row_bytes = 128;  ///< That a tile takes from each row, where lines lie across the rows.
+  int threads = 128;    ///< That a block has at least.
+  int registers = 64;
+  int along_values = 8;
+};
+
+/// What launches depend on beside their stage.
+struct Circumstances {
+  std::optional<KernelShape> fused;  ///< Without one, cuFFT does all that it can.
+  int shared_bytes = 48 << 10;       ///< The most that a block may have.
+  int alignment = 16;                ///< That all buffers have.
+  OperatorForm form = no_operator;
+};
+
+/// Copies each pair's first piece to its second. If it `adds`, overlapping pairs take effect in order.
+std::vector<Launch> copy_launches(const std::vector<std::pair<Piece, Piece>>& moves, const Element& element,
+                                  bool adds, double scale, const Circumstances& circumstances);
+
+/// A transform from one place to another.
+struct Sweep {
+  Place from;
+  Place to;
+  AxisTransform transform;
+  Index order;  ///< Of the stage.
+};
+
+/// Whether the fused kernel takes this transform.
+bool can_fuse(const AxisTransform& transform, const Element& element, const Circumstances& circumstances);
+
+/// With a site, the launch goes on through the operator and `back`, the inverse of its plain `fft`.
+Launch fused_launch(const Sweep& sweep, const Circumstances& circumstances,
+                    const OperatorSite* site = nullptr, const AxisTransform* back = nullptr);
+
+/// Complex transforms of one to three axes for cuFFT, in the terms of its advanced layout.
+struct Batch {
+  struct Array {
+    std::vector<Long> embedding;
+    Long stride = 1;
+    Long distance = 1;
+
+    bool operator==(const Array&) const = default;
+  };
+  struct Layout {
+    bool single = false;
+    std::vector<Long> lengths;
+    Long count = 1;
+    Array in, out;
+
+    bool operator==(const Layout&) const = default;
+  };
+
+  Layout layout;
+  bool inverse = false;
+  int from = 0, to = 0;                 ///< Buffers.
+  Long from_offset = 0, to_offset = 0;  ///< In bytes.
+};
+
+/// A sweep's recipe around cuFFT, which works in a buffer of its own.
+struct Sandwich {
+  Launch before;
+  Batch batch;
+  Launch after;
+  std::int64_t work_bytes;
+};
+Sandwich sandwich(const Sweep& sweep, int work_buffer, const Circumstances& circumstances);
+
+/// The operator alone, in a place of one aligned piece.
+Launch operator_launch(const Place& place, const Index& order, const OperatorSite& site,
+                       const Circumstances& circumstances);
+
+}  // namespace repencil::core::gpu

@@ -1,0 +1,24 @@
+// NVIDIA's libraries are loaded when they are first needed, so that CPU plans run where they are absent.
+#pragma once
+
+#include <string>
+
+namespace repencil::core::gpu {
+
+/// Stays loaded. Throws `unavailable`, saying what to install, if it is missing or lacks a function.
+class Library {
+ public:
+  /// Looks along the loader's path, and then in `folder`, where the build found it.
+  Library(const std::string& file, const std::string& folder, std::string package);
+
+  void* find(const char* name) const;
+
+ private:
+  void* handle_;
+  std::string package_;
+};
+
+}  // namespace repencil::core::gpu
+
+/// In a struct derived from Library: a member that stands for the function of that name.
+#define REPENCIL_IMPORT(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(#name))

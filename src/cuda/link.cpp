@@ -1,0 +1,61 @@
+// Carries the collective calls on device memory: through NCCL, CUDA-aware MPI or pinned host memory.
+#include <algorithm>
+#include <mutex>
+
+#include "comm/agree.hpp"
+#include "comm/device_link.hpp"
+#include "comm/retire.hpp"
+#include "cuda/link.hpp"
+#include "cuda/runtime.hpp"
+
+namespace repencil::core::gpu {
+
+void CudaLink::require_device_memory(const void* data, const char* what) {
+  gpu::require_device_memory(what, data);
+}
+
+bool CudaLink::mpi_can_move(bool blocking) const {
+  // Open MPI's non-blocking collectives copy and compute on the host.
+  return aware_ && blocking;
+}
+
+std::shared_ptr<void> CudaLink::host_memory(std::int64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  const auto is_free = [](const auto& block) { return block.second.use_count() == 1; };
+  const auto fitting = std::find_if(pinned_.lower_bound(bytes), pinned_.end(), is_free);
+  if (fitting != pinned_.end()) return fitting->second;
+  std::erase_if(pinned_, is_free);
+  return pinned_.emplace(bytes, allocate_pinned(bytes))->second;
+}
+
+void CudaLink::copy(void* to, const void* from, std::int64_t bytes, void* stream) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, static_cast<cudaStream_t>(stream)), "a copy");
+}
+
+bool CudaLink::is_idle(void* stream) { return gpu::is_idle(static_cast<cudaStream_t>(stream)); }
+
+namespace {
+
+std::unique_ptr<collective::DeviceLink> make_link(MPI_Comm comm, DeviceRoute route) {
+  const bool automatic = route == DeviceRoute::automatic;
+  bool aware = false;
+  free_retired(comm);
+  agree(comm, [&] {
+    current_device();
+    aware = mpi_takes_device_memory(automatic ? std::nullopt : std::optional(route == DeviceRoute::mpi));
+    if (route == DeviceRoute::nccl && make_nccl_link == nullptr)
+      fail(ErrorCode::unavailable, "NCCL is not in this build");
+  });
+  try {
+    if ((automatic || route == DeviceRoute::nccl) && make_nccl_link != nullptr)
+      return make_nccl_link(comm, aware);
+  } catch (const Error& error) {
+    if (!automatic || error.code() != ErrorCode::unavailable) throw;
+  }
+  return std::make_unique<CudaLink>(aware);
+}
+
+const bool registered = (collective::make_device_link = make_link) != nullptr;
+
+}  // namespace
+}  // namespace repencil::core::gpu

@@ -1,0 +1,32 @@
+// What collective calls need from a GPU when MPI carries them.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "comm/device_link.hpp"
+
+namespace repencil::core::gpu {
+
+class CudaLink : public collective::DeviceLink {
+ public:
+  explicit CudaLink(bool aware) : aware_(aware) {}
+
+  void require_device_memory(const void* data, const char* what) override;
+  bool can_enqueue(const collective::Transfer& /*transfer*/) const override { return false; }
+  void enqueue(const collective::Transfer& /*transfer*/) override {}
+  bool mpi_can_move(bool blocking) const override;
+  std::shared_ptr<void> host_memory(std::int64_t bytes) override;
+  void copy(void* to, const void* from, std::int64_t bytes, void* stream) override;
+  bool is_idle(void* stream) override;
+
+ private:
+  bool aware_;
+  std::mutex mutex_;
+  std::multimap<std::int64_t, std::shared_ptr<void>> pinned_;  // By size.
+};
+
+/// Collective. Null in a build without NCCL.
+inline std::unique_ptr<CudaLink> (*make_nccl_link)(MPI_Comm comm, bool aware) = nullptr;
+
+}  // namespace repencil::core::gpu

@@ -1,0 +1,29 @@
+// What a GPU does for one chunk of a stage: kernel launches and cuFFT calls, as plain data.
+#pragma once
+
+#include <repencil/operator.hpp>
+
+#include <array>
+#include <variant>
+
+#include "cuda/launch.hpp"
+
+namespace repencil::core::gpu {
+
+/// The two scratch buffers have the numbers -1 and -2.
+constexpr int scratch_index(int buffer) { return -1 - buffer; }
+
+struct Steps {
+  std::vector<std::variant<Launch, Batch>> list;
+  std::array<std::int64_t, 2> scratch_bytes{};
+};
+
+Steps steps_of(const Stage& stage, std::size_t chunk, const Circumstances& circumstances);
+
+/// The largest power of two, up to 16, that divides the address of every buffer of the stage.
+int alignment_of(const Stage& stage, std::byte* const* addresses);
+
+/// Throws for an operator that only a CPU can run.
+OperatorForm form_of(const Operator& op);
+
+}  // namespace repencil::core::gpu

@@ -1,0 +1,173 @@
+// Turns a sweep along one axis into launches: the fused kernel, or the recipe's two sides around cuFFT.
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "cuda/lines.hpp"
+#include "geometry/box.hpp"
+
+namespace repencil::core::gpu {
+namespace {
+
+constexpr int most_threads = 1024;
+constexpr int longest_fused = 4096;
+
+Lines lines_of(const Sweep& sweep, const Circumstances& circumstances) {
+  const bool by_parts = is_real_to_real(sweep.transform.kind) && sweep.from.element.complex;
+  return {sweep.from, sweep.to, sweep.transform.axis, by_parts, sweep.order, circumstances.alignment};
+}
+
+/// The fewest radices of at most `most`, and of those the most even, descending. Empty if there are none.
+std::vector<int> radices_of(int length, int most) {
+  if (length <= most && length != 11 && length != 13) return {length};
+  std::vector<int> best;
+  for (int radix = most; radix > 1; --radix) {
+    if (length % radix != 0 || radix == 11 || radix == 13) continue;
+    std::vector<int> rest = radices_of(length / radix, radix);
+    if (rest.empty()) continue;
+    rest.insert(rest.begin(), radix);
+    if (best.empty() || rest.size() < best.size() ||
+        (rest.size() == best.size() && rest.back() > best.back()))
+      best = rest;
+  }
+  return best;
+}
+
+/// Sizes the tile, its place in shared memory and the block.
+void shape_tile(Launch& launch, const std::vector<int>& radices, int values, int real_bytes,
+                const Circumstances& circumstances) {
+  const KernelShape shape = circumstances.fused.value_or(KernelShape{});
+  Spec& spec = launch.spec;
+  int team = 1;
+  for (const int radix : radices) team = std::max<int>(team, divide_up(spec.length / radix, values / radix));
+  const int value_bytes = 2 * real_bytes;
+  const int banks = 128 / value_bytes;
+  spec.gap = radices[0] == 8 || radices[0] == 16 ? radices[0] : banks;
+  const int points = std::max(spec.length, spec.sides[source].terms > 0 ? spec.sides[source].entries : 0);
+
+  spec.lines = static_cast<int>(std::bit_ceil<unsigned>(divide_up(shape.threads, team)));
+  for (const SideSpec& side : {spec.sides[source], spec.sides[destination]}) {
+    if (side.across)
+      spec.lines =
+          std::max(spec.lines, shape.row_bytes / (side.pairing == unpaired ? value_bytes : real_bytes));
+  }
+  for (;; spec.lines /= 2) {
+    // The threads that are served together, on several lines, then meet different banks.
+    spec.pitch =
+        static_cast<int>(round_up(points + points / spec.gap, banks)) + std::max(banks / spec.lines, 1);
+    spec.threads = spec.lines * team;
+    launch.shared_bytes = spec.lines * spec.pitch * value_bytes;
+    const int most = values * value_bytes > 128 ? most_threads / 2 : most_threads;
+    if (spec.lines == 1 || (spec.threads <= most && launch.shared_bytes <= circumstances.shared_bytes)) break;
+  }
+  const int registers = std::max(shape.registers, values * value_bytes > 128 ? 128 : 0);
+  const int by_registers = (64 << 10) / (registers * static_cast<int>(round_up(spec.threads, 32)));
+  spec.resident = std::clamp(std::min(by_registers, circumstances.shared_bytes / launch.shared_bytes), 1, 16);
+  launch.blocks = divide_up(launch.arguments.count, spec.lines);
+}
+
+void add_passes(Spec& spec, const std::vector<int>& radices, std::vector<double>& twiddles) {
+  int span = 1;
+  for (const int radix : radices) {
+    spec.radices[spec.passes] = radix;
+    spec.spans[spec.passes] = span;
+    spec.twiddles[spec.passes++] = static_cast<int>(twiddles.size() / 2);
+    for (int i = span; i < radix * span; ++i) {
+      const std::complex<double> root(root_of_unity(i / span * (i % span), radix * span));
+      twiddles.insert(twiddles.end(), {root.real(), root.imag()});
+    }
+    span *= radix;
+  }
+}
+
+void launch_a_thread_for_each(Launch& launch, Routine routine, Long items) {
+  launch.spec.routine = routine;
+  launch.blocks = divide_up(items, launch.spec.threads);
+}
+
+}  // namespace
+
+bool can_fuse(const AxisTransform& transform, const Element& element, const Circumstances& circumstances) {
+  if (transform.length > 2 * longest_fused + 1) return false;
+  const auto length = static_cast<int>(recipe_of(transform).length);
+  const int value_bytes = element.scalar == Scalar::float32 ? 8 : 16;
+  const bool fits =
+      length <= longest_fused && (length + length / 8 + 40) * value_bytes <= circumstances.shared_bytes;
+  return length == 1 || (circumstances.fused && fits && !radices_of(length, 8).empty());
+}
+
+Launch fused_launch(const Sweep& sweep, const Circumstances& circumstances, const OperatorSite* site,
+                    const AxisTransform* back) {
+  const Recipe recipe = recipe_of(sweep.transform);
+  Lines lines = lines_of(sweep, circumstances);
+  Spec& spec = lines.launch.spec;
+  Arguments& arguments = lines.launch.arguments;
+  lines.set_place(source, sweep.from);
+  lines.set_place(destination, sweep.to);
+  lines.set_recipe(source, recipe.pack, recipe.before);
+  lines.set_recipe(destination, recipe.unpack, recipe.after);
+  for (const SideName side : {source, destination}) spec.sides[side].entries = arguments.sides[side].entries;
+  spec.routine = fused_routine;
+  spec.length = static_cast<int>(recipe.length);
+  spec.inverse = recipe.inverse;
+  arguments.scale = recipe.scale;
+
+  const KernelShape shape = circumstances.fused.value_or(KernelShape{});
+  const bool across = spec.sides[source].across || spec.sides[destination].across;
+  const int values = spec.length > 1024 ? max_values : across ? shape.values : shape.along_values;
+  const std::vector<int> radices = radices_of(spec.length, values);
+  std::fill_n(spec.radices, max_passes, 1);
+  std::fill_n(spec.spans, max_passes, 1);
+  std::vector<double> twiddles;
+  add_passes(spec, radices, twiddles);
+  if (site != nullptr) {
+    spec.turn = spec.passes;
+    add_passes(spec, {radices.rbegin(), radices.rend()}, twiddles);
+    lines.set_operator(*site, sweep.to.box, circumstances.form);
+    arguments.turn_scale = std::exchange(arguments.scale, back->scale);
+  }
+  spec.scales = arguments.scale != 1;
+  arguments.twiddles = lines.add_reals(twiddles);
+  shape_tile(lines.launch, radices, values, static_cast<int>(lines.real_bytes()), circumstances);
+  return std::move(lines.launch);
+}
+
+Sandwich sandwich(const Sweep& sweep, int work_buffer, const Circumstances& circumstances) {
+  const Recipe recipe = recipe_of(sweep.transform);
+  Lines before = lines_of(sweep, circumstances);
+  Lines after = before;
+  const Long count = before.launch.arguments.count;
+  const bool across = before.lie_across(sweep.from);
+
+  before.set_place(source, sweep.from);
+  before.set_recipe(source, recipe.pack, recipe.before);
+  const Batch::Array work = before.set_work(destination, work_buffer, recipe.length, across);
+  before.launch.arguments.scale = recipe.scale;
+  launch_a_thread_for_each(before.launch, recipe_routine, count * recipe.length);
+
+  after.set_work(source, work_buffer, recipe.length, across);
+  after.set_place(destination, sweep.to);
+  after.set_recipe(destination, recipe.unpack, recipe.after);
+  launch_a_thread_for_each(after.launch, recipe_routine,
+                           count * after.launch.arguments.sides[destination].entries);
+
+  const Batch batch{{before.real_bytes() == 4, {recipe.length}, count, work, work},
+                    recipe.inverse,
+                    work_buffer,
+                    work_buffer};
+  return {std::move(before.launch), batch, std::move(after.launch),
+          count * recipe.length * 2 * after.real_bytes()};
+}
+
+Launch operator_launch(const Place& place, const Index& order, const OperatorSite& site,
+                       const Circumstances& circumstances) {
+  const int fields_axis = place.box.axes() > site.shape.size() ? site.shape.size() : -1;
+  const int axis = circumstances.form != on_values ? -1 : site.line_axis >= 0 ? site.line_axis : fields_axis;
+  Lines lines(place, place, axis, false, order, circumstances.alignment);
+  lines.set_place(source, place);
+  lines.set_operator(site, place.box, circumstances.form);
+  launch_a_thread_for_each(lines.launch, operator_routine, lines.launch.arguments.count);
+  return std::move(lines.launch);
+}
+
+}  // namespace repencil::core::gpu

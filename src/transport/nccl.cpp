@@ -1,0 +1,95 @@
+// NCCL sends and receives each chunk as one group, between buffers that it has allocated and registered.
+#include "cuda/nccl.hpp"
+
+#include <mutex>
+
+#include "base/text.hpp"
+#include "comm/mpi.hpp"
+#include "comm/retire.hpp"
+#include "transport/registry.hpp"
+#include "transport/streamed.hpp"
+
+namespace repencil::core {
+namespace {
+
+using gpu::check;
+using gpu::nccl;
+
+/// Collective. A communicator takes long to make and much memory, so the plans of one group of ranks share
+/// it.
+std::shared_ptr<ncclComm> communicator_of(const Communicator& comm) {
+  static std::mutex mutex;
+  static auto& alive = *new std::map<std::vector<int>, std::weak_ptr<ncclComm>>;
+  std::vector<int> members = comm.allgather(rank_in(MPI_COMM_WORLD));
+  members.push_back(gpu::current_device());
+  std::unique_lock lock(mutex);
+  std::weak_ptr<ncclComm>& known = alive[members];
+  lock.unlock();
+  std::shared_ptr<ncclComm> found = known.lock();
+  if (comm.allreduce(found ? 1 : 0, min) == 0) known = found = gpu::make_nccl_communicator(comm);
+  return found;
+}
+
+class NcclTransport final : public Streamed {
+ public:
+  explicit NcclTransport(const Setup& setup) : Streamed(setup), comm_(communicator_of(setup.comm)) {
+    agree(setup.comm, [&] { side_ = gpu::make_stream(); });
+    const Arena arena(setup.schedule, setup.name, true);
+    workspace_bytes_ = arena.bytes();
+    memory_ = *NcclTransport::allocate(arena.bytes());
+    arena.bind(bytes_of(memory_), setup.addresses);
+  }
+
+  std::optional<Memory> allocate(std::int64_t bytes) override {
+    bytes = std::max<std::int64_t>(bytes, 1);
+    Memory memory;
+    std::shared_ptr<void> registration;
+    agree(setup_.comm, [&] {
+      void* made = nullptr;
+      if (nccl().ncclMemAlloc(&made, bytes) != ncclSuccess) {
+        fail(ErrorCode::out_of_memory, "too large for memory: NCCL cannot allocate {} on the GPU",
+             bytes_text(static_cast<double>(bytes)));
+      }
+      memory.reset(made, nccl().ncclMemFree);
+      check(nccl().ncclCommRegister(comm_.get(), made, bytes, &made), "ncclCommRegister");
+      // What the deleter holds goes after it has run: first the memory, and last the communicator.
+      registration.reset(made, [held = std::pair(comm_, memory)](void* handle) {
+        cudaDeviceSynchronize();
+        nccl().ncclCommDeregister(held.first.get(), handle);
+      });
+    });
+    return Memory(free_jointly(setup_.comm, [registration] {}), memory.get());
+  }
+
+ private:
+  cudaStream_t side() const override { return side_.get(); }
+
+  void enqueue(const Turn& turn, int chunk) override {
+    const auto with = [&](auto call) {
+      return [&, call](const Message& message, std::int64_t offset, std::int64_t bytes) {
+        check(
+            call(turn.addresses[message.buffer] + offset, bytes, ncclChar, message.peer, comm_.get(), side()),
+            "an exchange");
+      };
+    };
+    const Exchange& exchange = setup_.schedule.exchanges[turn.exchange];
+    gpu::in_group([&] {
+      each_part(exchange.sends, chunk, with(nccl().ncclSend));
+      each_part(exchange.receives, chunk, with(nccl().ncclRecv));
+    });
+  }
+
+  std::shared_ptr<ncclComm> comm_;
+  gpu::Stream side_;
+  Memory memory_;
+};
+
+}  // namespace
+
+void load_nccl() { nccl(); }
+
+std::unique_ptr<Transport> make_nccl_transport(const Setup& setup) {
+  return std::make_unique<NcclTransport>(setup);
+}
+
+}  // namespace repencil::core

@@ -1,0 +1,57 @@
+// What the transports share that move each chunk on a stream of their own, while the next is computed.
+#pragma once
+
+#include "comm/agree.hpp"
+#include "cuda/runtime.hpp"
+#include "transport/arena.hpp"
+
+namespace repencil::core {
+
+class Streamed : public Transport {
+ public:
+  void open(const Turn& /*turn*/) override { next_chunk_ = 0; }
+
+  void send(const Turn& turn, int chunk) override {
+    follow(side(), caller_);
+    for (; next_chunk_ <= chunk; ++next_chunk_) enqueue(turn, next_chunk_);
+  }
+
+  bool arrived(const Turn& /*turn*/) override {
+    follow(caller_, side());
+    return true;
+  }
+
+  bool is_ordered() const override { return true; }
+
+ protected:
+  explicit Streamed(const Setup& setup)
+      : setup_(setup), caller_(static_cast<cudaStream_t>(setup.options.stream)) {
+    agree(setup.comm, [&] { event_ = gpu::make_event(); });
+  }
+
+  virtual cudaStream_t side() const = 0;
+  virtual void enqueue(const Turn& turn, int chunk) = 0;
+
+  /// Calls `visit(message, offset, bytes)` for what this transport carries of a chunk.
+  template <class Visit>
+  void each_part(const std::vector<Message>& messages, int chunk, Visit visit) const {
+    for (const Message& message : messages) {
+      if (message.transport != setup_.name || message.cuts[chunk] == message.cuts[chunk + 1]) continue;
+      visit(message, message.cuts[chunk], message.cuts[chunk + 1] - message.cuts[chunk]);
+    }
+  }
+
+  Setup setup_;
+
+ private:
+  void follow(cudaStream_t follower, cudaStream_t leader) const {
+    gpu::check(cudaEventRecord(event_.get(), leader), "cudaEventRecord");
+    gpu::check(cudaStreamWaitEvent(follower, event_.get()), "cudaStreamWaitEvent");
+  }
+
+  cudaStream_t caller_;
+  gpu::Event event_;
+  int next_chunk_ = 0;
+};
+
+}  // namespace repencil::core
