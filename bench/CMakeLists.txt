@@ -11,6 +11,10 @@ target_compile_options(repencil-compare PRIVATE $<$<CONFIG:Release>:-O1>)  # No 
 target_include_directories(repencil-compare PRIVATE ${REPENCIL_FFTW_MPI_INCLUDE})
 target_link_libraries(repencil-compare PRIVATE repencil_workload CLI11::CLI11 nlohmann_json::nlohmann_json
                                                ${fftw_libraries})
+if(REPENCIL_HAS_CUDA)
+  target_sources(repencil-compare PRIVATE cufft.cpp)
+  target_link_libraries(repencil-compare PRIVATE CUDA::cudart_static CUDA::cufft CUDA::nvrtc)
+endif()
 
 # Every comparison checks its results, so a small run of each is a test.
 foreach(comparison fft transpose transpose-allocated workspace-named apply padded threads bricks planning

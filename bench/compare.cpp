@@ -52,8 +52,7 @@ void say(const std::string& line) {
 }
 
 Json run_case(const Case& item, const Arguments& arguments) {
-  const Comparison& comparison =
-      comparisons()[parse_choice("--compare", item.comparison, comparison_names())];
+  const Comparison comparison = comparisons()[parse_choice("--compare", item.comparison, comparison_names())];
   Job job = Job::parse(item.shape, item.kinds, item.precision);
   for (const std::string& option : arguments.options) {
     const std::size_t equals = option.find('=');
@@ -100,9 +99,9 @@ void run(const Arguments& arguments) {
   if (chosen.empty()) refuse("name a suite or give --shape; see --help");
 
   const SystemInfo info = system_info();
-  const std::string setting =
-      fmt::format("{} ranks on {} ({}), repencil {}, {}", size_of(MPI_COMM_WORLD), processor(),
-                  info.instruction_sets.front(), info.version, fftw_build());
+  std::string setting = fmt::format("{} ranks on {} ({}), repencil {}, {}", size_of(MPI_COMM_WORLD),
+                                    processor(), info.instruction_sets.front(), info.version, fftw_build());
+  if (info.devices.back().found) setting += "; " + info.devices.back().detail;
   Json record = {{"setting", setting}, {"mpi", info.mpi}, {"cases", Json::array()}};
   say(setting);
   for (const auto& [name, cases] : chosen) {

@@ -32,20 +32,6 @@ void show_stages(Workload& workload, const Settings& settings) {
   }
 }
 
-/// Checks `ours`, and races it with the fastest of `others`.
-Result contest(Workload& ours, Contender contender, std::vector<Contender> others, const Settings& settings) {
-  Result result{.error = ours.error()};
-  others.insert(others.begin(), {std::move(contender), ours.copy("memcpy")});
-  const std::vector<double> times = race(world(), others, settings.repeats);
-  const auto best = times.size() == 2 ? 1 : std::min_element(times.begin() + 2, times.end()) - times.begin();
-  result.ours = times[0];
-  result.floor = 2 * times[1];
-  result.other = times[best];
-  result.against = others[best].name;
-  show_stages(ours, settings);
-  return result;
-}
-
 Result against_ourselves(const Job& job, const Job& other_job, const std::string& name,
                          const Settings& settings) {
   Workload ours(world(), job);
@@ -261,9 +247,22 @@ Result workspace(Job job, const Settings& /*settings*/) {
 
 }  // namespace
 
-const std::vector<Comparison>& comparisons() {
+Result contest(Workload& ours, Contender contender, std::vector<Contender> others, const Settings& settings) {
+  Result result{.error = ours.error()};
+  others.insert(others.begin(), {std::move(contender), ours.copy("memcpy")});
+  const std::vector<double> times = race(world(), others, settings.repeats);
+  const auto best = times.size() == 2 ? 1 : std::min_element(times.begin() + 2, times.end()) - times.begin();
+  result.ours = times[0];
+  result.floor = 2 * times[1];
+  result.other = times[best];
+  result.against = others[best].name;
+  show_stages(ours, settings);
+  return result;
+}
+
+std::vector<Comparison> comparisons() {
   using enum Workload::Memory;
-  static const std::vector<Comparison> all = {
+  std::vector<Comparison> all = {
       {"fft", "transform", true, transform},
       {"avx2", "transform held to AVX2", true, transform_with_avx2},
       {"transpose", "transposition", false, transposition<plain>},
@@ -279,6 +278,9 @@ const std::vector<Comparison>& comparisons() {
       {"wisdom", "planning with wisdom", true, wisdom},
       {"messages", "transform with messages only", true, with_messages},
       {"planning", "planning", false, planning}};
+  if (gpu_comparisons != nullptr) {
+    for (const Comparison& comparison : gpu_comparisons()) all.push_back(comparison);
+  }
   return all;
 }
 

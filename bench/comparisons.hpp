@@ -35,6 +35,12 @@ struct Comparison {
   std::function<Result(const cli::Job&, const Settings&)> run;
 };
 
-const std::vector<Comparison>& comparisons();
+std::vector<Comparison> comparisons();
+/// Null in a build without CUDA.
+[[gnu::weak]] std::vector<Comparison> gpu_comparisons();
+
+/// Checks `ours`, and races it with the fastest of `others`.
+Result contest(cli::Workload& ours, cli::Contender contender, std::vector<cli::Contender> others,
+               const Settings& settings);
 
 }  // namespace repencil::bench

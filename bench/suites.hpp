@@ -29,6 +29,7 @@ inline std::vector<Case> complex_and_real(const std::vector<std::string>& shapes
 inline std::vector<Suite> suites() {
   const std::string cube = "256x256x256";
   const std::string large = "512x512x512";
+  const std::string gpu_size = "384x384x384";
   return {
       {"headline",
        {{"fft", "128x128x128"},
@@ -52,6 +53,18 @@ inline std::vector<Suite> suites() {
         {"threads", cube}}},
       {"tuning", {{"estimate", cube}, {"measure", cube}, {"wisdom", cube}}},
       {"messages", {{"messages", cube}}},
+      {"gpu",
+       {{"gpu-transpose", large},
+        {"gpu-cufft", large},
+        {"gpu", large},
+        {"gpu", gpu_size},
+        {"gpu-apply", large},
+        {"gpu-apply", gpu_size},
+        {"gpu", large, "dct2"},
+        {"gpu", gpu_size, "dct2"},
+        {"gpu", large, "rfft"},
+        {"gpu", large, "fft", "single"}}},
+      {"gpu-ranks", {{"gpu", large}, {"gpu", gpu_size}}},
       {"bricks", {{"bricks", cube}}}};
 }
 

@@ -10,6 +10,7 @@ Options Arguments::options() const {
   for (const auto& [name, value] : settings) result.set(name, value);
   // The command relies on no layout, so a pinned choice may bring its grid.
   if (result.choice) result.tune_grid = result.tune_grid.value_or(true);
+  if (result.device == Device::cuda) select_gpu();
   return result;
 }
 

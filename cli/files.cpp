@@ -26,7 +26,8 @@ AnyArray compute(const Arguments& arguments, const Problem& problem, Direction d
   Plan plan(MPI_COMM_WORLD, problem, arguments.options());
   const bool forward = direction == Direction::forward;
   const auto make = [&](const Layout& layout, Element element) {
-    return AnyArray(layout, element, allocate(MPI_COMM_WORLD, layout.size() * element.bytes, plan.device()));
+    return AnyArray(layout, element, allocate(MPI_COMM_WORLD, layout.size() * element.bytes, plan.device()),
+                    plan.device());
   };
   AnyArray in = make(forward ? plan.input_layout() : plan.output_layout(), from);
   in.write([&](void* host) { load_npy(MPI_COMM_WORLD, arguments.input, in.layout(), from, host); });

@@ -10,6 +10,9 @@ add_subdirectory(collective)
 
 add_subdirectory(unit)
 add_subdirectory(mpi)
+if(REPENCIL_HAS_CUDA)
+  add_subdirectory(gpu)
+endif()
 
 # The environment that scripts/setup makes, or else a Python that has NumPy, SciPy and pytest.
 find_program(REPENCIL_TEST_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin NO_CACHE)

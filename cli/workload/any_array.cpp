@@ -4,7 +4,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <random>
+#include <thread>
 
 #include "workload/ranks.hpp"
 
@@ -33,6 +35,22 @@ void each_offset(const Layout& layout, const Box& box, Element element, Visit&& 
   } while (detail::next_cell(row, box, layout.order(), layout.axes() - 1));
 }
 
+constexpr int most_slabs = 16;
+
+/// Calls `visit(number, slab)` for parts of `box`. The host of a GPU has cores to spare for that.
+void each_slab(const Layout& layout, const Box& box, Device device,
+               const std::function<void(int, const Box&)>& visit) {
+  if (device == Device::cpu || layout.size() < (1 << 20)) return visit(0, box);
+  const std::int64_t axis = layout.order()[0];
+  std::vector<std::jthread> threads;
+  for (int number = 0; number < most_slabs; ++number) {
+    Box slab = box;
+    slab.lower[axis] = box.lower[axis] + box.extent(axis) * number / most_slabs;
+    slab.upper[axis] = box.lower[axis] + box.extent(axis) * (number + 1) / most_slabs;
+    if (!slab.empty()) threads.emplace_back(visit, number, slab);
+  }
+}
+
 }  // namespace
 
 Element float_element(bool single, bool complex) {
@@ -40,11 +58,15 @@ Element float_element(bool single, bool complex) {
 }
 
 std::shared_ptr<void> allocate(MPI_Comm comm, std::size_t bytes, Device device) {
-  require_memory(comm, static_cast<double>(bytes));
+  if (device == Device::cpu) require_memory(comm, static_cast<double>(bytes));
   std::shared_ptr<void> memory;
   together(comm, [&] {
-    if (device != Device::cpu)
-      throw Error(ErrorCode::unavailable, "this build has no support for device cuda");
+    if (device != Device::cpu) {
+      const Shape shape{std::max<std::int64_t>(bytes, 1)};
+      const auto owner = std::make_shared<Array<std::byte>>(Layout(shape, Box::whole(shape)), device);
+      memory = {owner, owner->data()};
+      return;
+    }
     memory.reset(std::malloc(std::max<std::size_t>(bytes, 1)), std::free);
     if (!memory) throw std::bad_alloc();
     std::memset(memory.get(), 0, bytes);  // The next check of free memory then counts these pages.
@@ -52,29 +74,61 @@ std::shared_ptr<void> allocate(MPI_Comm comm, std::size_t bytes, Device device) 
   return memory;
 }
 
-AnyArray::AnyArray(Layout layout, Element element, std::shared_ptr<void> memory)
-    : layout_(std::move(layout)), element_(element), memory_(std::move(memory)), buffer_{memory_.get()} {}
+AnyArray::AnyArray(Layout layout, Element element, std::shared_ptr<void> memory, Device device)
+    : layout_(std::move(layout)),
+      element_(element),
+      memory_(std::move(memory)),
+      device_(device),
+      buffer_{memory_.get()} {}
 
-void AnyArray::write(const std::function<void(void*)>& write) { write(memory_.get()); }
+void AnyArray::write(const std::function<void(void*)>& write) {
+  if (device_ == Device::cpu) return write(data());
+  const std::unique_ptr<std::byte[]> host(new std::byte[bytes()]());
+  write(host.get());
+  copy(data(), host.get(), bytes());
+}
 
-const void* AnyArray::read() const { return memory_.get(); }
+const void* AnyArray::read() const {
+  if (device_ == Device::cpu) return data();
+  if (!host_) host_.reset(new std::byte[bytes()]);
+  copy(host_.get(), data(), bytes());
+  return host_.get();
+}
 
-void AnyArray::copy_from(const AnyArray& other) { std::memcpy(memory_.get(), other.memory_.get(), bytes()); }
+void AnyArray::copy(void* to, const void* from, std::size_t count) const {
+  device_ == Device::cpu ? void(std::memcpy(to, from, count)) : gpu_copy(to, from, count);
+}
+
+void AnyArray::synchronize() const {
+  if (device_ != Device::cpu) gpu_synchronize();
+}
+
+void AnyArray::copy_from(const AnyArray& other) { copy(data(), other.data(), bytes()); }
 
 void AnyArray::fill(const Values& values) {
   write([&](void* host) {
     with_real(element_, [&]<class Real>(Real) {
-      each_offset(layout_, layout_.box(), element_, [&](const Index& cell, std::int64_t offset) {
-        const std::complex<double> value = values(cell);
-        Real* parts = static_cast<Real*>(host) + offset;
-        parts[0] = static_cast<Real>(value.real());
-        if (element_.complex) parts[1] = static_cast<Real>(value.imag());
+      each_slab(layout_, layout_.box(), device_, [&](int, const Box& slab) {
+        each_offset(layout_, slab, element_, [&](const Index& cell, std::int64_t offset) {
+          const std::complex<double> value = values(cell);
+          Real* parts = static_cast<Real*>(host) + offset;
+          parts[0] = static_cast<Real>(value.real());
+          if (element_.complex) parts[1] = static_cast<Real>(value.imag());
+        });
       });
     });
   });
 }
 
 void AnyArray::randomize() {
+  // A GPU doubles a first part of odd length, since it copies far faster than the host can draw.
+  const Shape first{999'983};
+  if (device_ != Device::cpu && layout_.size() > first[0]) {
+    as({first, Box::whole(first)}, element_).randomize();
+    for (std::size_t done = first[0] * element_.bytes; done < bytes(); done *= 2)
+      copy(static_cast<std::byte*>(data()) + done, data(), std::min(done, bytes() - done));
+    return;
+  }
   write([&](void* host) {
     with_real(element_, [&]<class Real>(Real) {
       const std::uint32_t seed = std::random_device()();
@@ -88,18 +142,24 @@ void AnyArray::randomize() {
 }
 
 double AnyArray::distance(MPI_Comm comm, const Values& expected) const {
-  double squares[2] = {0, 0};  // Of the difference, and of what is expected.
+  std::array<std::complex<double>, most_slabs>
+      sums{};  // The squares of the difference, and of what is expected.
   const void* host = read();
   with_real(element_, [&]<class Real>(Real) {
-    each_offset(layout_, layout_.ghosted_box(), element_, [&](const Index& cell, std::int64_t offset) {
-      const Real* parts = static_cast<const Real*>(host) + offset;
-      const std::complex<double> wanted = expected(cell);
-      squares[0] += std::norm(std::complex<double>(parts[0], element_.complex ? parts[1] : 0) - wanted);
-      squares[1] += std::norm(wanted);
+    each_slab(layout_, layout_.ghosted_box(), device_, [&](int number, const Box& slab) {
+      std::complex<double> sum;
+      each_offset(layout_, slab, element_, [&](const Index& cell, std::int64_t offset) {
+        const Real* parts = static_cast<const Real*>(host) + offset;
+        const std::complex<double> wanted = expected(cell);
+        const std::complex<double> found(parts[0], element_.complex ? parts[1] : 0);
+        sum += std::complex(std::norm(found - wanted), std::norm(wanted));
+      });
+      sums[number] = sum;
     });
   });
-  MPI_Allreduce(MPI_IN_PLACE, squares, 2, MPI_DOUBLE, MPI_SUM, comm);
-  const double ratio = std::sqrt(squares[0] / squares[1]);
+  std::complex<double> squares = std::reduce(sums.begin(), sums.end());
+  MPI_Allreduce(MPI_IN_PLACE, &squares, 2, MPI_DOUBLE, MPI_SUM, comm);
+  const double ratio = std::sqrt(squares.real() / squares.imag());
   return std::isnan(ratio) ? std::numeric_limits<double>::infinity() : ratio;
 }
 

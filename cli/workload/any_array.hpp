@@ -20,14 +20,15 @@ using Values = std::function<std::complex<double>(const Index&)>;
 
 class AnyArray {
  public:
-  AnyArray(Layout layout, Element element, std::shared_ptr<void> memory);
+  AnyArray(Layout layout, Element element, std::shared_ptr<void> memory, Device device = Device::cpu);
 
   const Layout& layout() const { return layout_; }
   Element element() const { return element_; }
   std::size_t bytes() const { return layout_.size() * element_.bytes; }
 
   /// The same memory as another array, for which it must be large enough.
-  AnyArray as(const Layout& layout, Element element) const { return {layout, element, memory_}; }
+  AnyArray as(const Layout& layout, Element element) const { return {layout, element, memory_, device_}; }
+  void* data() const { return memory_.get(); }
   /// As a plan takes it.
   operator Buffers() const { return {&buffer_, 1}; }
 
@@ -37,7 +38,7 @@ class AnyArray {
   const void* read() const;
   void copy_from(const AnyArray& other);
   /// Returns once the device has done all that it was given.
-  void synchronize() const {}
+  void synchronize() const;
 
   /// Sets the owned cells.
   void fill(const Values& values);
@@ -47,10 +48,14 @@ class AnyArray {
   double distance(MPI_Comm comm, const Values& expected) const;
 
  private:
+  void copy(void* to, const void* from, std::size_t count) const;
+
   Layout layout_;
   Element element_;
   std::shared_ptr<void> memory_;
+  Device device_;
   Buffer buffer_;
+  mutable std::shared_ptr<std::byte[]> host_;  // What `read` last fetched from a GPU.
 };
 
 }  // namespace repencil::cli

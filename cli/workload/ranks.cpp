@@ -1,6 +1,7 @@
 #include "workload/ranks.hpp"
 
 #include <repencil/communicator.hpp>
+#include <repencil/trace.hpp>
 
 #include <algorithm>
 #include <fstream>
@@ -78,6 +79,7 @@ std::vector<double> race(MPI_Comm comm, const std::vector<Contender>& contenders
     for (std::size_t i = 0; i < contenders.size(); ++i) {
       contenders[i].prepare();
       MPI_Barrier(comm);
+      const Range range(contenders[i].name);
       const double start = MPI_Wtime();
       contenders[i].run();
       const double seconds = slowest(comm, MPI_Wtime() - start);

@@ -14,15 +14,6 @@ void smooth_tile(const Tile* tile, void* /*context*/) {
   detail::run_on_tile<T, decltype(divide)>(tile, &divide);
 }
 
-double squared_wave_number(const Index& cell, const Shape& shape, const std::vector<Kind>& kinds) {
-  double sum = 0;
-  for (int axis = 0; axis < cell.size(); ++axis) {
-    const auto k = static_cast<double>(wave_number(kinds[axis], shape[axis], cell[axis]));
-    if (kinds[axis] != Kind::none) sum += k * k;
-  }
-  return sum;
-}
-
 Plan plan_that_fits(MPI_Comm comm, const Job& job) {
   const double share = static_cast<double>(job.shape.product() * job.input_element().bytes) / size_of(comm);
   if (job.options.device == Device::cpu) require_memory(comm, 2 * share);
@@ -39,6 +30,15 @@ Index slabs_along(int axis, int axes, MPI_Comm comm) {
 
 std::int64_t wave_number(Kind kind, std::int64_t n, std::int64_t i) {
   return kind == Kind::fft && 2 * i >= n ? i - n : i;
+}
+
+double squared_wave_number(const Index& cell, const Shape& shape, const std::vector<Kind>& kinds) {
+  double sum = 0;
+  for (int axis = 0; axis < cell.size(); ++axis) {
+    const auto k = static_cast<double>(wave_number(kinds[axis], shape[axis], cell[axis]));
+    if (kinds[axis] != Kind::none) sum += k * k;
+  }
+  return sum;
 }
 
 std::vector<Kind> kinds_by_axis(const std::vector<Kind>& kinds, int axes) {
@@ -84,7 +84,9 @@ Problem Job::problem(MPI_Comm comm) const {
       Layout::split(comm, shape, slabs_along(axes - 1, axes, comm), {.order = reversed})};
 }
 
-Operator smoothing(Element spectrum) {
+Operator smoothing(Element spectrum, Device device) {
+  if (device == Device::cuda)
+    return {.form = Operator::Form::expression, .expression = "value /= 1 + k.norm2()"};
   const bool single = spectrum.scalar == Scalar::float32;
   if (!spectrum.complex) return {.function = single ? smooth_tile<float> : smooth_tile<double>};
   return {.function = single ? smooth_tile<std::complex<float>> : smooth_tile<std::complex<double>>};
@@ -101,10 +103,11 @@ Workload::Workload(MPI_Comm comm, const Job& job, Memory memory)
 AnyArray Workload::make_array(const Layout& layout, Element element, Memory memory, std::size_t least_bytes) {
   const Shape bytes{
       std::max<std::int64_t>({layout.size() * element.bytes, static_cast<std::int64_t>(least_bytes), 1})};
-  if (memory == Memory::plain) return {layout, element, allocate(comm_, bytes[0], plan_.device())};
+  if (memory == Memory::plain)
+    return {layout, element, allocate(comm_, bytes[0], plan_.device()), plan_.device()};
   const auto owner =
       std::make_shared<Array<std::byte>>(plan_.allocate<std::byte>({bytes, Box::whole(bytes)}));
-  return {layout, element, {owner, owner->data()}};
+  return {layout, element, {owner, owner->data()}, plan_.device()};
 }
 
 void Workload::forward() {
@@ -125,7 +128,7 @@ double Workload::error() {
   const Product spectrum = job_.op == Op::transpose ? field : field.transformed(kinds, job_.transform.modes);
   const double first = output_.distance(comm_, std::cref(spectrum));
   if (job_.op == Op::apply) {
-    plan_.apply(input_, input_, smoothing(output_.element()));
+    plan_.apply(input_, input_, smoothing(output_.element(), plan_.device()));
     forward();
     return std::max(first, output_.distance(comm_, [&](const Index& k) {
       return spectrum(k) / (1 + squared_wave_number(k, job_.shape, kinds));
@@ -135,13 +138,14 @@ double Workload::error() {
   backward();
   output_.randomize();
   forward();
-  return std::max(first, output_.distance(comm_, std::cref(spectrum)));
+  const double gain = job_.transform.norm == Norm::none ? static_cast<double>(job_.shape.product()) : 1;
+  return std::max(first, output_.distance(comm_, [&](const Index& k) { return gain * spectrum(k); }));
 }
 
 Contender Workload::round_trip(const std::string& name) {
   const auto run = [this] {
     if (job_.op == Op::apply) {
-      plan_.apply(input_, result_, smoothing(output_.element()));
+      plan_.apply(input_, result_, smoothing(output_.element(), plan_.device()));
     } else {
       forward();
       backward();

@@ -22,6 +22,8 @@ Index slabs_along(int axis, int axes, MPI_Comm comm);
 
 /// Of entry `i` of the spectrum along an axis of length `n`.
 std::int64_t wave_number(Kind kind, std::int64_t n, std::int64_t i);
+/// Summed over the transformed axes.
+double squared_wave_number(const Index& cell, const Shape& shape, const std::vector<Kind>& kinds);
 
 struct Job {
   Op op = Op::fft;
@@ -45,7 +47,7 @@ struct Job {
 };
 
 /// Divides a tile of a spectrum by 1 + k^2.
-Operator smoothing(Element spectrum);
+Operator smoothing(Element spectrum, Device device = Device::cpu);
 
 class Workload {
  public:
@@ -61,7 +63,8 @@ class Workload {
   void forward();
   void backward();
 
-  /// The largest relative L2 error of a forward result, before and after a round trip.
+  /// The largest relative L2 error of a forward result, before and after a round trip. With
+  /// `Norm::none`, the kinds must be Fourier's.
   double error();
 
   /// Forward and backward, or one `apply`, on fresh random data.

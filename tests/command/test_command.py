@@ -232,3 +232,34 @@ def test_tune_draws_a_progress_bar_on_a_terminal():
     subprocess.run([os.environ["TEST_PROGRAM"], "tune", "--shape", "8x8"], stderr=terminal, check=True)
     os.close(terminal)
     assert b"100%" in os.read(screen, 1 << 16)
+
+
+def test_a_trace_holds_the_nested_ranges_of_all_ranks_of_the_last_run(monkeypatch):
+    monkeypatch.setenv("REPENCIL_TRACE", "the trace.json")
+    for ranks in (3, 2):
+        output("bench", "--shape", "8x8x8", "--effort", "measure", ranks=ranks)
+    with open("the trace.json") as file:
+        events = json.load(file)
+    assert {event["pid"] for event in events} == {0, 1}
+    own = [event for event in events if event["pid"] == 1]
+    names = {event["name"].split(":")[0] for event in own}
+    assert names >= {"plan", "tune", "stage", "exchange", "tear-down", "repencil"}
+    stage, turn = (
+        [event for event in own if event["name"].startswith(word)][-1] for word in ("stage", "repencil")
+    )
+    assert turn["ts"] <= stage["ts"] <= turn["ts"] + turn["dur"]
+
+
+def test_a_trace_that_cannot_be_written_is_refused(monkeypatch):
+    monkeypatch.setenv("REPENCIL_TRACE", "absent/trace.json")
+    result = run("bench", "--shape", "8x8")
+    assert (result.returncode, result.stderr.count("absent/trace.json")) == (2, 1)
+
+
+def test_device_cuda_works_or_says_what_is_missing():
+    if json.loads(output("info", "--json"))["devices"][1]["found"]:
+        array = noise((7, 6, 5))
+        assert_close(process("transform", array, "--device", "cuda", ranks=2), scipy.fft.rfftn(array))
+    else:
+        result = run("bench", "--shape", "8x8", "--device", "cuda")
+        assert (result.returncode, result.stderr.count("device cuda is unavailable")) == (2, 1)

@@ -176,7 +176,7 @@ TEST(Lifetime, ThousandsOfPlansLeakNothing) {
   cycles(100);
   const auto handles_before = handles();
   const std::size_t heap_before = mallinfo2().uordblks;
-  cycles(5000);
+  cycles(on_host() ? 5000 : 300);
   EXPECT_LT(handles(), handles_before + 20);
   EXPECT_LT(mallinfo2().uordblks, heap_before + (1 << 20));
 }

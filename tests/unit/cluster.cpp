@@ -17,6 +17,7 @@ Cluster::Cluster(const std::vector<Problem>& problems, const Options& given, boo
   const Options options = with_variables(given);
   Choice choice = estimated_choice(options);
   choice.pencils = pencils;
+  if (make_gpu) choice.padded = choice.guarded = false;
   Job all;
   for (const Problem& problem : problems) {
     const Job job = make_job(problem);
@@ -29,7 +30,7 @@ Cluster::Cluster(const std::vector<Problem>& problems, const Options& given, boo
     std::tie(job.inputs, job.outputs, job.nodes) = std::tie(all.inputs, all.outputs, all.nodes);
     Rank& rank = ranks_[number];
     rank.schedule = build(job, choice, number);
-    rank.executor = make_cpu_executor(options);
+    rank.executor = make_gpu ? make_gpu() : make_cpu_executor(options);
     rank.addresses.resize(rank.schedule.buffers);
     for (const auto& [name, mapped] : transports_of(rank.schedule)) {
       const Arena arena(rank.schedule, name, !mapped);
@@ -62,13 +63,15 @@ std::byte* Cluster::destination(int sender, int exchange, const Message& message
 }
 
 void Cluster::run(Operation operation, Variant variant, const Arrays& in, const Arrays& out,
-                  const Operator* op) {
+                  const Operator* op, const Arrays& multipliers) {
   for (int number = 0; number < std::ssize(ranks_); ++number) {
     Rank& rank = ranks_[number];
     for (int field = 0; field < rank.schedule.fields; ++field) {
       rank.addresses[rank.schedule.input_buffer(field)] = static_cast<std::byte*>(in(number, field));
       rank.addresses[rank.schedule.output_buffer(field)] = static_cast<std::byte*>(out(number, field));
     }
+    if (multipliers)
+      rank.addresses[rank.schedule.multiplier_buffer()] = static_cast<std::byte*>(multipliers(number, 0));
     for (const auto& [peer, buffer] : rank.schedule.peer_outputs)
       rank.addresses[buffer] = static_cast<std::byte*>(out(peer, 0));
   }

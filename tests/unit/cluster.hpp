@@ -11,6 +11,9 @@ namespace repencil::test {
 
 class Cluster {
  public:
+  /// If set, gives the executor of a GPU in place of the CPU's.
+  static inline std::function<std::unique_ptr<core::Executor>()> make_gpu;
+
   /// `problems` has one entry for each rank.
   Cluster(const std::vector<Problem>& problems, const Options& options, bool pencils = false);
 
@@ -19,7 +22,7 @@ class Cluster {
   /// `in` and `out` give the address of a rank's field.
   using Arrays = std::function<void*(int rank, int field)>;
   void run(core::Operation operation, core::Variant variant, const Arrays& in, const Arrays& out,
-           const Operator* op = nullptr);
+           const Operator* op = nullptr, const Arrays& multipliers = {});
 
  private:
   struct Rank {

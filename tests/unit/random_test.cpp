@@ -9,7 +9,9 @@
 
 #include "base/text.hpp"
 #include "cluster.hpp"
+#include "cuda/engines.hpp"
 #include "definitions.hpp"
+#include "emulator.hpp"
 
 namespace repencil::test {
 namespace {
@@ -91,16 +93,17 @@ class Draw {
   std::mt19937_64 random_;
 };
 
-/// Every field of every rank, as raw bytes that start at an odd address.
+/// Every field of every rank, as raw bytes that start at an odd address unless a GPU needs better.
 class Arrays {
  public:
   static constexpr std::byte untouched{0x7f};
+  static inline int shift = 1;
 
   Arrays(int ranks, int fields, const std::function<int64_t(int)>& bytes) : fields_(fields) {
-    for (int i = 0; i < ranks * fields; ++i) memory_.emplace_back(bytes(i / fields) + 1, untouched);
+    for (int i = 0; i < ranks * fields; ++i) memory_.emplace_back(bytes(i / fields) + shift, untouched);
   }
 
-  std::byte* at(int rank, int field) { return memory_[rank * fields_ + field].data() + 1; }
+  std::byte* at(int rank, int field) { return memory_[rank * fields_ + field].data() + shift; }
   operator Cluster::Arrays() {
     return [this](int rank, int field) { return at(rank, field); };
   }
@@ -111,7 +114,7 @@ class Arrays {
   std::vector<std::vector<std::byte>> memory_;
 };
 
-void for_seeds(int usual_cases, void (*test)(Draw&)) {
+void for_seeds(int usual_cases, const std::function<void(Draw&)>& test) {
   const char* first = std::getenv("TEST_SEED");
   const char* cases = std::getenv("TEST_CASES");
   const int start = first != nullptr ? std::stoi(first) : 0;
@@ -259,21 +262,35 @@ class TransformCase {
     auto weigh = [&](const Mode& mode, auto& value) -> decltype(void(value *= Real{})) {
       value *= weight(mode.numbers);
     };
-    for (Dense& one : spectrum) {
-      each_cell(Box::whole(one.shape), [&](const Index& cell) {
-        Index numbers = cell;
-        for (int axis = 0; axis < cell.size(); ++axis) {
-          if (transform_.kinds[axis] == Kind::fft)
-            numbers[axis] = std::min(cell[axis], one.shape[axis] - cell[axis]);
-        }
-        one[cell] *= weight(numbers);
-      });
-    }
+    const auto weight_at = [&](Index cell) {
+      for (int axis = 0; axis < cell.size(); ++axis) {
+        if (transform_.kinds[axis] == Kind::fft)
+          cell[axis] = std::min(cell[axis], spectrum[0].shape[axis] - cell[axis]);
+      }
+      return weight(cell);
+    };
+    for (Dense& one : spectrum)
+      each_cell(Box::whole(one.shape), [&](const Index& cell) { one[cell] *= weight_at(cell); });
     using Weigh = decltype(weigh);
     const Operator op{.function = elements_[1].complex ? detail::run_on_tile<std::complex<Real>, Weigh>
                                                        : detail::run_on_tile<Real, Weigh>,
                       .context = &weigh};
-    expect_close(run(Operation::apply, field, &op), run(Operation::backward, spectrum), "apply");
+    const std::vector<Dense> weighed = run(Operation::backward, spectrum);
+    expect_close(run(Operation::apply, field, &op), weighed, "apply");
+
+    const int parts = elements_[1].complex ? draw_.number(1, 2) : 1;
+    std::vector<std::vector<Real>> factors;
+    for (int rank = 0; rank < ranks_; ++rank) {
+      const Layout& own = cluster_->schedule(rank).operator_layout;
+      factors.emplace_back(parts * own.size());
+      each_cell(own.box(),
+                [&](const Index& cell) { factors[rank][parts * own.offset(cell)] = weight_at(cell); });
+    }
+    const Operator multiplier{parts == 1 ? Operator::Form::real_multiplier
+                                         : Operator::Form::complex_multiplier};
+    expect_close(
+        run(Operation::apply, field, &multiplier, [&](int rank, int) { return factors[rank].data(); }),
+        weighed, "a multiplier");
   }
 
  private:
@@ -301,7 +318,8 @@ class TransformCase {
     }
   }
 
-  std::vector<Dense> run(Operation operation, std::vector<Dense> given, const Operator* op = nullptr) {
+  std::vector<Dense> run(Operation operation, std::vector<Dense> given, const Operator* op = nullptr,
+                         const Cluster::Arrays& multipliers = {}) {
     const int from = operation == Operation::backward ? 1 : 0;
     const int to = operation == Operation::forward ? 1 : 0;
     const Arrays blank(ranks_, transform_.fields, [&](int rank) {
@@ -316,7 +334,8 @@ class TransformCase {
     });
     const Arrays before = in;
     const bool in_place = draw_.one_in(3);
-    cluster_->run(operation, in_place ? Variant::in_place : Variant::separate, in, in_place ? in : other, op);
+    cluster_->run(operation, in_place ? Variant::in_place : Variant::separate, in, in_place ? in : other, op,
+                  multipliers);
     std::vector<Dense> result(transform_.fields, Dense{layout(0, to).shape()});
     each_value(in_place ? in : other, to, result, [&](std::byte* at, Exact& value) {
       std::array<Real, 2> parts{};
@@ -352,12 +371,68 @@ class TransformCase {
   std::optional<Cluster> cluster_;
 };
 
+void transform(Draw& draw) {
+  draw.one_in(2) ? TransformCase<float>(draw).check() : TransformCase<double>(draw).check();
+}
+
 TEST(Random, RedistributionsMoveEveryCellAndNothingElse) { for_seeds(1500, redistribution); }
 TEST(Random, HalosFillAndAddExactlyTheMirroredCells) { for_seeds(600, halo); }
-TEST(Random, TransformsEqualTheirDefiningSums) {
-  for_seeds(1500, [](Draw& draw) {
-    draw.one_in(2) ? TransformCase<float>(draw).check() : TransformCase<double>(draw).check();
-  });
+TEST(Random, TransformsEqualTheirDefiningSums) { for_seeds(1500, transform); }
+
+class GpuKernels : public testing::Test {
+ protected:
+  void TearDown() override {
+    Cluster::make_gpu = nullptr;
+    Arrays::shift = 1;
+  }
+
+  static void emulate(int cases, void (*test)(Draw&), int least_shift) {
+    for_seeds(cases, [=](Draw& draw) {
+      const std::vector<Feature> shapes = core::gpu::kernel_shapes();
+      const core::Choice choice{.engine = draw.one_in(3) ? "cufft" : "fused",
+                                .kernel = shapes[draw.number(0, std::ssize(shapes) - 1)].name};
+      const bool by_lines = draw.one_in(3);
+      Cluster::make_gpu = [=] { return make_emulator(core::gpu::fused_shape(choice), by_lines); };
+      Arrays::shift = draw.one_in(3) ? least_shift : 16;
+      test(draw);
+    });
+  }
+};
+
+TEST_F(GpuKernels, RedistributionsMoveEveryCellAndNothingElse) { emulate(200, redistribution, 1); }
+TEST_F(GpuKernels, HalosFillAndAddExactlyTheMirroredCells) { emulate(40, halo, 8); }
+TEST_F(GpuKernels, TransformsEqualTheirDefiningSums) { emulate(150, transform, 8); }
+
+TEST_F(GpuKernels, LongLinesEqualTheCpus) {
+  for (const int length : {256, 360, 384, 512, 1000, 1536, 2401, 3125, 4096}) {
+    for (const Kind kind : {Kind::fft, Kind::dct2}) {
+      const FftProblem problem{Element::of<std::complex<double>>(),
+                               Element::of<std::complex<double>>(),
+                               Shape{length, 5},
+                               {{kind, Kind::none}}};
+      Draw draw(length);
+      std::vector<double> in(10 * length);
+      for (double& value : in) value = draw.number(-99, 99);
+      const auto spectrum = [&] {
+        std::vector<double> out(in.size());
+        Cluster({problem}, {})
+            .run(
+                Operation::forward, Variant::separate, [&](int, int) { return in.data(); },
+                [&](int, int) { return out.data(); });
+        return out;
+      };
+      Cluster::make_gpu = nullptr;
+      const std::vector<double> expected = spectrum();
+      for (const Feature& shape : core::gpu::kernel_shapes()) {
+        Cluster::make_gpu = [&] {
+          return make_emulator(core::gpu::fused_shape({.engine = "fused", .kernel = shape.name}));
+        };
+        const std::vector<double> got = spectrum();
+        for (std::size_t i = 0; i < got.size(); ++i)
+          ASSERT_NEAR(got[i], expected[i], 2e-11) << length << ' ' << shape.name;
+      }
+    }
+  }
 }
 
 }  // namespace
