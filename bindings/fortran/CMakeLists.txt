@@ -1,5 +1,6 @@
 add_library(repencil_fortran SHARED descriptors.c repencil.f90 repencil_arrays.f90 repencil_base.f90 repencil_c.f90
-            repencil_collectives.f90 repencil_layouts.f90 repencil_operators.f90 repencil_plans.f90)
+            repencil_collectives.f90 repencil_layouts.f90 repencil_operators.f90 repencil_plans.f90
+            repencil_system.f90)
 add_library(repencil::fortran ALIAS repencil_fortran)
 set_target_properties(repencil_fortran PROPERTIES EXPORT_NAME fortran LINKER_LANGUAGE Fortran C_VISIBILITY_PRESET hidden
                       Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/modules VERSION ${PROJECT_VERSION}

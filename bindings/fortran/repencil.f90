@@ -3,6 +3,7 @@ module repencil
   use repencil_arrays
   use repencil_collectives
   use repencil_plans
+  use repencil_system
   implicit none
   private
 
@@ -10,7 +11,8 @@ module repencil
   public :: rp_operator_failed, rp_external
   public :: rp_int32, rp_int64, rp_logical, rp_real32, rp_real64, rp_complex32, rp_complex64, rp_type_of
   public :: rp_array, rp_field, rp_in_place, rp_options, rp_progress, rp_request, rp_wait, rp_test, rp_free
-  public :: rp_layout, rp_split, rp_cartesian, rp_system_info
+  public :: rp_layout, rp_split, rp_cartesian
+  public :: rp_system_info, rp_select_gpu, rp_gpu_copy, rp_gpu_synchronize, rp_range_push, rp_range_pop
 
   public :: rp_plan, rp_plan_fft, rp_plan_redistribution, rp_plan_halo, rp_close, rp_allocate, rp_deallocate
   public :: rp_input_layout, rp_output_layout, rp_operator_layout, rp_wave_numbers, rp_report, rp_plan_report

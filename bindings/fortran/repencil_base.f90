@@ -225,12 +225,4 @@ contains
     done = flag /= 0
   end subroutine
 
-  !> Version, MPI, instruction sets, devices and transports, as JSON.
-  function rp_system_info() result(json)
-    character(:), allocatable :: json
-    type(c_ptr) :: text
-    call finish(repencil_system_info(text))
-    json = from_c(text)
-  end function
-
 end module

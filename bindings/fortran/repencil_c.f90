@@ -333,5 +333,27 @@ module repencil_c
       import
       type(c_ptr) :: json
     end function
+    integer(c_int) function repencil_select_gpu(comm, gpu) bind(c)
+      import
+      integer(c_intptr_t), value :: comm
+      integer(c_int), optional :: gpu
+    end function
+    integer(c_int) function repencil_gpu_copy(to, from, bytes, stream) bind(c)
+      import
+      type(c_ptr), value :: to, from, stream
+      integer(c_size_t), value :: bytes
+    end function
+    integer(c_int) function repencil_gpu_synchronize(stream) bind(c)
+      import
+      type(c_ptr), value :: stream
+    end function
+    integer(c_int) function repencil_range_push(message, colour) bind(c)
+      import
+      character(kind=c_char), intent(in) :: message(*)
+      integer(c_int32_t), value :: colour
+    end function
+    integer(c_int) function repencil_range_pop() bind(c)
+      import
+    end function
   end interface
 end module

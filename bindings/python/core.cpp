@@ -8,6 +8,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <repencil/repencil.h>
 #include <repencil/json.hpp>
 #include <repencil/npy.hpp>
 #include <repencil/repencil.hpp>
@@ -358,6 +359,11 @@ NB_MODULE(_core, m) {
     MPI_Get_library_version(version.data(), &length);
     return std::pair(std::string(version.data()), sizeof(MPI_Comm));
   });
+  m.def(
+      "select_gpu", [](int comm) { return select_gpu(MPI_Comm_f2c(comm)); }, Unlocked());
+  m.def("push_range",
+        [](const char* message, std::uint32_t colour) { repencil_range_push(message, colour); });
+  m.def("pop_range", [] { repencil_range_pop(); });
   m.attr("version") = REPENCIL_VERSION;
   bind_layouts(m);
   bind_plans(m);

@@ -354,6 +354,20 @@ REPENCIL_API repencil_status repencil_broadcast(const repencil_comm* comm, repen
 REPENCIL_API repencil_status repencil_allreduce(const repencil_comm* comm, repencil_type type, const void* in,
                                                 void* out, int64_t count, repencil_reduction reduction);
 
+/* GPUs and trace ranges */
+
+/* Makes a GPU current by this rank's place on its node, and gives its number unless `gpu` is null.
+ * Collective. */
+REPENCIL_API repencil_status repencil_select_gpu(MPI_Comm comm, int* gpu);
+/* Copies to, from or on the GPU, after the work on `stream`, and returns when that is done. */
+REPENCIL_API repencil_status repencil_gpu_copy(void* to, const void* from, size_t bytes, void* stream);
+REPENCIL_API repencil_status repencil_gpu_synchronize(void* stream);
+
+/* Opens a range of the caller's own in the trace, with the colour 0xRRGGBB; and closes this thread's latest.
+ */
+REPENCIL_API repencil_status repencil_range_push(const char* message, uint32_t colour);
+REPENCIL_API repencil_status repencil_range_pop(void);
+
 /* This build and machine */
 
 /* Version, MPI, instruction sets, devices and transports, as JSON; valid until this thread asks again. */

@@ -6,4 +6,4 @@ set_property(SOURCE reproducible.cpp DIRECTORY .. PROPERTY COMPILE_OPTIONS $<$<C
 
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(repencil_core PRIVATE nlohmann_json::nlohmann_json)
-target_sources(repencil_core PRIVATE json.cpp c/arrays.cpp c/collectives.cpp c/convert.cpp c/plans.cpp)
+target_sources(repencil_core PRIVATE json.cpp c/arrays.cpp c/collectives.cpp c/convert.cpp c/plans.cpp c/system.cpp)

@@ -240,7 +240,10 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  OK(repencil_range_push("transforms", 0xff0000));
   transforms();
+  OK(repencil_range_pop());
+  FAILS(repencil_range_pop(), REPENCIL_MISUSE, "no open range");
   bad_plans();
   moves();
   collectives();

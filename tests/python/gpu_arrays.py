@@ -84,4 +84,5 @@ if __name__ == "__main__":
     has_gpu = any(device["name"] == "cuda" and device["found"] for device in rp.system_info()["devices"])
     if not has_gpu or not (find_spec("cupy") or find_spec("torch")):
         sys.exit(77)
+    rp.select_gpu()
     sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", __file__]))

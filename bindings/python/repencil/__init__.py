@@ -1,8 +1,5 @@
 """Moves and transforms arrays that are spread over MPI ranks."""
 
-import json
-from typing import Any
-
 from . import _core
 from ._arrays import (
     NpyInfo,
@@ -29,6 +26,7 @@ from ._errors import (
 from ._layout import Layout
 from ._plans import Fft, Halo, Plan, Redistribution
 from ._request import Request
+from ._system import select_gpu, system_info, trace_range
 
 __version__ = _core.version
 __all__ = [
@@ -57,10 +55,7 @@ __all__ = [
     "reproducible_sum",
     "save_npy",
     "scatter_array",
+    "select_gpu",
     "system_info",
+    "trace_range",
 ]
-
-
-def system_info() -> dict[str, Any]:
-    """What `repencil info` prints: version, MPI, instruction sets, devices and transports."""
-    return dict(json.loads(_core.system_info()))

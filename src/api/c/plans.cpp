@@ -285,11 +285,3 @@ repencil_status repencil_allocate(repencil_plan* plan, size_t bytes, void** memo
 repencil_status repencil_deallocate(repencil_plan* plan, void* memory) {
   return guarded([&] { needed(plan, "the plan").plan.deallocate(memory); });
 }
-
-repencil_status repencil_system_info(const char** json) {
-  thread_local std::string text;
-  return guarded([&] {
-    text = json_text(system_info());
-    needed(json, "the pointer for the text") = text.c_str();
-  });
-}
