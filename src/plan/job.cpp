@@ -10,6 +10,7 @@
 namespace repencil::core {
 namespace {
 
+constexpr int max_periods = 64;
 constexpr int max_fields = 4096;
 constexpr std::int64_t max_element_bytes = 1 << 20;
 
@@ -81,6 +82,10 @@ void describe(Job& job, const HaloProblem& problem) {
           "periodic has {} entries, but the array has {} axes", periodic.size(), job.axes());
   for (int axis = 0; axis < job.axes() && !periodic.empty(); ++axis) {
     job.periodic[axis] = periodic[periodic.size() == 1 ? 0 : axis];
+    const std::int64_t ghosts = problem.layout.ghosts()[axis];
+    require(
+        !job.periodic[axis] || problem.layout.box().empty() || ghosts <= max_periods * job.input_shape[axis],
+        "the {} ghosts of periodic axis {} are more than {} times its length", ghosts, axis, max_periods);
   }
 }
 

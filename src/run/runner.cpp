@@ -66,9 +66,9 @@ void Runner::bind(const Buffers& in, const Buffers& out) {
 }
 
 void Runner::start(Operation operation, const Buffers& in, const Buffers& out, const Operator* op) {
+  require_idle();  // Before the lock, which is held while an operator runs and might call its own plan.
   {
     const std::lock_guard lock(mutex_);
-    require_idle();
     operation_ = operation;
     operator_ = op;
     program_ = &machine_.schedule.program(operation);

@@ -90,6 +90,34 @@ TEST(Accuracy, IsWithinTwiceFftwsErrorOrTwoEpsilon) {
   }
 }
 
+TEST(Large, TransformsEqualFftwAtEveryAlignment) {
+  const Element element = Element::of<std::complex<double>>();
+  std::mt19937 random(2);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  for (const int last : {64, 65}) {
+    const Shape shape{70, 72, last};
+    Values<double> input(shape.product());
+    for (auto& value : input) value = {uniform(random), uniform(random)};
+    Values<double> theirs = input;
+    auto* first = reinterpret_cast<fftw_complex*>(theirs.data());
+    fftw_plan plan = fftw_plan_dft_3d(70, 72, last, first, first, FFTW_FORWARD, FFTW_ESTIMATE);
+    fftw_execute(plan);
+    fftw_destroy_plan(plan);
+    for (const std::string& simd : core::instruction_sets({})) {
+      Cluster cluster({FftProblem{element, element, shape, {}}}, {.tile_bytes = 1 << 20, .simd = simd});
+      Values<double> ours(input.size() + 3);
+      for (int skew = 0; skew < 4; ++skew) {
+        cluster.run(
+            core::Operation::forward, core::Variant::separate, [&](int, int) { return input.data(); },
+            [&](int, int) { return &ours[skew]; });
+        const auto close = [](auto a, auto b) { return std::norm(a - b) < 1e-22; };
+        EXPECT_TRUE(std::equal(theirs.begin(), theirs.end(), &ours[skew], close))
+            << simd << ", skew " << skew;
+      }
+    }
+  }
+}
+
 TEST(Accuracy, ANanStaysInItsOwnLine) {
   for (const Kind kind : {Kind::dct1, Kind::dct2, Kind::dct4, Kind::dst3}) {
     constexpr std::size_t lines = 19;

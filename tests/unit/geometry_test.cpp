@@ -5,6 +5,7 @@
 #include <repencil/report.hpp>
 
 #include "geometry/partition.hpp"
+#include "plan/build.hpp"
 
 namespace repencil::test {
 namespace {
@@ -41,6 +42,25 @@ TEST(Geometry, FaultyLayoutsAreNamed) {
   expect_refused([&] { Layout({4, 4}, box, {.order = {0, 0}}).validate(); }, "each axis");
   expect_refused([&] { Layout({4, 4}, box, {.strides = {3, 1}}).validate(); }, "share memory");
   expect_refused([&] { Layout({4, 4}, box, {.ghosts = {1}}).validate(); }, "an entry for each");
+}
+
+TEST(Geometry, GhostsOfManyPeriodsAreRefused) {
+  const Layout layout({2}, {{0}, {2}}, {.ghosts = {1000000000}});
+  expect_refused(
+      [&] {
+        core::make_job(HaloProblem{Element::of<char>(), layout, {.periodic = {true}}});
+      },
+      "64 times");
+}
+
+TEST(Geometry, TheScaleOfAHugeTransformDoesNotOverflow) {
+  const Element element = Element::of<std::complex<float>>();
+  core::Job job = core::make_job(FftProblem{element, element, Shape{1536, 1536, 1536}, {}});
+  job.nodes = {0, 0};
+  const core::Way way{"shared", "p2p"};
+  const core::Schedule schedule = core::build(job, {.ways = {{{way}, {way}}}}, 0);
+  EXPECT_EQ(schedule.program(core::Operation::backward).stages.back().transforms.back().scale,
+            1 / 3623878656.0);
 }
 
 TEST(Geometry, AGapIsNamedByACell) {

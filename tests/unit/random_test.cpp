@@ -31,12 +31,16 @@ void each_cell(const Box& box, Visit visit) {
 
 class Draw {
  public:
-  explicit Draw(int seed) : random_(seed) {}
+  /// Large arrays outgrow the cache, and so take the paths that fetch ahead and stream.
+  Draw(int seed, bool large) : random_(seed), large_(large) {}
+
+  int ranks() { return large_ ? number(1, 2) : number(1, 8); }
 
   int number(int64_t least, int64_t most) { return static_cast<int>(least + random_() % (most - least + 1)); }
   bool one_in(int n) { return number(1, n) == 1; }
 
   Shape shape() {
+    if (large_) return {number(26, 32), number(26, 32), number(26, 32), one_in(2) ? 32 : number(33, 40)};
     const int axes = one_in(8) ? number(5, max_axes) : number(1, 4);
     const int most = std::array{150, 44, 20, 8, 4, 3, 3, 2}[axes - 1];
     Shape result;
@@ -63,7 +67,8 @@ class Draw {
     }
     std::shuffle(boxes.begin(), boxes.end(), random_);
     std::vector<Layout> result;
-    Storage shared = storage(shape.size(), most_ghosts);
+    result.reserve(ranks);
+    const Storage shared = storage(shape.size(), most_ghosts);
     for (const Box& box : boxes)
       result.emplace_back(shape, box, one_in(4) ? storage(shape.size(), most_ghosts) : shared);
     return result;
@@ -91,44 +96,58 @@ class Draw {
   }
 
   std::mt19937_64 random_;
+  bool large_;
 };
 
-/// Every field of every rank, as raw bytes that start at an odd address unless a GPU needs better.
+/// Every field of every rank, as raw bytes that start at a cache line, 16 bytes past one, or `least_skew`
+/// past.
 class Arrays {
  public:
   static constexpr std::byte untouched{0x7f};
-  static inline int shift = 1;
+  static inline int least_skew = 1;
 
-  Arrays(int ranks, int fields, const std::function<int64_t(int)>& bytes) : fields_(fields) {
-    for (int i = 0; i < ranks * fields; ++i) memory_.emplace_back(bytes(i / fields) + shift, untouched);
+  Arrays(Draw& draw, int ranks, int fields, const std::function<int64_t(int)>& bytes)
+      : fields_(fields), skew_(std::array{0, 16, least_skew}[draw.number(0, 2)]) {
+    CacheLine blank;
+    blank.bytes.fill(untouched);
+    for (int i = 0; i < ranks * fields; ++i)
+      memory_.emplace_back(bytes(i / fields) / sizeof blank + 2, blank);
   }
 
-  std::byte* at(int rank, int field) { return memory_[rank * fields_ + field].data() + shift; }
+  std::byte* at(int rank, int field) {
+    return reinterpret_cast<std::byte*>(memory_[rank * fields_ + field].data()) + skew_;
+  }
   operator Cluster::Arrays() {
     return [this](int rank, int field) { return at(rank, field); };
   }
   bool operator==(const Arrays&) const = default;
 
  private:
+  struct alignas(64) CacheLine {
+    std::array<std::byte, 64> bytes;
+    bool operator==(const CacheLine&) const = default;
+  };
+
   int fields_;
-  std::vector<std::vector<std::byte>> memory_;
+  int skew_;
+  std::vector<std::vector<CacheLine>> memory_;
 };
 
-void for_seeds(int usual_cases, const std::function<void(Draw&)>& test) {
+void for_seeds(int usual_cases, const std::function<void(Draw&)>& test, bool large = false) {
   const char* first = std::getenv("TEST_SEED");
   const char* cases = std::getenv("TEST_CASES");
   const int start = first != nullptr ? std::stoi(first) : 0;
   const int count = cases != nullptr ? std::stoi(cases) : usual_cases;
   for (int seed = start; seed < start + count && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("replay with TEST_SEED={} TEST_CASES=1", seed));
-    Draw draw(seed);
+    Draw draw(seed, large);
     EXPECT_NO_THROW(test(draw));
   }
 }
 
 void redistribution(Draw& draw) {
   const Shape shape = draw.shape();
-  const int ranks = draw.number(1, 8);
+  const int ranks = draw.ranks();
   const int fields = draw.one_in(3) ? 3 : 1;
   const Element element{std::array{1, 2, 3, 4, 8, 16, 24}[draw.number(0, 6)]};
   const std::array layouts{draw.layouts(shape, ranks, 1), draw.layouts(shape, ranks, 1)};
@@ -137,11 +156,9 @@ void redistribution(Draw& draw) {
     problems[rank] = RedistributionProblem{element, layouts[0][rank], layouts[1][rank], fields};
   Cluster cluster(problems, draw.options());
 
-  const auto blank = [&] {
-    return Arrays(ranks, fields, [&](int rank) {
-      return element.bytes * std::max(layouts[0][rank].size(), layouts[1][rank].size());
-    });
-  };
+  const Arrays blank(draw, ranks, fields, [&](int rank) {
+    return element.bytes * std::max(layouts[0][rank].size(), layouts[1][rank].size());
+  });
   const auto fill = [&](Arrays arrays, int side) {
     for (int i = 0; i < ranks * fields; ++i) {
       const Layout& layout = layouts[side][i / fields];
@@ -156,18 +173,18 @@ void redistribution(Draw& draw) {
   };
   const int from = draw.number(0, 1);
   const auto variant = static_cast<Variant>(draw.number(0, 2));
-  Arrays in = fill(blank(), from);
-  Arrays other = blank();
+  Arrays in = fill(blank, from);
+  Arrays other = blank;
   Arrays& out = variant == Variant::in_place ? in : other;
   const Arrays expected = fill(out, 1 - from);
   cluster.run(from == 0 ? Operation::forward : Operation::backward, variant, in, out);
   EXPECT_TRUE(out == expected);
-  EXPECT_TRUE(&in == &out || in == fill(blank(), from));
+  EXPECT_TRUE(&in == &out || in == fill(blank, from));
 }
 
 void halo(Draw& draw) {
   const Shape shape = draw.shape();
-  const int ranks = draw.number(1, 8);
+  const int ranks = draw.ranks();
   Boundary boundary{{}, draw.one_in(2), draw.one_in(3) ? 2 : 1};
   for (int axis = 0; axis < shape.size(); ++axis) boundary.periodic.push_back(draw.one_in(2));
   const std::vector<Layout> layouts = draw.layouts(shape, ranks, draw.number(1, 4));
@@ -209,7 +226,7 @@ void halo(Draw& draw) {
 template <class Real>
 class TransformCase {
  public:
-  explicit TransformCase(Draw& draw) : draw_(draw), shape_(draw.shape()), ranks_(draw.number(1, 8)) {
+  explicit TransformCase(Draw& draw) : draw_(draw), shape_(draw.shape()), ranks_(draw.ranks()) {
     const bool complex = draw.one_in(2);
     const int real_axis = complex || draw.one_in(3) ? -1 : draw.number(0, shape_.size() - 1);
     Shape spectrum_shape;
@@ -322,7 +339,7 @@ class TransformCase {
                          const Cluster::Arrays& multipliers = {}) {
     const int from = operation == Operation::backward ? 1 : 0;
     const int to = operation == Operation::forward ? 1 : 0;
-    const Arrays blank(ranks_, transform_.fields, [&](int rank) {
+    const Arrays blank(draw_, ranks_, transform_.fields, [&](int rank) {
       return std::max(layout(rank, 0).size() * elements_[0].bytes,
                       layout(rank, 1).size() * elements_[1].bytes);
     });
@@ -376,6 +393,7 @@ void transform(Draw& draw) {
 }
 
 TEST(Random, RedistributionsMoveEveryCellAndNothingElse) { for_seeds(1500, redistribution); }
+TEST(Large, RedistributionsMoveEveryCellAndNothingElse) { for_seeds(14, redistribution, true); }
 TEST(Random, HalosFillAndAddExactlyTheMirroredCells) { for_seeds(600, halo); }
 TEST(Random, TransformsEqualTheirDefiningSums) { for_seeds(1500, transform); }
 
@@ -383,17 +401,17 @@ class GpuKernels : public testing::Test {
  protected:
   void TearDown() override {
     Cluster::make_gpu = nullptr;
-    Arrays::shift = 1;
+    Arrays::least_skew = 1;
   }
 
-  static void emulate(int cases, void (*test)(Draw&), int least_shift) {
+  static void emulate(int cases, void (*test)(Draw&), int least_skew) {
     for_seeds(cases, [=](Draw& draw) {
       const std::vector<Feature> shapes = core::gpu::kernel_shapes();
       const core::Choice choice{.engine = draw.one_in(3) ? "cufft" : "fused",
                                 .kernel = shapes[draw.number(0, std::ssize(shapes) - 1)].name};
       const bool by_lines = draw.one_in(3);
       Cluster::make_gpu = [=] { return make_emulator(core::gpu::fused_shape(choice), by_lines); };
-      Arrays::shift = draw.one_in(3) ? least_shift : 16;
+      Arrays::least_skew = least_skew;
       test(draw);
     });
   }
@@ -410,7 +428,7 @@ TEST_F(GpuKernels, LongLinesEqualTheCpus) {
                                Element::of<std::complex<double>>(),
                                Shape{length, 5},
                                {{kind, Kind::none}}};
-      Draw draw(length);
+      Draw draw(length, false);
       std::vector<double> in(10 * length);
       for (double& value : in) value = draw.number(-99, 99);
       const auto spectrum = [&] {
