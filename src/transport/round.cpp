@@ -1,8 +1,6 @@
 #include "transport/round.hpp"
 
-#if defined(OPEN_MPI) && MPI_VERSION < 4
-#include <mpi-ext.h>
-#endif
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <map>
@@ -106,11 +104,19 @@ void Round::call(Equal equal, Counted counted, Typed typed, Info... info) {
 }
 
 void Round::persist() {
-#if MPI_VERSION >= 4
-  call(MPI_Alltoall_init, MPI_Alltoallv_init, MPI_Alltoallw_init, MPI_INFO_NULL);
-#elif defined(OMPI_HAVE_MPI_EXT_PCOLLREQ)
-  call(MPIX_Alltoall_init, MPIX_Alltoallv_init, MPIX_Alltoallw_init, MPI_INFO_NULL);
-#endif
+  // Open MPI 4 has them as MPIX_, and a build against it also runs on Open MPI 5, which has them as MPI_.
+  for (const std::string prefix : {"MPI_", "MPIX_"}) {
+    const auto find = [&](const char* name) {
+      return dlsym(RTLD_DEFAULT, (prefix + name + "_init").c_str());
+    };
+    const auto function = [&](const char* name) {
+      return [address = find(name)]<class... Arguments>(Arguments... arguments) {
+        return reinterpret_cast<int (*)(Arguments...)>(address)(arguments...);
+      };
+    };
+    if (request_ == MPI_REQUEST_NULL && find("Alltoall") != nullptr)
+      call(function("Alltoall"), function("Alltoallv"), function("Alltoallw"), MPI_INFO_NULL);
+  }
   persistent_ = request_ != MPI_REQUEST_NULL;
 }
 
