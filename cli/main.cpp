@@ -14,6 +14,7 @@ constexpr std::pair<const char*, const char*> settings[] = {
     {"tile-bytes", "The most that a stage keeps in cache at once"},
     {"simd", "The widest instruction set to use, such as avx2"},
     {"check", "Whether the ranks agree on errors in every call: on or off"},
+    {"timeout", "Seconds after which a wait for other ranks is an error"},
     {"ranks-per-node", "Cut each host into nodes of this many ranks"},
     {"engine", "What transforms lines; `repencil info` lists the names"},
     {"compression", "Of messages: none, float, zfp, zfp-rate:BITS or zfp-accuracy:ERROR"},

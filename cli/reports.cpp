@@ -1,4 +1,6 @@
-// The commands that print something: bench, plan and info.
+// The commands that print something: bench, tune, plan and info.
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 
 #include <repencil/communicator.hpp>
@@ -66,6 +68,15 @@ Report report_of_all_ranks(const Plan& plan) {
   return report;
 }
 
+/// Whether a variable of that name, in any letter case, is more than blank.
+bool is_set(const std::string& name) {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = normalized(*entry);
+    if (text.starts_with(name + '=') && text.size() > name.size() + 1) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void bench_command(const Arguments& arguments) {
@@ -85,8 +96,7 @@ void bench_command(const Arguments& arguments) {
 
 void tune_command(const Arguments& arguments) {
   Job job = arguments.job();
-  const char* const effort = std::getenv("REPENCIL_EFFORT");
-  if (!job.options.effort && (effort == nullptr || *effort == '\0')) job.options.effort = Effort::measure;
+  if (!job.options.effort && !is_set("repencil_effort")) job.options.effort = Effort::measure;
   job.options.tune_grid = job.options.tune_grid.value_or(true);
   ProgressBar bar;
   job.options.tune_progress = std::ref(bar);

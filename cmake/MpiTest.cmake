@@ -16,5 +16,8 @@ function(repencil_add_mpi_test)
     set_tests_properties(${ARG_NAME}.${ranks} PROPERTIES
                          ENVIRONMENT "${REPENCIL_MPI_ENVIRONMENT};${ARG_ENVIRONMENT}" LABELS "${ARG_LABELS}"
                          PROCESSORS ${ranks} TIMEOUT 600 SKIP_RETURN_CODE 77)
+    if(slow IN_LIST ARG_LABELS)
+      set_tests_properties(${ARG_NAME}.${ranks} PROPERTIES RUN_SERIAL ON)  # Two at once may not fit in memory.
+    endif()
   endforeach()
 endfunction()

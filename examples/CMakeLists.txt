@@ -6,6 +6,7 @@ foreach(example channel_poisson helmholtz nas_ft particle_mesh taylor_green)
   repencil_add_mpi_test(NAME example.${example} RANKS 1 4 LABELS examples COMMAND ${example})
 endforeach()
 repencil_add_mpi_test(NAME example.nas_ft.W RANKS 2 7 LABELS examples COMMAND nas_ft W)
+repencil_add_mpi_test(NAME example.nas_ft.A RANKS 2 LABELS examples COMMAND nas_ft A)
 repencil_add_mpi_test(NAME example.taylor_green.picture RANKS 3 LABELS examples COMMAND taylor_green 16 0.3 vorticity.ppm)
 
 add_custom_target(demo USES_TERMINAL DEPENDS nas_ft

@@ -62,7 +62,7 @@ Shape parse_shape(std::string_view text) {
   const Shape shape = parse_index("--shape", text, 1);
   double cells = 1;
   for (const std::int64_t extent : shape) cells *= static_cast<double>(extent);
-  if (cells > 0x1p58) refuse("--shape {} is too large for any memory: the limit is 2^58 elements", text);
+  if (cells > 0x1p50) refuse("--shape {} is too large for any memory: the limit is 2^50 cells", text);
   return shape;
 }
 

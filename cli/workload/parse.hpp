@@ -24,7 +24,7 @@ std::string normalized(std::string_view text);
 Index parse_index(std::string_view option, std::string_view text, std::int64_t least);
 /// One whole number from 1 to `most`.
 std::int64_t parse_count(std::string_view option, std::string_view text, std::int64_t most);
-/// Like `parse_index`, and refuses a shape whose size in bytes would not fit in 63 bits.
+/// Like `parse_index`, and refuses a shape of more cells than the library takes.
 Shape parse_shape(std::string_view text);
 std::vector<Kind> parse_kinds(std::string_view text);
 /// The position of `text` among `names`.

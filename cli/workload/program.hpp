@@ -26,6 +26,10 @@ inline int run_program(CLI::App& app, int argc, char** argv) {
     if (speaks) fmt::print(stderr, "{}: {}\n", app.get_name(), message);
     status = code;
   };
+  const auto fail_alone = [&](const std::exception& error) {  // The other ranks may know nothing of it.
+    fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  };
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
@@ -33,10 +37,10 @@ inline int run_program(CLI::App& app, int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     fail(error.what(), 2);
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::timed_out) fail_alone(error);
     fail(error.what(), error.code() == ErrorCode::external ? 1 : 2);
-  } catch (const std::exception& error) {  // The other ranks know nothing of this one.
-    fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
-    MPI_Abort(MPI_COMM_WORLD, 1);
+  } catch (const std::exception& error) {
+    fail_alone(error);
   }
   if (std::fflush(stdout) != 0) fail("cannot write to standard output", 2);
   MPI_Finalize();

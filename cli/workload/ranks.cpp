@@ -1,26 +1,13 @@
 #include "workload/ranks.hpp"
 
-#include <repencil/communicator.hpp>
+#include <repencil/error.hpp>
+#include <repencil/plan.hpp>
 #include <repencil/trace.hpp>
 
 #include <algorithm>
-#include <fstream>
-#include <limits>
-
-#include "workload/parse.hpp"
 
 namespace repencil::cli {
 namespace {
-
-double free_memory() {
-  double bytes = std::numeric_limits<double>::infinity();
-  std::ifstream meminfo("/proc/meminfo");
-  for (std::string word; meminfo >> word;) {
-    if (double kib = 0; word == "MemAvailable:" && meminfo >> kib) bytes = 1024 * kib;
-  }
-  if (double limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) bytes = std::min(bytes, limit);
-  return bytes;
-}
 
 double slowest(MPI_Comm comm, double seconds) {
   MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, comm);
@@ -59,14 +46,7 @@ void together(MPI_Comm comm, const std::function<void()>& work) {
 }
 
 void require_memory(MPI_Comm comm, double bytes, const std::string& subject) {
-  bytes = Communicator::wrap(comm).split_by_node().allreduce(bytes, sum);
-  together(comm, [&] {
-    if (const double free = free_memory(); bytes > free) {
-      throw Error(ErrorCode::out_of_memory,
-                  fmt::format("{} is too large for memory: it needs {} on one host, which has {} free",
-                              subject, bytes_text(bytes), bytes_text(free)));
-    }
-  });
+  detail::require_memory(comm, bytes, subject.c_str());
 }
 
 std::vector<double> race(MPI_Comm comm, const std::vector<Contender>& contenders, int repeats) {

@@ -16,6 +16,7 @@ enum class ErrorCode {
   misuse = 5,           ///< A call at the wrong time, such as on a busy or closed plan.
   operator_failed = 6,  ///< The operator of `apply` threw.
   external = 7,         ///< MPI, CUDA or the operating system failed.
+  timed_out = 8,        ///< A wait passed `Options::timeout`. It is raised on each rank alone.
 };
 
 /// A collective call that fails throws the same code and message on every rank.

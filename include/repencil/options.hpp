@@ -25,6 +25,7 @@ struct REPENCIL_API Options {
   std::optional<std::string> transport;    ///< A name that `repencil info` lists, or "auto".
   std::optional<int> threads;              ///< Threads in each rank; 1 by default.
   std::optional<bool> check;               ///< Whether ranks agree on errors in every call; on by default.
+  std::optional<double> timeout;           ///< Seconds after which a wait for other ranks closes the plan.
   std::optional<int> chunks;               ///< Parts in which a message is sent while the next is computed.
   std::optional<std::int64_t> tile_bytes;  ///< The most that a stage keeps in cache at once.
   std::optional<std::string> simd;         ///< The widest instruction set to use, such as "avx2".

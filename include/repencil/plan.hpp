@@ -94,6 +94,9 @@ class REPENCIL_API Plan {
 namespace detail {
 /// Collective: throws `invalid_argument` on all ranks if any gives a `fault` that is not null.
 REPENCIL_API void fail_together(MPI_Comm comm, const char* fault);
+/// Collective: throws `out_of_memory` on all ranks, naming `what`, unless each host has the `bytes` of its
+/// ranks.
+REPENCIL_API void require_memory(MPI_Comm comm, double bytes, const char* what);
 }  // namespace detail
 
 }  // namespace repencil

@@ -27,7 +27,8 @@ typedef enum repencil_status {
   REPENCIL_FILE_ERROR = 4,
   REPENCIL_MISUSE = 5, /* A call at the wrong time, such as on a busy plan. */
   REPENCIL_OPERATOR_FAILED = 6,
-  REPENCIL_EXTERNAL = 7 /* MPI, CUDA or the operating system failed. */
+  REPENCIL_EXTERNAL = 7, /* MPI, CUDA or the operating system failed. */
+  REPENCIL_TIMED_OUT = 8 /* A wait passed the option "timeout". It is returned on each rank alone. */
 } repencil_status;
 
 /* The message of this thread's last failed call; valid until its next one fails. */
@@ -284,7 +285,7 @@ REPENCIL_API int repencil_comm_size(const repencil_comm* comm);
 
 /* Whether ranks compare their arguments in every call; on at first. Set these alike on all ranks. */
 REPENCIL_API repencil_status repencil_comm_set_checks(repencil_comm* comm, int on);
-/* Where the buffers of later calls are. `route` is null, "automatic", "nccl", "mpi" or "staged". */
+/* Where the buffers of later calls are. `route` is null, "auto", "nccl", "mpi" or "staged". */
 REPENCIL_API repencil_status repencil_comm_set_device(repencil_comm* comm, repencil_device device,
                                                       void* stream, const char* route);
 

@@ -6,7 +6,9 @@
 #include <repencil/fft.hpp>
 #include <repencil/gpu.hpp>
 #include <repencil/halo.hpp>
+#include <repencil/json.hpp>
 #include <repencil/mpi_guard.hpp>
+#include <repencil/npy.hpp>
 #include <repencil/redistribution.hpp>
 #include <repencil/reproducible.hpp>
 #include <repencil/trace.hpp>

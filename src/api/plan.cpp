@@ -8,6 +8,7 @@
 #include "base/trace.hpp"
 #include "comm/mpi.hpp"
 #include "comm/retire.hpp"
+#include "device/host_memory.hpp"
 #include "plan/kinds.hpp"
 #include "run/devices.hpp"
 #include "run/runner.hpp"
@@ -31,10 +32,24 @@ struct core::PlanState {
     return *runner;
   }
 
-  const Communicator& comm() const {
-    const Context& context = *open().machine().context;
-    require_usable(context.comm);
-    return context.comm;
+  /// Collective: an `agree` on the plan's communicator, that fails unless the plan is idle.
+  template <class Work>
+  void between_calls(Work&& work) const {
+    const std::shared_ptr<const Context> context = open().machine().context;
+    require_usable(context->comm);
+    runner->meet();
+    agree(context->comm, [&] {
+      runner->require_idle();
+      agree(context->comm);
+      work(context->comm);
+    });
+  }
+
+  /// Part of such work.
+  Memory allocate(const Layout& layout, std::size_t element_bytes) const {
+    const std::int64_t bytes = detail::bytes_for(layout, element_bytes);
+    free_retired(runner->machine().context->comm);
+    return runner->machine().allocate(bytes);
   }
 };
 
@@ -48,13 +63,14 @@ struct Allocations {
 Allocations& allocations = *new Allocations;
 
 std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& context, Decision& decision) {
-  try {
-    return std::make_shared<Runner>(context, decision.choice);
-  } catch (const Error& error) {
-    const bool lacking = error.code() == ErrorCode::out_of_memory || error.code() == ErrorCode::unavailable;
-    if (!lacking || context->options.transport != "auto" || context->options.choice) throw;
-    context->log("falling back to messages: {}", error.what());
-  }
+  std::shared_ptr<Runner> runner;
+  const auto error =
+      attempt_jointly(context->comm, [&] { runner = std::make_shared<Runner>(context, decision.choice); });
+  if (!error) return runner;
+  runner.reset();
+  const bool lacking = error->code() == ErrorCode::out_of_memory || error->code() == ErrorCode::unavailable;
+  if (!lacking || context->options.transport != "auto" || context->options.choice) throw Error(*error);
+  context->log("falling back to messages: {}", error->what());
   Choice choice = estimated_choice(context->options);
   decision.tuning.source = "estimate";
   for (std::vector<Way>& ways : choice.ways) ways[0].mapped.clear();
@@ -89,13 +105,19 @@ void Request::wait() {
 
 Plan::Plan(MPI_Comm comm, const Problem& problem, const Options& options) {
   const TraceRange range("plan");
-  const auto context = std::make_shared<const Context>(comm, problem, options);
-  Decision decision = decide(context);
-  std::shared_ptr<Runner> runner = make_runner(context, decision);
-  const Schedule& schedule = runner->machine().schedule;
-  state_ = std::make_unique<PlanState>(PlanState{std::move(runner), schedule.input, schedule.output,
-                                                 schedule.operator_layout, options.device,
-                                                 std::move(decision.tuning)});
+  require_usable(comm);
+  std::shared_ptr<const Communicator> own;
+  agree(comm, [&] { own = std::make_shared<Communicator>(Communicator::wrap(comm).duplicate()); });
+  agree(*own, [&] {
+    const auto context = std::make_shared<const Context>(own, problem, options);
+    Decision decision = decide(context);
+    std::shared_ptr<Runner> runner = make_runner(context, decision);
+    if (context->options.timeout) runner->limit_waits(*context->options.timeout);
+    const Schedule& schedule = runner->machine().schedule;
+    state_ = std::make_unique<PlanState>(PlanState{std::move(runner), schedule.input, schedule.output,
+                                                   schedule.operator_layout, options.device,
+                                                   std::move(decision.tuning)});
+  });
 }
 
 Plan::Plan(Plan&&) noexcept = default;
@@ -139,34 +161,34 @@ void Plan::apply(const Buffers& in, const Buffers& out, const Operator& op) {
 }
 
 std::shared_ptr<void> Plan::share(const Layout& layout, std::size_t element_bytes) {
-  std::int64_t bytes = 0;
-  agree(state().comm(), [&] {
-    state().open().require_idle();
-    bytes = detail::bytes_for(layout, element_bytes);
-  });
-  free_retired(state().comm());
-  return state().open().machine().allocate(bytes);
+  Memory memory;
+  state().between_calls([&](MPI_Comm /*comm*/) { memory = state().allocate(layout, element_bytes); });
+  return memory;
 }
 
 void* Plan::allocate(std::size_t bytes) {
   const Shape shape{static_cast<std::int64_t>(std::min<std::size_t>(bytes, INT64_MAX))};
-  Memory memory = share(Layout(shape, Box::whole(shape)), 1);
+  std::map<void*, Memory> block;
+  state().between_calls([&](MPI_Comm /*comm*/) {
+    const Memory memory = state().allocate(Layout(shape, Box::whole(shape)), 1);
+    block.emplace(memory.get(), memory);
+  });
   const std::lock_guard lock(allocations.mutex);
-  return allocations.blocks.emplace(memory.get(), memory).first->first;
+  return allocations.blocks.insert(block.extract(block.begin())).position->first;
 }
 
 void Plan::deallocate(void* memory) {
-  agree(state().comm(), [&] {
-    state().open().require_idle();
-    const std::lock_guard lock(allocations.mutex);
-    require(memory == nullptr || allocations.blocks.contains(memory),
-            "the pointer to free is foreign: allocate did not return it, or it has been freed already");
-  });
-  {
-    const std::lock_guard lock(allocations.mutex);
+  state().between_calls([&](MPI_Comm comm) {
+    agree(comm, [&] {
+      const std::lock_guard lock(allocations.mutex);
+      require(memory == nullptr || allocations.blocks.contains(memory),
+              "the pointer to free is foreign: allocate did not return it, or it has been freed already");
+    });
+    std::unique_lock lock(allocations.mutex);
     allocations.blocks.erase(memory);
-  }
-  free_retired(state().comm());
+    lock.unlock();
+    free_retired(comm);
+  });
 }
 
 void detail::fail_together(MPI_Comm comm, const char* fault) {
@@ -174,13 +196,17 @@ void detail::fail_together(MPI_Comm comm, const char* fault) {
   agree(comm, [&] { require(fault == nullptr, "{}", fault); });
 }
 
+void detail::require_memory(MPI_Comm comm, double bytes, const char* what) {
+  require_host_memory(comm, Communicator::wrap(comm).split_by_node(), what, bytes);
+}
+
 void Plan::close() {
   if (!state_ || !state_->runner) return;
-  const std::shared_ptr<const Context> context = state_->runner->machine().context;
-  const bool usable = mpi_is_running() && !state_->runner->is_abandoned();
-  if (usable) agree(context->comm, [&] { state_->runner->require_idle(); });
-  state_->runner.reset();
-  if (usable) free_retired(context->comm);
+  if (!mpi_is_running() || state_->runner->is_abandoned()) return state_->runner.reset();
+  state_->between_calls([&](MPI_Comm comm) {
+    state_->runner.reset();
+    free_retired(comm);
+  });
 }
 
 }  // namespace repencil

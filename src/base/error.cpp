@@ -3,6 +3,12 @@
 #include <new>
 
 namespace repencil::core {
+namespace {
+
+/// Made in advance, since copying an error takes no memory but making one does.
+const Error no_memory(ErrorCode::out_of_memory, "out of memory");
+
+}  // namespace
 
 void raise(ErrorCode code, fmt::string_view format, fmt::format_args arguments) {
   throw Error(code, fmt::vformat(format, arguments));
@@ -14,7 +20,7 @@ Error current_error(ErrorCode code) {
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return {ErrorCode::out_of_memory, "out of memory"};
+    return no_memory;
   } catch (const std::exception& error) {
     return {code, error.what()};
   } catch (...) {

@@ -1,4 +1,4 @@
-// The log that REPENCIL_LOG turns on. It makes no MPI call, so it works after MPI_Finalize.
+// Warnings, and the log that REPENCIL_LOG turns on. They make no MPI call, so they work after MPI_Finalize.
 #pragma once
 
 #include <fmt/core.h>
@@ -6,6 +6,9 @@
 #include <string>
 
 namespace repencil::core {
+
+/// Prints to standard error, once for each message however many plans a program makes.
+void warn(const std::string& message);
 
 class Log {
  public:

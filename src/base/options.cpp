@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/variables.hpp"
 
 namespace repencil {
 namespace core {
@@ -28,6 +29,7 @@ constexpr std::array settings{
     Setting{"transport", &Options::transport},
     Setting{"threads", &Options::threads, false, 1024},
     Setting{"check", &Options::check},
+    Setting{"timeout", &Options::timeout},
     Setting{"chunks", &Options::chunks, true, 1024},
     Setting{"tile_bytes", &Options::tile_bytes, true, std::int64_t{1} << 60},
     Setting{"simd", &Options::simd, false},
@@ -94,13 +96,16 @@ std::string_view name(Effort effort) {
 Options with_variables(Options options) {
   require(options.device == Device::cpu || options.device == Device::cuda, "the device is unknown");
   options.tune_grid = options.tune_grid.value_or(false);  // Only the program knows if its layouts may change.
+  std::vector<std::string_view> variables{"log", "trace", "kernel_cache"};
   for (const Setting& setting : settings) {
+    if (setting.name != "tune_grid") variables.push_back(setting.name);
     if (const auto given = text_of(options, setting)) {
       assign(options, setting, setting.name, *given);
     } else if (const auto text = variable(setting.name)) {
       assign(options, setting, variable_name(setting.name), *text);
     }
   }
+  warn_of_unknown_variables(variables);
   if (options.engine == "auto") options.engine.reset();
   options.transport = options.transport.value_or("auto");
   options.threads = options.threads.value_or(1);

@@ -7,7 +7,6 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
 #include <vector>
 
 #include "base/error.hpp"
@@ -33,18 +32,6 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
     if (end > at) parts.push_back(text.substr(at, end - at));
   }
   return parts;
-}
-
-std::string variable_name(std::string_view name) {
-  std::string full = "REPENCIL_";
-  for (const char letter : name) full += static_cast<char>(std::toupper(letter));
-  return full;
-}
-
-std::optional<std::string> variable(std::string_view name) {
-  const char* value = std::getenv(variable_name(name).c_str());
-  if (value == nullptr || trimmed(value).empty()) return std::nullopt;
-  return std::string(trimmed(value));
 }
 
 bool parse_switch(std::string_view what, std::string_view text) {

@@ -26,12 +26,6 @@ std::string normalized(std::string_view text);
 /// The parts between any of the `separators`, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
-/// REPENCIL_<NAME>.
-std::string variable_name(std::string_view name);
-
-/// The trimmed value of that variable, unless it is unset or blank.
-std::optional<std::string> variable(std::string_view name);
-
 /// These name `what` when they throw.
 bool parse_switch(std::string_view what, std::string_view text);
 std::int64_t parse_integer(std::string_view what, std::string_view text);

@@ -1,7 +1,6 @@
 #include "base/trace.hpp"
 
 #include <fcntl.h>
-#include <mpi.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,7 +14,8 @@
 #include <mutex>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/variables.hpp"
+#include "base/world.hpp"
 
 namespace repencil {
 namespace core {
@@ -55,13 +55,8 @@ class TraceFile {
 
   void add(std::string name, bool nested, Clock::time_point start, Clock::time_point end) {
     const std::lock_guard lock(mutex_);
-    int started = 0;
-    int stopped = 0;
-    MPI_Initialized(&started);
-    MPI_Finalized(&stopped);
     if (events_.size() < most_events) events_.push_back({std::move(name), nested, gettid(), start, end});
-    if (!knows_rank_ && started != 0 && stopped == 0)
-      knows_rank_ = MPI_Comm_rank(MPI_COMM_WORLD, &rank_) == MPI_SUCCESS;
+    if (!rank_) rank_ = rank_in_world();
   }
 
  private:
@@ -80,8 +75,9 @@ class TraceFile {
     const auto stamp = [](Clock::time_point time) {
       return Microseconds(loaded.time_since_epoch()).count() + Microseconds(time - loaded_steadily).count();
     };
+    const int rank = rank_.value_or(0);
     std::string text =
-        fmt::format(R"({{"ph":"M","name":"process_name","pid":{0},"args":{{"name":"rank {0}"}}}})", rank_);
+        fmt::format(R"({{"ph":"M","name":"process_name","pid":{0},"args":{{"name":"rank {0}"}}}})", rank);
     for (const Event& event : events_) {
       const std::string name =
           nlohmann::json(event.name).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -89,7 +85,7 @@ class TraceFile {
         text += fmt::format(
             ",\n"
             R"({{"ph":"{}","name":{},"cat":"repencil","pid":{},"tid":{},"ts":{:.2f},{}}})",
-            phase, name, rank_, event.thread, stamp(time), more);
+            phase, name, rank, event.thread, stamp(time), more);
       };
       if (event.nested) {
         add('X', event.start, fmt::format(R"("dur":{:.2f})", stamp(event.end) - stamp(event.start)));
@@ -123,9 +119,8 @@ class TraceFile {
   std::string path_;
   std::mutex mutex_;
   std::vector<Event> events_;
-  int rank_ = 0;
+  std::optional<int> rank_;
   std::atomic<bool> refused_ = false;
-  bool knows_rank_ = false;
 };
 
 std::uint32_t colour_of(std::string_view name) {

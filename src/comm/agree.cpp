@@ -20,11 +20,16 @@ void broadcast(MPI_Comm comm, void* data, std::size_t bytes) {
 
 }  // namespace
 
-void Agreement::start(MPI_Comm comm, std::optional<Error> failure, const Tokens& tokens) {
+void Agreement::start(MPI_Comm comm, std::optional<Error> failure, const Tokens& tokens, int depth) {
   comm_ = comm;
   failure_ = std::move(failure);
-  least_ = {
-      failure_ ? rank_in(comm) : nobody, failure_ ? 1 : 0, tokens[0], -tokens[0], tokens[1], -tokens[1]};
+  least_ = {failure_ ? rank_in(comm) : nobody,
+            failure_ ? 1 : 0,
+            tokens[0],
+            -tokens[0],
+            tokens[1],
+            -tokens[1],
+            -depth};
   if (size_of(comm) == 1) return;
   check_mpi(MPI_Iallreduce(MPI_IN_PLACE, least_.data(), static_cast<int>(least_.size()), MPI_INT64_T, MPI_MIN,
                            comm, &request_),
@@ -36,7 +41,8 @@ void Agreement::tell() {
   message_.fill(0);
   if (least_[0] == rank_in(comm_)) {
     message_[0] = static_cast<char>(failure_->code());
-    const std::string prefix = least_[1] == 1 ? "" : fmt::format("rank {}: ", least_[0]);
+    const bool plain = least_[1] == 1 || std::string_view(failure_->what()).starts_with("rank ");
+    const std::string prefix = plain ? "" : fmt::format("rank {}: ", least_[0]);
     fmt::format_to_n(&message_[1], message_.size() - 2, "{}{}", prefix, failure_->what());
   }
   check_mpi(MPI_Iallreduce(MPI_IN_PLACE, message_.data(), static_cast<int>(message_.size()), MPI_BYTE,
@@ -57,24 +63,33 @@ bool Agreement::test() {
   return phase_ == Phase::done;
 }
 
-void agree_on(MPI_Comm comm, std::optional<Error> failure) {
+std::optional<Error> JointScope::end(MPI_Comm comm, std::optional<Error> failure) const {
   Agreement agreement;
-  agreement.start(comm, std::move(failure));
-  wait_until([&] { return agreement.test(); });
-  if (agreement.failure()) throw Error(*agreement.failure());
+  do {
+    agreement.start(comm, std::move(failure), {}, depth_);
+    wait_until([&] { return agreement.test(); });
+    failure = agreement.failure();
+  } while (failure && agreement.greatest_depth() > depth_);
+  return failure;
+}
+
+std::string first_text(MPI_Comm comm, std::string text) {
+  std::size_t length = text.size();
+  agree(comm);
+  broadcast(comm, &length, sizeof length);
+  agree(comm, [&] { text.resize(length); });
+  broadcast(comm, text.data(), length);
+  return text;
 }
 
 void require_same(MPI_Comm comm, const Arguments& arguments) {
-  std::string first;  // Rank 0's values, each ended by a null.
-  for (const auto& argument : arguments) first.append(argument.second.c_str()).push_back('\0');
-  std::size_t length = first.size();
-  broadcast(comm, &length, sizeof length);
-  first.resize(length);
-  broadcast(comm, first.data(), length);
+  std::string own;  // The values, each ended by a null.
+  for (const auto& argument : arguments) own.append(argument.second.c_str()).push_back('\0');
+  const std::string first = first_text(comm, std::move(own));
   agree(comm, [&] {
     std::size_t at = 0;
     for (const auto& [name, value] : arguments) {
-      const std::string expected = first.c_str() + std::min(at, length);
+      const std::string expected = first.c_str() + std::min(at, first.size());
       require(expected == value, "{} is {}, but {} on rank 0", name, value, expected);
       at += expected.size() + 1;
     }

@@ -21,12 +21,16 @@ class Agreement {
   /// Numbers whose equality over the ranks is found on the way. They must not be INT64_MIN.
   using Tokens = std::array<std::int64_t, 2>;
 
-  void start(MPI_Comm comm, std::optional<Error> failure, const Tokens& tokens = {});
+  static constexpr int innermost = 1 << 30;
+
+  /// `depth` counts the calls of `agree` that this rank is in, if the vote ends one.
+  void start(MPI_Comm comm, std::optional<Error> failure, const Tokens& tokens = {}, int depth = innermost);
   bool test();
 
   /// Once `test` has returned true: the lowest failed rank's error, which names that rank unless all failed.
   const std::optional<Error>& failure() const { return failure_; }
   bool same(std::size_t token) const { return least_[2 + 2 * token] == -least_[3 + 2 * token]; }
+  std::int64_t greatest_depth() const { return -least_.back(); }
 
  private:
   enum class Phase { done, voting, telling };
@@ -37,19 +41,49 @@ class Agreement {
   MPI_Request request_ = MPI_REQUEST_NULL;
   Phase phase_ = Phase::done;
   std::optional<Error> failure_;
-  std::array<std::int64_t, 6>
-      least_{};  // First failed rank, whether all failed, then each token and its negative.
+  // First failed rank, whether all failed, each token and its negative, and the negative depth.
+  std::array<std::int64_t, 7> least_{};
   std::array<char, 2048> message_{};  // The code, then the text.
 };
 
-/// Collective: throws on all ranks if any has a failure.
-void agree_on(MPI_Comm comm, std::optional<Error> failure);
+/// The extent of one `agree`.
+class JointScope {
+ public:
+  JointScope() { ++depth_; }
+  JointScope(const JointScope&) = delete;
+  ~JointScope() { --depth_; }
 
-/// Collective: runs `work`, which must not wait for other ranks, and throws on all ranks if it threw on any.
+  /// Collective: the failure of any rank, once all have come to the end of this scope or left it.
+  std::optional<Error> end(MPI_Comm comm, std::optional<Error> failure) const;
+
+ private:
+  static inline thread_local int depth_ = 0;
+};
+
+/// Collective: runs `work`, and returns on all ranks what it threw on any.
+///
+/// `work` may itself wait for other ranks, if each wait begins with a vote on `comm`, as do `agree`, a call
+/// of a communicator with checks, and making a communicator. A rank that fails between them comes straight
+/// here, and answers each of those votes with its error until the others have followed.
+template <class Work>
+std::optional<Error> attempt_jointly(MPI_Comm comm, Work&& work) {
+  const JointScope scope;
+  return scope.end(comm, attempt(work));
+}
+
+/// The same, but throws.
 template <class Work>
 void agree(MPI_Comm comm, Work&& work) {
-  agree_on(comm, attempt(work));
+  if (const std::optional<Error> failure = attempt_jointly(comm, work)) throw Error(*failure);
 }
+
+/// Collective: a vote that lets a call without one follow.
+inline void agree(MPI_Comm comm) {
+  agree(comm, [] {});
+}
+
+/// Collective: rank 0's text.
+std::string first_text(MPI_Comm comm, std::string text);
 
 /// Arguments by name, with their values as text.
 using Arguments = std::vector<std::pair<std::string, std::string>>;

@@ -33,7 +33,12 @@ Communicator Communicator::wrap(MPI_Comm comm) {
 Communicator Communicator::adopt(MPI_Comm comm) const {
   Communicator result;
   if (comm == MPI_COMM_NULL) return result;
-  result.group_ = std::make_shared<Group>(comm, true);
+  try {
+    result.group_ = std::make_shared<Group>(comm, true);
+  } catch (...) {
+    MPI_Comm_free(&comm);
+    throw;
+  }
   result.group_->checks = group_->checks;
   result.group_->route = group_->route;
   check_mpi(MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");

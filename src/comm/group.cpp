@@ -1,6 +1,7 @@
 #include "comm/group.hpp"
 
 #include "base/error.hpp"
+#include "comm/agree.hpp"
 #include "comm/mpi.hpp"
 #include "comm/progress.hpp"
 
@@ -25,10 +26,7 @@ Group& Group::usable(Group* group) {
 
 void Group::meet() {
   drain();
-  if (size == 1) return;
-  MPI_Request request = MPI_REQUEST_NULL;
-  check_mpi(MPI_Ibarrier(comm, &request), "MPI_Ibarrier");
-  wait_for(request);
+  agree(comm);
 }
 
 void Group::drain() {

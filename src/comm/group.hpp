@@ -19,7 +19,7 @@ struct Group {
   /// Throws, on this rank alone, if the group is null or MPI has stopped.
   static Group& usable(Group* group);
 
-  /// Collective: waits for all ranks while advancing other calls, so that a blocking MPI call may follow.
+  /// Collective: votes with all ranks while advancing other calls, so that a blocking MPI call may follow.
   void meet();
   /// Waits until every request has made its last MPI call.
   void drain();

@@ -1,6 +1,7 @@
 #include "comm/mpi.hpp"
 
 #include <array>
+#include <numeric>
 
 #include "base/error.hpp"
 
@@ -12,14 +13,6 @@ void check_mpi(int status, const char* call) {
   int length = 0;
   MPI_Error_string(status, text.data(), &length);
   fail(ErrorCode::external, "{} failed: {}", call, text.data());
-}
-
-bool mpi_is_running() noexcept {
-  int started = 0;
-  int ended = 0;
-  MPI_Initialized(&started);
-  MPI_Finalized(&ended);
-  return started != 0 && ended == 0;
 }
 
 void require_usable(MPI_Comm comm) {
@@ -40,6 +33,19 @@ int size_of(MPI_Comm comm) {
   int size = 0;
   check_mpi(MPI_Comm_size(comm, &size), "MPI_Comm_size");
   return size;
+}
+
+std::vector<int> members_of(MPI_Comm part, MPI_Comm whole) {
+  std::vector<int> ranks(size_of(part));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> members(ranks.size());
+  std::array<MPI_Group, 2> groups{};
+  MPI_Comm_group(part, &groups[0]);
+  MPI_Comm_group(whole, &groups[1]);
+  MPI_Group_translate_ranks(groups[0], static_cast<int>(ranks.size()), ranks.data(), groups[1],
+                            members.data());
+  for (MPI_Group& group : groups) MPI_Group_free(&group);
+  return members;
 }
 
 bool is_complete(MPI_Request& request) {

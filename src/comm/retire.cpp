@@ -3,10 +3,10 @@
 #include <repencil/communicator.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <list>
 #include <mutex>
-#include <numeric>
 #include <vector>
 
 #include "comm/mpi.hpp"
@@ -25,26 +25,12 @@ struct Entry {
 struct Registry {
   std::mutex mutex;
   std::list<Entry> entries;  // The newest first.
-  std::int64_t count = 0;
+  std::atomic<std::int64_t> count = 0;
 };
 
 Registry& registry() {
   static auto* instance = new Registry;  // Never destroyed: plans with static lifetime may outlive it.
   return *instance;
-}
-
-std::vector<int> members_of(MPI_Comm comm) {
-  std::vector<int> ranks(size_of(comm));
-  std::iota(ranks.begin(), ranks.end(), 0);
-  std::vector<int> members(ranks.size());
-  MPI_Group group = MPI_GROUP_NULL;
-  MPI_Group world = MPI_GROUP_NULL;
-  MPI_Comm_group(comm, &group);
-  MPI_Comm_group(MPI_COMM_WORLD, &world);
-  MPI_Group_translate_ranks(group, static_cast<int>(ranks.size()), ranks.data(), world, members.data());
-  MPI_Group_free(&group);
-  MPI_Group_free(&world);
-  return members;
 }
 
 /// This rank's newest retired entry among `members` whose number is at most `limit`.
@@ -75,23 +61,22 @@ void watch_for_finalize() {
 std::shared_ptr<void> free_jointly(MPI_Comm comm, std::function<void()> free, bool part_of_mpi) {
   static std::once_flag watching;
   if (part_of_mpi) std::call_once(watching, watch_for_finalize);
-  std::unique_lock lock(registry().mutex);
-  std::int64_t number = ++registry().count;
-  lock.unlock();
-  Communicator::wrap(comm).broadcast(number, 0);
-  lock.lock();
+  // All that can fail comes before the broadcast's vote, so that every rank gets the entry or none does.
+  std::list<Entry> fresh;
   Entry& entry =
-      registry().entries.emplace_front(Entry{members_of(comm), number, std::move(free), part_of_mpi});
-  lock.unlock();
-  return {&entry, [](Entry* dropped) {
-            const std::lock_guard guard(registry().mutex);
-            dropped->retired = true;
-          }};
+      fresh.emplace_back(Entry{members_of(comm), ++registry().count, std::move(free), part_of_mpi});
+  std::shared_ptr<void> handle(&entry, [](Entry* dropped) {
+    const std::lock_guard guard(registry().mutex);
+    dropped->retired = true;
+  });
+  Communicator::wrap(comm).broadcast(entry.number, 0);
+  const std::lock_guard lock(registry().mutex);
+  registry().entries.splice(registry().entries.begin(), fresh);
+  return handle;
 }
 
 void free_retired(MPI_Comm comm) {
-  Communicator all = Communicator::wrap(comm);
-  all.set_checks(false);
+  const Communicator all = Communicator::wrap(comm);
   const std::vector<int> members = members_of(comm);
   // The ranks lower a limit until all name the same entry, or one has none left.
   for (std::int64_t limit = INT64_MAX; limit > 0;) {

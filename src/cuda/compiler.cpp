@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "base/variables.hpp"
 #include "cuda/embedded.hpp"
 #include "cuda/library.hpp"
 

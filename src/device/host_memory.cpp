@@ -4,13 +4,34 @@
 
 #include <algorithm>
 #include <fstream>
+#include <limits>
 #include <string>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "comm/agree.hpp"
+#include "comm/mpi.hpp"
 #include "geometry/box.hpp"
 
 namespace repencil::core {
+namespace {
+
+/// A container or a batch system may allow less than the host has: the least limit of this process's control
+/// group and those around it.
+double limit_of_the_job() {
+  std::ifstream groups("/proc/self/cgroup");
+  std::string line;
+  while (std::getline(groups, line) && !line.starts_with("0::")) {
+  }
+  double least = std::numeric_limits<double>::infinity();
+  for (std::string group = line.starts_with("0::/") ? line.substr(3) : "";; group.erase(group.rfind('/'))) {
+    if (double limit = 0; std::ifstream("/sys/fs/cgroup" + group + "/memory.max") >> limit)
+      least = std::min(least, limit);
+    if (group.empty()) return least;
+  }
+}
+
+}  // namespace
 
 Memory allocate_host(std::int64_t bytes) {
   if (bytes == 0) return nullptr;
@@ -36,12 +57,18 @@ void require_host_memory(const char* what, double bytes) {
     double kibibytes = 0;
     if ((word == "MemAvailable:" || word == "SwapFree:") && info >> kibibytes) available += 1024 * kibibytes;
   }
-  // A container may have less than its host.
-  if (double limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
-    available = std::min(available, limit);
+  available = std::min(available, limit_of_the_job());
   if (available == 0 || bytes <= available) return;
   fail(ErrorCode::out_of_memory, "too large for memory: {} needs {}, but this host has {} available", what,
        bytes_text(bytes), bytes_text(available));
+}
+
+void require_host_memory(MPI_Comm comm, MPI_Comm host, const char* what, double bytes) {
+  agree(comm);
+  agree(comm, [&] {
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, host), "MPI_Allreduce");
+    require_host_memory(what, bytes);
+  });
 }
 
 }  // namespace repencil::core

@@ -1,38 +1,15 @@
 #include "io/file.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <random>
-#include <system_error>
 
 #include "base/error.hpp"
+#include "base/temporary.hpp"
 #include "comm/mpi.hpp"
 
 namespace repencil::core {
 namespace {
-
-void check_system(bool succeeded) {
-  if (!succeeded) fail(ErrorCode::file, "{}", std::generic_category().message(errno));
-}
-
-void require_regular(const struct stat& status) {
-  require(S_ISREG(status.st_mode), "it is {}",
-          S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-}
-
-struct Descriptor {
-  Descriptor(const std::string& path, int flags) : number(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
-    check_system(number >= 0);
-  }
-  Descriptor(const Descriptor&) = delete;
-  ~Descriptor() { close(number); }
-
-  int number;
-};
 
 /// Calls `move(done, count, status)` for pieces that an int can count.
 template <class Move>
@@ -53,11 +30,10 @@ File::File(const std::string& path, Mode mode) {
   // MPI reads a colon in a path as a file system's name, limits its length, and blurs the cause of a
   // failure. So we open the file, and MPI opens our descriptor. O_NONBLOCK keeps a pipe from blocking us.
   const Descriptor file(path, (mode == Mode::read ? O_RDONLY : O_WRONLY) | O_NONBLOCK);
-  struct stat status {};
-  check_system(fstat(file.number, &status) == 0);
+  const struct stat status = file.status();
   require_regular(status);
   size_ = status.st_size;
-  check_mpi(MPI_File_open(MPI_COMM_SELF, fmt::format("/dev/fd/{}", file.number).c_str(),
+  check_mpi(MPI_File_open(MPI_COMM_SELF, fmt::format("/dev/fd/{}", static_cast<int>(file)).c_str(),
                           mode == Mode::read ? MPI_MODE_RDONLY : MPI_MODE_WRONLY, MPI_INFO_NULL, &handle_),
             "MPI_File_open");
 }
@@ -76,36 +52,6 @@ void File::write(std::int64_t offset, const void* data, std::int64_t bytes) cons
                              status);
   });
   check_mpi(MPI_File_sync(handle_), "MPI_File_sync");
-}
-
-Draft::Draft(const std::string& target, std::int64_t bytes) {
-  require(!target.empty(), "the path is empty");
-  struct stat old {};
-  const bool exists = stat(target.c_str(), &old) == 0;
-  check_system(exists || errno == ENOENT);
-  if (exists) require_regular(old);
-  if (exists) check_system(access(target.c_str(), W_OK) == 0);
-  // A link keeps pointing at the file.
-  target_ = std::filesystem::weakly_canonical(std::filesystem::absolute(target));
-  const std::string path =
-      target_.parent_path() / fmt::format(".repencil-{:08x}.partial", std::random_device()());
-  const Descriptor file(path, O_WRONLY | O_CREAT | O_EXCL);
-  if (exists) fchmod(file.number, (old.st_mode & 0777) | S_IWUSR);
-  if (fallocate(file.number, 0, 0, bytes) != 0 && errno != EOPNOTSUPP) {
-    const int cause = errno;
-    unlink(path.c_str());
-    fail(ErrorCode::file, "{}", std::generic_category().message(cause));
-  }
-  path_ = path;
-}
-
-Draft::~Draft() {
-  if (!path_.empty()) unlink(path_.c_str());
-}
-
-void Draft::commit() {
-  check_system(rename(path_.c_str(), target_.c_str()) == 0);
-  path_.clear();
 }
 
 }  // namespace repencil::core

@@ -1,11 +1,10 @@
-// One rank's access to a file through MPI-IO, and a file that takes another's place only when it is whole.
+// One rank's access to a file through MPI-IO.
 // Nothing here is collective, so a failure on one rank cannot leave the others inside MPI.
 #pragma once
 
 #include <mpi.h>
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 
 namespace repencil::core {
@@ -27,21 +26,6 @@ class File {
  private:
   MPI_File handle_ = MPI_FILE_NULL;
   std::int64_t size_ = 0;
-};
-
-/// A new file beside `target`, with room for `bytes`. It is removed again unless it is committed.
-class Draft {
- public:
-  Draft(const std::string& target, std::int64_t bytes);
-  Draft(const Draft&) = delete;
-  ~Draft();
-
-  const std::string& path() const { return path_; }
-  void commit();
-
- private:
-  std::filesystem::path target_;
-  std::string path_;
 };
 
 }  // namespace repencil::core

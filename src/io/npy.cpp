@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/draft.hpp"
 #include "base/text.hpp"
 #include "comm/agree.hpp"
 #include "comm/mpi.hpp"
@@ -24,13 +25,13 @@ namespace {
 /// Like `agree`, with the file named in the error.
 template <class Work>
 void agree_on_file(MPI_Comm comm, const char* verb, const std::string& path, Work&& work) {
-  std::optional<Error> failure = attempt(work);
-  if (failure) failure = Error(ErrorCode::file, fmt::format("cannot {} {}: {}", verb, path, failure->what()));
-  agree_on(comm, failure);
+  agree(comm, [&] {
+    if (const auto failure = attempt(work))
+      fail(ErrorCode::file, "cannot {} {}: {}", verb, path, failure->what());
+  });
 }
 
 NpyHeader read_header(MPI_Comm comm, const std::string& path, std::optional<File>& file) {
-  require_usable(comm);
   require_same(comm, {{"the path", path}});
   NpyHeader header;
   agree_on_file(comm, "read", path, [&] {
@@ -44,7 +45,6 @@ NpyHeader read_header(MPI_Comm comm, const std::string& path, std::optional<File
 }
 
 void check_array(MPI_Comm comm, const Layout& layout, Element element, const void* data) {
-  require_usable(comm);
   agree(comm, [&] {
     layout.validate();
     Dtype::of(element);
@@ -105,14 +105,7 @@ class Run {
   std::shared_ptr<void> memory_;
 };
 
-}  // namespace
-
-NpyInfo npy_info(MPI_Comm comm, const std::string& path) {
-  std::optional<File> file;
-  return read_header(comm, path, file).info;
-}
-
-void load_npy(MPI_Comm comm, const std::string& path, const Layout& layout, Element element, void* data) {
+void load(MPI_Comm comm, const std::string& path, const Layout& layout, Element element, void* data) {
   check_array(comm, layout, element, data);
   std::optional<File> file;
   const NpyHeader header = read_header(comm, path, file);
@@ -137,8 +130,7 @@ void load_npy(MPI_Comm comm, const std::string& path, const Layout& layout, Elem
   run.move(Direction::backward, data);
 }
 
-void save_npy(MPI_Comm comm, const std::string& path, const Layout& layout, Element element,
-              const void* data) {
+void save(MPI_Comm comm, const std::string& path, const Layout& layout, Element element, const void* data) {
   check_array(comm, layout, element, data);
   require_same(comm, {{"the path", path}});
   const std::string header = format_header(layout.shape(), Dtype::of(element));
@@ -147,24 +139,56 @@ void save_npy(MPI_Comm comm, const std::string& path, const Layout& layout, Elem
   run.move(Direction::forward, data);
 
   std::optional<Draft> draft;
-  std::array<char, PATH_MAX> draft_path{};
+  struct {
+    std::array<char, PATH_MAX> path;
+    std::uint64_t mark;
+  } address{};
+  const auto make_draft = [&](bool named) {
+    agree_on_file(comm, "write", path, [&] {
+      if (rank_in(comm) != 0) return;
+      const Temporary& file = draft.emplace(path, named).file();
+      address = {{}, file.mark()};
+      file.path().copy(address.path.data(), address.path.size() - 1);
+    });
+    Communicator::wrap(comm).broadcast(address, 0);
+    Temporary::check_reach(address.path.data(), address.mark);
+  };
+  if (attempt_jointly(comm, [&] { make_draft(false); })) make_draft(true);
   agree_on_file(comm, "write", path, [&] {
-    if (rank_in(comm) != 0) return;
-    draft.emplace(path, offset + layout.shape().product() * element.bytes);
-    draft->path().copy(draft_path.data(), draft_path.size() - 1);
+    if (draft) draft->reserve(offset + layout.shape().product() * element.bytes);
   });
-  Communicator::wrap(comm).broadcast(draft_path, 0);
   agree_on_file(comm, "write", path, [&] {
     if (run.size() == 0) return;
-    File(draft_path.data(), File::Mode::write)
+    File(address.path.data(), File::Mode::write)
         .write(offset + run.first() * element.bytes, run.memory(data), run.size() * element.bytes);
   });
   agree_on_file(comm, "write", path, [&] {
     if (!draft) return;
     // The header comes last, so that what a killed job leaves cannot be taken for an array.
-    File(draft->path(), File::Mode::write).write(0, header.data(), offset);
+    File(address.path.data(), File::Mode::write).write(0, header.data(), offset);
     draft->commit();
   });
+}
+
+}  // namespace
+
+NpyInfo npy_info(MPI_Comm comm, const std::string& path) {
+  require_usable(comm);
+  std::optional<File> file;
+  NpyInfo info;
+  agree(comm, [&] { info = read_header(comm, path, file).info; });
+  return info;
+}
+
+void load_npy(MPI_Comm comm, const std::string& path, const Layout& layout, Element element, void* data) {
+  require_usable(comm);
+  agree(comm, [&] { load(comm, path, layout, element, data); });
+}
+
+void save_npy(MPI_Comm comm, const std::string& path, const Layout& layout, Element element,
+              const void* data) {
+  require_usable(comm);
+  agree(comm, [&] { save(comm, path, layout, element, data); });
 }
 
 }  // namespace repencil

@@ -46,6 +46,20 @@ Way parse_way(std::string_view text) {
   return way;
 }
 
+/// The parts of a choice. Spaces divide them, unless they stand beside a mark or inside a grid.
+std::vector<std::string> parts_of(std::string_view text) {
+  constexpr std::string_view marks = "=,+/:";
+  std::vector<std::string> parts;
+  for (const std::string_view word : split(text, " \t\r\n")) {
+    const bool continues =
+        !parts.empty() &&
+        (marks.find(parts.back().back()) != marks.npos || marks.find(word[0]) != marks.npos ||
+         (parts.back().starts_with("grid=") && (parts.back().back() == 'x' || word[0] == 'x')));
+    (continues ? parts.back() : parts.emplace_back()) += word;
+  }
+  return parts;
+}
+
 }  // namespace
 
 std::string to_text(const Choice& choice) {
@@ -60,7 +74,7 @@ Choice parse_choice(std::string_view text, Choice choice) {
   enum Part { forward, backward, grid, pencils, tile, engine, kernel };
   static constexpr std::array<std::string_view, 7> names{"forward", "backward", "grid",  "pencils",
                                                          "tile",    "engine",   "kernel"};
-  for (const std::string_view word : split(text, " \t\r\n")) {
+  for (const std::string_view word : parts_of(text)) {
     const std::string_view name = word.substr(0, word.find('='));
     const std::string_view value = word.substr(std::min(name.size() + 1, word.size()));
     const auto part = static_cast<Part>(parse_name("a part", name, names));

@@ -8,6 +8,7 @@
 #include "comm/agree.hpp"
 #include "comm/mpi.hpp"
 #include "comm/retire.hpp"
+#include "device/host_memory.hpp"
 
 namespace repencil::core {
 namespace {
@@ -31,11 +32,9 @@ std::string joined(const Arguments& arguments) {
 
 }  // namespace
 
-Context::Context(MPI_Comm parent, const Problem& problem, const Options& given) {
+Context::Context(std::shared_ptr<const Communicator> own, const Problem& problem, const Options& given)
+    : owner(std::move(own)), comm(*owner) {
   static std::atomic<int> plans = 0;
-  require_usable(parent);
-  comm = Communicator::wrap(parent).duplicate();
-  comm.set_checks(false);
   free_retired(comm);
   agree(comm, [&] {
     log = Log(comm.rank(), fmt::format("plan {}", ++plans));
@@ -52,13 +51,17 @@ Context::Context(MPI_Comm parent, const Problem& problem, const Options& given) 
   job.outputs = gather_layouts(comm, "the output layout", job.output);
   host = comm.split_by_node();
   host.set_checks(false);
-  node = host.split(host.rank() / options.ranks_per_node.value_or(host.size()), host.rank());
+  const int per_node = options.ranks_per_node.value_or(host.size());
+  const int leader = members_of(host, comm)[host.rank() - host.rank() % per_node];
+  node = comm.split(leader);
   node.set_checks(false);
-  int leader = comm.rank();
-  node.broadcast(leader, 0);
   job.nodes = comm.allgather(leader);
   log("{} of {} on {} ranks", arguments[0].second, shape_text(job.input_shape), comm.size());
   log("options: {}", joined(options_text(options, false)));
+}
+
+void Context::require_memory(const char* what, double bytes) const {
+  if (options.device == Device::cpu) require_host_memory(comm, host, what, bytes);
 }
 
 }  // namespace repencil::core

@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "comm/agree.hpp"
-#include "device/host_memory.hpp"
 #include "plan/build.hpp"
 #include "run/devices.hpp"
 #include "run/report.hpp"
@@ -24,10 +23,7 @@ Machine::Machine(std::shared_ptr<const Context> shared, const Choice& choice) : 
       if (name != self_transport) find_transport(name, options.device);
     }
   });
-  if (options.device == Device::cpu) {
-    const double needed = context->host.allreduce(static_cast<double>(report.workspace_bytes), sum);
-    agree(comm, [&] { require_host_memory("the plan's workspace", needed); });
-  }
+  context->require_memory("the plan's workspace", static_cast<double>(report.workspace_bytes));
 
   std::int64_t bytes = 0;
   for (const auto& [name, mapped] : transports_of(schedule)) {
@@ -76,15 +72,14 @@ void Machine::prepare(const Program& program, const Operator* op) {
 
 Memory Machine::allocate(std::int64_t bytes) {
   const Communicator& comm = context->comm;
-  if (context->options.device == Device::cpu) {
-    const double needed = context->host.allreduce(static_cast<double>(bytes), sum);
-    agree(comm, [&] { require_host_memory("an array", needed); });
-  }
+  context->require_memory("an array", static_cast<double>(bytes));
   std::optional<Memory> memory;
   for (const auto& [name, transport] : transports) {
-    // Small shared memory is no reason to refuse an array; the error is the same on all ranks.
+    if (memory) break;
+    // Small shared memory is no reason to refuse an array.
     const auto error =
-        attempt([&, &offering = transport] { memory = memory ? memory : offering->allocate(bytes); });
+        attempt_jointly(comm, [&, &offering = transport] { memory = offering->allocate(bytes); });
+    if (error) memory.reset();
     if (error) context->log("transport {} cannot hold an array: {}", name, error->what());
   }
   agree(comm, [&] {

@@ -11,7 +11,7 @@
 namespace repencil::core {
 
 struct Machine {
-  /// Collective, and fails alike on all ranks. The destructor is local.
+  /// Collective, within an `agree`, as is `allocate`. The destructor is local.
   Machine(std::shared_ptr<const Context> shared, const Choice& choice);
   Machine(const Machine&) = delete;
   ~Machine();

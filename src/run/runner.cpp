@@ -16,6 +16,12 @@ constexpr std::int64_t ticks_per_call = 64;
 /// What the ranks compare when they vote on a call.
 enum Token { operation_token, exposed_token };
 
+struct Kept {
+  std::mutex mutex;
+  std::shared_ptr<Runner> first;
+};
+Kept& kept = *new Kept;  // Never destroyed.
+
 }  // namespace
 
 Runner::Runner(std::shared_ptr<const Context> context, const Choice& choice)
@@ -57,7 +63,8 @@ void Runner::bind(const Buffers& in, const Buffers& out) {
   }
   const auto exists = [&](Variant variant) { return !schedule.program(operation_, variant).stages.empty(); };
   if (in_place && exists(Variant::in_place)) program_ = &schedule.program(operation_, Variant::in_place);
-  may_unpack_ = exists(Variant::unpacked) && (!in_place || machine_.context->job.type == Job::Type::halo);
+  may_unpack_ =
+      exists(Variant::unpacked) && !limit_ && (!in_place || machine_.context->job.type == Job::Type::halo);
   machine_.prepare(*program_, operator_);
   if (in_place || !exists(Variant::direct) || !voting_) return;
   for (Transport* transport : machine_.carriers[program_->exchanges[0]]) {
@@ -111,21 +118,50 @@ void Runner::abandon(const char* reason) noexcept {
   const std::lock_guard lock(mutex_);
   if (abandoned_ != nullptr) return;
   abandoned_ = reason;
-  // MPI and peers may yet write to the workspace, so it is never freed.
-  if (program_ != nullptr) self_ = shared_from_this();
+  if (program_ != nullptr) keep_forever();
   program_ = nullptr;
+}
+
+void Runner::meet() {
+  if (!limit_) return;
+  if (abandoned_ != nullptr) require_idle();
+  meeting_.start(machine_.context->comm, std::nullopt);
+  const std::int64_t wait = -++meetings_;
+  const std::optional<Error> error = attempt([&] {
+    wait_until([&] {
+      const std::lock_guard lock(mutex_);
+      return meeting_.test() || (limit_->poll(wait), false);
+    });
+  });
+  if (!error) return;
+  const std::lock_guard lock(mutex_);
+  break_off(*error);
+  throw Error(*error);
 }
 
 void Runner::advance() noexcept {
   const std::optional<Error> error = attempt([&] {
     while (program_ != nullptr && take_step()) {
     }
+    if (program_ != nullptr && limit_)
+      limit_->poll(calls_ * ticks_per_call + static_cast<std::int64_t>(stage_));
   });
-  if (!error) return;
+  if (error) break_off(*error);
+}
+
+void Runner::break_off(const Error& error) noexcept {
   failure_ = error;
-  abandoned_ = "an earlier call broke off";
-  self_ = shared_from_this();
+  abandoned_ = error.code() == ErrorCode::timed_out ? "it was closed when its timeout passed"
+                                                    : "an earlier call broke off";
+  keep_forever();
   program_ = nullptr;
+}
+
+/// MPI and peers may yet write to the workspace of a call that never ended. Such runners form a list, which
+/// takes no memory to extend, and in which leak checkers find them.
+void Runner::keep_forever() noexcept {
+  const std::lock_guard lock(kept.mutex);
+  if (!next_kept_) next_kept_ = std::exchange(kept.first, shared_from_this());
 }
 
 Turn Runner::turn(std::size_t stage) const {

@@ -12,6 +12,7 @@
 #include "base/trace.hpp"
 #include "comm/agree.hpp"
 #include "comm/progress.hpp"
+#include "comm/time_limit.hpp"
 #include "run/arrays.hpp"
 #include "run/machine.hpp"
 
@@ -31,6 +32,12 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   /// Gives up the call in flight, and with it the plan. The caller's arrays are not touched again.
   void abandon(const char* reason) noexcept;
 
+  /// From now on, a wait of that many seconds fails its call and gives up the plan.
+  void limit_waits(double seconds) { limit_.emplace(machine_.context->comm, seconds); }
+  /// Collective, and within that limit if there is one: waits until all ranks are here, so that waits without
+  /// a limit may follow.
+  void meet();
+
   /// Throws, on this rank alone, unless a call can start.
   void require_idle() const;
   bool is_abandoned() const { return abandoned_ != nullptr; }
@@ -47,6 +54,8 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
 
   void bind(const Buffers& in, const Buffers& out);
   void advance() noexcept override;
+  void break_off(const Error& error) noexcept;
+  void keep_forever() noexcept;
   bool take_step();
   void hear_vote();
   bool must_hear_vote() const;
@@ -60,8 +69,11 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   std::map<const Stage*, std::string> names_;  // Of the stages' ranges.
   std::int64_t calls_ = 0;
   const char* abandoned_ = nullptr;
-  std::shared_ptr<Runner> self_;  // Keeps the workspace of a call that never ended.
-  bool busy_ = false;             // From `start` until `test` has given the outcome.
+  std::optional<std::shared_ptr<Runner>> next_kept_;  // Set once this one is kept.
+  bool busy_ = false;                                 // From `start` until `test` has given the outcome.
+  std::optional<TimeLimit> limit_;
+  Agreement meeting_;
+  std::int64_t meetings_ = 0;
 
   // The call in flight.
   Operation operation_ = Operation::forward;
@@ -74,7 +86,8 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   Agreement agreement_;
   bool voting_ = false;
   std::int64_t exposed_ = 0;
-  /// MPI cannot be called off, so it gets the caller's arrays only in a call that can no longer be dropped.
+  /// MPI cannot be called off, so it gets the caller's arrays only in a call that can neither be dropped nor
+  /// time out.
   bool may_unpack_ = false;
   std::atomic<bool> awaited_ = false;
   /// Once this is set the rank computes no more, but keeps signalling, so that no peer is left waiting.

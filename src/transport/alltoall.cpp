@@ -11,9 +11,11 @@
 namespace repencil::core {
 namespace {
 
-/// The call that suits a whole team, and for MPI_Alltoall the bytes from one message to the next.
-std::pair<Round::Form, std::int64_t> form_of(const Setup& setup, const Exchange& exchange, const Team& team) {
-  std::array<std::int64_t, 3> most{0, -INT64_MAX, 0};  // Of a message, of its negative, and of all together.
+/// The most bytes of a message, of its negative, and of all messages together.
+using Extremes = std::array<std::int64_t, 3>;
+
+Extremes extremes_of(const Setup& setup, const Exchange& exchange, const Team& team) {
+  Extremes most{0, -INT64_MAX, 0};
   auto& [longest, negated_shortest, total] = most;
   for (const auto* messages : {&exchange.sends, &exchange.receives}) {
     const std::vector<const Message*> served = served_by(setup.name, *messages);
@@ -27,7 +29,14 @@ std::pair<Round::Form, std::int64_t> form_of(const Setup& setup, const Exchange&
     }
     total = std::max(total, bytes);
   }
-  team.comm.allreduce(most, most, max);
+  return most;
+}
+
+/// The call that suits a team with these extremes, and for MPI_Alltoall the bytes from one message to the
+/// next.
+std::pair<Round::Form, std::int64_t> form_of(const Exchange& exchange, const Team& team,
+                                             const Extremes& most) {
+  const auto [longest, negated_shortest, total] = most;
   if (total + longest > most_count) return {Round::Form::typed, 0};
   const bool equal =
       longest == -negated_shortest && exchange.way.chunks == 1 && team.members.size() > Arena::least_with_gap;
@@ -40,15 +49,20 @@ class AllToAll final : public Buffered {
       : Buffered(setup, Arena(setup.schedule, setup.name, true, Arena::usual_alignment, setup.comm.rank())) {
     const std::vector<Exchange>& exchanges = setup.schedule.exchanges;
     const auto teams = teams_of(setup);
-    std::vector<std::pair<Round::Form, std::int64_t>> forms(teams.size());
+    std::vector<Extremes> most(teams.size());
     for (std::size_t i = 0; i < teams.size(); ++i) {
-      if (teams[i]) forms[i] = form_of(setup, exchanges[i], *teams[i]);
+      if (teams[i]) most[i] = extremes_of(setup, exchanges[i], *teams[i]);
+    }
+    agree(setup.comm);
+    for (std::size_t i = 0; i < teams.size(); ++i) {
+      if (teams[i]) teams[i]->comm.allreduce(most[i], most[i], max);
     }
     agree(setup.comm, [&] {
       for (std::size_t i = 0; i < teams.size(); ++i) {
-        const auto [form, pitch] = forms[i];
         rounds_.emplace_back();
-        for (int chunk = 0; teams[i] && chunk < exchanges[i].way.chunks; ++chunk) {
+        if (!teams[i]) continue;
+        const auto [form, pitch] = form_of(exchanges[i], *teams[i], most[i]);
+        for (int chunk = 0; chunk < exchanges[i].way.chunks; ++chunk) {
           Round& round = rounds_[i].emplace_back(setup, exchanges[i], chunk, teams[i], form);
           if (form != Round::Form::equal) continue;
           round.out.counts[0] = round.in.counts[0] = static_cast<int>(pitch);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "comm/agree.hpp"
 #include "comm/mpi.hpp"
 #include "comm/progress.hpp"
 #include "geometry/box.hpp"
@@ -41,18 +42,29 @@ void Arena::bind(std::byte* base, std::span<std::byte*> addresses) const {
 }
 
 std::map<int, std::int64_t> Arena::remote_offsets(const Setup& setup) const {
+  const auto is_own = [&](const Message& message) {
+    return message.transport == setup.name && !message.borrowed;
+  };
   std::map<int, std::int64_t> remote;
   std::vector<MPI_Request> requests;
+  agree(setup.comm, [&] {
+    for (const Exchange& exchange : setup.schedule.exchanges) {
+      for (const Message& message : exchange.sends) {
+        if (is_own(message)) remote[message.buffer] = 0;
+      }
+      requests.reserve(requests.capacity() + exchange.sends.size() + exchange.receives.size());
+    }
+  });
   for (const Exchange& exchange : setup.schedule.exchanges) {
-    for (const Message* message : served_by(setup.name, exchange.sends)) {
-      if (message->borrowed) continue;
-      check_mpi(MPI_Irecv(&remote[message->buffer], 1, MPI_INT64_T, message->peer, 0, setup.comm,
+    for (const Message& message : exchange.sends) {
+      if (!is_own(message)) continue;
+      check_mpi(MPI_Irecv(&remote.at(message.buffer), 1, MPI_INT64_T, message.peer, 0, setup.comm,
                           &requests.emplace_back()),
                 "MPI_Irecv");
     }
-    for (const Message* message : served_by(setup.name, exchange.receives)) {
-      if (message->borrowed) continue;
-      check_mpi(MPI_Isend(&offsets_.at(message->buffer), 1, MPI_INT64_T, message->peer, 0, setup.comm,
+    for (const Message& message : exchange.receives) {
+      if (!is_own(message)) continue;
+      check_mpi(MPI_Isend(&offsets_.at(message.buffer), 1, MPI_INT64_T, message.peer, 0, setup.comm,
                           &requests.emplace_back()),
                 "MPI_Isend");
     }

@@ -51,6 +51,29 @@ class OneSided final : public Buffered {
     Requests tell_free, hear_free, tell_landed, hear_landed;
   };
 
+  /// The ranks note that they must free the window before they make it, so that none can fail in between.
+  template <class Make>
+  void make_window(const Setup& setup, const char* call, Make&& make) {
+    struct Window {
+      MPI_Win handle = MPI_WIN_NULL;  // Set once all ranks have one, since only then can it be freed.
+      bool locked = false;
+      Memory exposed;
+    };
+    const auto window = std::make_shared<Window>();
+    const auto free = [window] {
+      if (window->locked) MPI_Win_unlock_all(window->handle);
+      if (window->handle != MPI_WIN_NULL) MPI_Win_free(&window->handle);
+    };
+    retirement_ = free_jointly(setup.comm, free, true);
+    agree(setup.comm, [&] { check_mpi(make(&window_), call); });
+    *window = {window_, false, memory_};
+    MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN);
+    agree(setup.comm, [&] {
+      check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_), "MPI_Win_lock_all");
+      window->locked = true;
+    });
+  }
+
   /// Some MPIs cannot expose memory that they did not allocate, as in a container that forbids ptrace.
   void allocate_window(const Setup& setup, const Arena& arena) {
     constexpr std::int64_t alignment = Arena::usual_alignment;
@@ -60,12 +83,11 @@ class OneSided final : public Buffered {
       require(std::filesystem::space("/dev/shm", unknown).available > needed + needed / 8,
               "/dev/shm is too small");
     });
-    std::int64_t base = 0;
-    agree(setup.comm, [&] {
-      check_mpi(MPI_Win_allocate(arena.bytes() + alignment, 1, MPI_INFO_NULL, setup.comm, &base, &window_),
-                "MPI_Win_allocate");
-    });
     memory_.reset();
+    std::int64_t base = 0;
+    make_window(setup, "MPI_Win_allocate", [&](MPI_Win* made) {
+      return MPI_Win_allocate(arena.bytes() + alignment, 1, MPI_INFO_NULL, setup.comm, &base, made);
+    });
     arena.bind(reinterpret_cast<std::byte*>(round_up(base, alignment)), setup.addresses);
     const std::vector<std::int64_t> shifts = setup.comm.allgather(round_up(base, alignment) - base);
     for (const Exchange& exchange : setup.schedule.exchanges) {
@@ -75,25 +97,16 @@ class OneSided final : public Buffered {
   }
 
   void open_window(const Setup& setup, const Arena& arena) {
-    std::optional<Error> error = attempt([&] {
-      agree(setup.comm, [&] {
-        check_mpi(MPI_Win_create(memory_.get(), arena.bytes(), 1, MPI_INFO_NULL, setup.comm, &window_),
-                  "MPI_Win_create");
+    std::optional<Error> error = attempt_jointly(setup.comm, [&] {
+      make_window(setup, "MPI_Win_create", [&](MPI_Win* made) {
+        return MPI_Win_create(memory_.get(), arena.bytes(), 1, MPI_INFO_NULL, setup.comm, made);
       });
     });
-    if (error && setup.options.device == Device::cpu) error = attempt([&] { allocate_window(setup, arena); });
-    if (error)
-      fail(ErrorCode::unavailable, "transport rma is unavailable with this MPI and network: {}",
-           error->what());
-    retirement_ = free_jointly(
-        setup.comm,
-        [window = window_, exposed = memory_]() mutable {
-          MPI_Win_unlock_all(window);
-          MPI_Win_free(&window);
-        },
-        true);
-    MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN);
-    agree(setup.comm, [&] { check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_), "MPI_Win_lock_all"); });
+    if (error && setup.options.device == Device::cpu)
+      error = attempt_jointly(setup.comm, [&] { allocate_window(setup, arena); });
+    if (!error) return;
+    if (error->code() == ErrorCode::out_of_memory) throw Error(*error);
+    fail(ErrorCode::unavailable, "transport rma is unavailable with this MPI and network: {}", error->what());
   }
 
   void listen(const Turn& turn) override {

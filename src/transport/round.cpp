@@ -49,6 +49,7 @@ std::vector<std::shared_ptr<const Team>> teams_of(const Setup& setup) {
         if (leaders[rank] == leader) members.push_back(rank);
       }
       Communicator comm = setup.comm.split(members.size() > 1 ? leader : -1);
+      if (!comm.empty()) comm.set_checks(false);
       if (!comm.empty()) entry->second = std::make_shared<Team>(Team{std::move(comm), std::move(members)});
     }
     team = entry->second;

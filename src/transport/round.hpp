@@ -11,7 +11,7 @@ namespace repencil::core {
 
 /// The ranks that are linked, directly or not, by a transport's messages in one exchange.
 struct Team {
-  Communicator comm;
+  Communicator comm;         ///< Without checks.
   std::vector<int> members;  ///< Their ranks in the plan, ascending.
 
   int place_of(int rank) const;

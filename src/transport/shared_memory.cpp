@@ -8,12 +8,13 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
-#include <cstring>
 #include <random>
-#include <utility>
+#include <system_error>
 
+#include "base/temporary.hpp"
 #include "base/text.hpp"
 #include "comm/agree.hpp"
+#include "comm/mpi.hpp"
 
 namespace repencil::core {
 namespace {
@@ -21,54 +22,32 @@ namespace {
 struct Ticket {
   int rank;
   std::int64_t bytes;
-  std::array<char, 48> name;
+  std::uint64_t mark;
+  std::array<char, 64> path;
 };
 
-void check_system(int error, const char* action, std::int64_t bytes) {
-  if (error == 0) return;
-  fail(error == ENOSPC || error == ENOMEM || error == EFBIG ? ErrorCode::out_of_memory
-                                                            : ErrorCode::unavailable,
-       "cannot {} {} of shared memory in /dev/shm: {}", action, bytes_text(static_cast<double>(bytes)),
-       std::strerror(error));
+/// Runs `work`, and says what the system refused.
+template <class Work>
+void on_memory(const char* action, std::int64_t bytes, Work&& work) {
+  try {
+    if (bytes > 0) work();
+  } catch (const std::system_error& error) {
+    const int cause = error.code().value();
+    fail(cause == ENOSPC || cause == ENOMEM || cause == EFBIG ? ErrorCode::out_of_memory
+                                                              : ErrorCode::unavailable,
+         "cannot {} {} of shared memory in /dev/shm: {}", action, bytes_text(static_cast<double>(bytes)),
+         error.what());
+  }
 }
 
-/// An open shared memory object. If this process created it, the name is removed at the latest here.
-class Object {
- public:
-  Object(const Ticket& ticket, bool create)
-      : ticket_(ticket),
-        file_(shm_open(ticket.name.data(), create ? O_RDWR | O_CREAT | O_EXCL : O_RDWR, 0600)),
-        named_(create) {
-    check_system(file_ < 0 ? errno : 0, create ? "create" : "open", ticket.bytes);
-  }
-  Object(const Object&) = delete;
-  ~Object() {
-    unlink();
-    close(file_);
-  }
-
-  void unlink() {
-    if (std::exchange(named_, false)) shm_unlink(ticket_.name.data());
-  }
-
-  void reserve() const {
-    int error = EINTR;
-    while (error == EINTR) error = posix_fallocate(file_, 0, ticket_.bytes);
-    check_system(error, "reserve", ticket_.bytes);
-  }
-
-  Memory map() const {
-    void* base = mmap(nullptr, ticket_.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0);
-    check_system(base == MAP_FAILED ? errno : 0, "map", ticket_.bytes);
-    madvise(base, ticket_.bytes, MADV_HUGEPAGE);
-    return {base, [bytes = ticket_.bytes](void* mapped) { munmap(mapped, bytes); }};
-  }
-
- private:
-  Ticket ticket_;
-  int file_;
-  bool named_;
-};
+Memory map(const Ticket& ticket) {
+  Temporary::check_reach(ticket.path.data(), ticket.mark);
+  void* base = mmap(nullptr, ticket.bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                    Descriptor(ticket.path.data(), O_RDWR), 0);
+  check_system(base != MAP_FAILED);
+  madvise(base, ticket.bytes, MADV_HUGEPAGE);
+  return {base, [bytes = ticket.bytes](void* mapped) { munmap(mapped, bytes); }};
+}
 
 std::atomic_ref<std::int64_t> counter(std::byte* block) {
   static_assert(std::atomic_ref<std::int64_t>::is_always_lock_free,
@@ -79,26 +58,33 @@ std::atomic_ref<std::int64_t> counter(std::byte* block) {
 }  // namespace
 
 SharedMemory::SharedMemory(const Communicator& comm, const Communicator& node, std::int64_t bytes) {
-  Ticket mine{comm.rank(), bytes, {}};
-  std::optional<Object> own;
+  std::optional<Temporary> own;
+  std::vector<Ticket> tickets(node.size());
+  const auto attach = [&](bool named) {
+    Ticket mine{comm.rank(), bytes, 0, {}};
+    on_memory("create", bytes, [&] {
+      std::random_device random;
+      own.emplace(fmt::format("/dev/shm/repencil-{}-{:x}{:x}", getpid(), random(), random()), named, 0600);
+      own->path().copy(mine.path.data(), mine.path.size() - 1);
+      mine.mark = own->mark();
+    });
+    agree(comm);
+    check_mpi(MPI_Allgather(&mine, sizeof mine, MPI_BYTE, tickets.data(), sizeof mine, MPI_BYTE, node),
+              "MPI_Allgather");
+    blocks_.assign(tickets.size(), nullptr);
+    for (std::size_t i = 0; i < tickets.size(); ++i)
+      on_memory("map", tickets[i].bytes, [&] { blocks_[i] = map(tickets[i]); });
+  };
+  if (attempt_jointly(comm, [&] { attach(false); })) agree(comm, [&] { attach(true); });
+  // Pages are claimed only once no name is left, so that a killed job cannot leave them behind.
   agree(comm, [&] {
-    std::random_device random;
-    fmt::format("/repencil-{}-{:x}{:x}", getpid(), random(), random())
-        .copy(mine.name.data(), mine.name.size() - 1);
-    if (bytes > 0) own.emplace(mine, true);
-  });
-  const std::vector<Ticket> tickets = node.allgather(mine);
-  agree(comm, [&] {
-    for (const Ticket& ticket : tickets) {
-      ranks_.push_back(ticket.rank);
-      blocks_.push_back(ticket.bytes == 0 ? nullptr : Object(ticket, false).map());
-    }
-  });
-  // Pages are claimed only once the name is gone, so that a killed job cannot leave them behind.
-  agree(comm, [&] {
-    if (!own) return;
-    own->unlink();
-    own->reserve();
+    for (const Ticket& ticket : tickets) ranks_.push_back(ticket.rank);
+    on_memory("reserve", bytes, [&] {
+      own->unname();
+      while ((errno = posix_fallocate(own->descriptor(), 0, bytes)) == EINTR) {
+      }
+      check_system(errno == 0);
+    });
   });
 }
 

@@ -1,4 +1,4 @@
-// POSIX shared memory among the ranks of a node, and the counters by which they order their stores.
+// Shared memory among the ranks of a node, and the counters by which they order their stores.
 #pragma once
 
 #include <repencil/communicator.hpp>

@@ -17,7 +17,7 @@ namespace repencil::core {
 struct Setup {
   std::string name;  ///< The transport serves the messages that bear this name.
   const Communicator& comm;
-  const Communicator& node;  ///< The ranks of `comm` on this node, in the same order.
+  const Communicator& node;  ///< The ranks of `comm` on this node, in the same order; without checks.
   const Schedule& schedule;
   const Options& options;
   Executor& executor;
@@ -39,8 +39,9 @@ constexpr int tag_of(int exchange) { return 1 + exchange; }
 
 /// For each exchange whose way names it, a transport is called in this order on every rank, whether or not
 /// the rank has messages: `open`, `can_store` until true, `send` for each chunk, `arrived` until true. No
-/// call blocks. The constructor is collective and fails alike on all ranks; the destructor is local (see
-/// comm/retire.hpp) and runs only when no exchange is under way.
+/// call blocks. The constructor and `allocate` are collective, and run within an `agree` on `comm`, so each
+/// of their waits begins with a vote (see comm/agree.hpp). The destructor is local (see comm/retire.hpp) and
+/// runs only when no exchange is under way.
 class Transport {
  public:
   virtual ~Transport() = default;

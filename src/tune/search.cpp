@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "plan/build.hpp"
+#include "run/devices.hpp"
 #include "run/report.hpp"
 #include "tune/candidates.hpp"
 #include "tune/stopwatch.hpp"
@@ -44,6 +45,7 @@ class Search {
       first = first_candidate(options_);
       build(context_.job, first, context_.comm.rank());  // A faulty job is no fault of the candidates.
     });
+    first = common({first})[0];
     const double usual = entries_[consider(first)].timing.trial.max_seconds;
     const std::array<double, 4> budgets{0, std::max(7.0, 25 * usual), std::max(60.0, 250 * usual), INFINITY};
     budget_ = options_.tune_seconds.value_or(budgets.at(static_cast<int>(*options_.effort)));
@@ -94,6 +96,18 @@ class Search {
     return all;
   }
 
+  /// Rank 0's list. Ranks may differ in the transports and engines that they find.
+  std::vector<Choice> common(const std::vector<Choice>& own) const {
+    std::string lines;
+    for (const Choice& choice : own) lines += to_text(choice) + '\n';
+    lines = first_text(context_.comm, lines);
+    Choice blank = estimated_choice(options_);
+    blank.engine.clear();
+    std::vector<Choice> choices;
+    for (const std::string_view line : split(lines, "\n")) choices.push_back(parse_choice(line, blank));
+    return choices;
+  }
+
   bool keeps_layouts(const Entry& entry) const {
     return entry.grid == entries_[0].grid && !entry.choice.pencils;
   }
@@ -133,14 +147,12 @@ class Search {
     Entry entry{choice};
     Report report{to_text(choice)};
     std::uint64_t print = std::hash<std::string>()(report.choice);
-    const std::optional<Error> error = attempt([&] {
-      agree(comm, [&] {
-        const Schedule schedule = build(context_.job, choice, comm.rank());
-        report = report_of(schedule);
-        entry.exchanges = report.stages.size() - 1;
-        entry.grid = schedule.choice.grid;
-        print = fingerprint(schedule, comm.rank());
-      });
+    const std::optional<Error> error = attempt_jointly(comm, [&] {
+      const Schedule schedule = build(context_.job, choice, comm.rank());
+      report = report_of(schedule);
+      entry.exchanges = report.stages.size() - 1;
+      entry.grid = schedule.choice.grid;
+      print = fingerprint(schedule, comm.rank());
     });
     const auto [known, fresh] = known_.try_emplace(comm.allreduce(print, bit_xor), entries_.size());
     if (!fresh) return known->second;
@@ -159,7 +171,8 @@ class Search {
   }
 
   /// Then joins the ways that were best forward to those that were best backward.
-  void try_all(const std::vector<Choice>& choices, double steps = 1) {
+  void try_all(const std::vector<Choice>& own, double steps = 1) {
+    const std::vector<Choice> choices = common(own);
     std::array<const Choice*, 2> fastest{};
     std::array<double, 2> records{INFINITY, INFINITY};
     constexpr double searching = 0.75;  // The rest of the budget is for confirming the winner.
@@ -195,7 +208,7 @@ class Search {
 
   Findings findings() {
     has_time(1);
-    Findings result{{.source = "timing", .seconds = elapsed_}};
+    Findings result{{.source = "timing", .seconds = elapsed_}, entries_[0].choice};
     const Entry* const winner = best();
     for (const Entry& entry : entries_) {
       result.tuning.trials.push_back(entry.timing.trial);

@@ -14,6 +14,7 @@ namespace repencil::core {
 /// The same on all ranks.
 struct Findings {
   Tuning tuning;
+  Choice first;                        ///< The candidate that the search began with.
   std::optional<Choice> best;          ///< Nothing if no candidate could be timed.
   std::optional<Choice> best_unmoved;  ///< Among those that keep the layouts of the estimate.
 };

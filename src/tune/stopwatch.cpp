@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "comm/retire.hpp"
-#include "device/host_memory.hpp"
 #include "transport/codec.hpp"
 
 namespace repencil::core {
@@ -35,9 +34,8 @@ void Stopwatch::provide_arrays(Machine& machine) {
       halo ? 0 : round_up(machine.schedule.output.size() * job.output_element.bytes, 256);
   const std::int64_t bytes = (in + out) * job.fields;
   if (bytes > bytes_) memory_.reset(), bytes_ = 0;
-  const double lacking = context_->host.allreduce(memory_ ? 0 : static_cast<double>(bytes), sum);
+  context_->require_memory("the tuner's arrays", memory_ ? 0 : static_cast<double>(bytes));
   agree(context_->comm, [&] {
-    if (context_->options.device == Device::cpu) require_host_memory("the tuner's arrays", lacking);
     if (memory_ || bytes == 0) return;
     memory_ = machine.executor->allocate(bytes, Executor::Use::kernels);
     bytes_ = bytes;
@@ -69,7 +67,7 @@ std::array<double, 2> Stopwatch::round_trip(Runner& runner) {
     const Operation operation = back == 1 ? Operation::backward : Operation::forward;
     if (runner.machine().schedule.program(operation).stages.empty()) continue;
     const std::size_t fields = arrays_[0].size();
-    context_->comm.start().barrier().wait();
+    context_->comm.barrier();
     const double start = MPI_Wtime();
     runner.start(operation, {arrays_[back].data(), fields}, {arrays_[1 - back].data(), fields});
     runner.wait();
@@ -116,7 +114,7 @@ Timing Stopwatch::time(const Choice& choice, double record) {
   const TraceRange range(("tune: " + to_text(choice)).c_str());
   Timing timing;
   std::shared_ptr<Runner> runner;
-  const std::optional<Error> error = attempt([&] {
+  const std::optional<Error> error = attempt_jointly(context_->comm, [&] {
     runner = std::make_shared<Runner>(context_, choice);
     timing.trial.workspace_bytes = context_->comm.allreduce(runner->machine().workspace_bytes, max);
     if (timing.trial.workspace_bytes <= context_->options.tune_workspace.value_or(INT64_MAX))

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <mutex>
 #include <set>
 
 #include "base/options.hpp"
@@ -60,15 +59,6 @@ std::map<std::string, std::string> key_of(const Context& context, bool tune_grid
   return key;
 }
 
-/// Rank 0's text, on all ranks.
-std::string shared_text(const Communicator& comm, std::string text) {
-  std::size_t size = text.size();
-  comm.broadcast(size, 0);
-  text.resize(size);
-  comm.broadcast(std::span(text), 0);
-  return text;
-}
-
 /// Only rank 0 touches the file, and only its option counts.
 class Wisdom {
  public:
@@ -89,12 +79,11 @@ class Wisdom {
         }
       }
     });
-    text = shared_text(context_.comm, text);
+    text = first_text(context_.comm, text);
     if (text.empty()) return std::nullopt;
     std::optional<Choice> choice;
-    const auto error = attempt([&] {
-      agree(context_.comm, [&] { choice = checked_choice(text, context_.job, context_.options); });
-    });
+    const auto error = attempt_jointly(
+        context_.comm, [&] { choice = checked_choice(text, context_.job, context_.options); });
     if (!error) return choice;
     on_file([&] {
       fail(ErrorCode::file, "an entry of the wisdom file {} is ignored: {}", path_, error->what());
@@ -121,18 +110,9 @@ class Wisdom {
   bool on_file(const std::function<void()>& work) {
     const std::optional<Error> error = path_.empty() ? std::nullopt : attempt(work);
     if (error) warn(error->what());
-    const std::string message = shared_text(context_.comm, error ? error->what() : "");
+    const std::string message = first_text(context_.comm, error ? error->what() : "");
     if (!message.empty()) warning_ = message;
     return message.empty();
-  }
-
-  /// Once, however many plans a program makes.
-  static void warn(const std::string& message) {
-    static std::mutex mutex;
-    static std::set<std::string> given;
-    const std::lock_guard lock(mutex);
-    if (given.insert(message).second)
-      attempt([&] { fmt::print(stderr, "repencil: warning: {}\n", message); });
   }
 
   const Context& context_;
@@ -167,7 +147,7 @@ Decision decide(const std::shared_ptr<const Context>& context) {
   } else if (options.effort > Effort::estimate) {
     const Findings findings = search(context);
     log_table(context->log, findings.tuning);
-    decision = {findings.best.value_or(first_candidate(options)), findings.tuning};
+    decision = {findings.best.value_or(findings.first), findings.tuning};
     if (findings.best) wisdom.save(findings);
     if (!findings.best) decision.tuning.source = "estimate";
   }

@@ -11,6 +11,7 @@
 #include <fstream>
 #include <thread>
 
+#include "base/draft.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -22,15 +23,10 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
-using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 constexpr const char* format = "repencil wisdom";
 constexpr int version = 1;
 constexpr std::uintmax_t most_bytes = 64 << 20;
-
-void check_system(bool success) {
-  if (!success) throw std::system_error(errno, std::generic_category());
-}
 
 std::vector<Lesson> read(const fs::path& path) {
   if (!fs::exists(path)) return {};
@@ -53,52 +49,38 @@ std::vector<Lesson> read(const fs::path& path) {
   }
 }
 
-/// Locks a file beside the wisdom, and writes the new wisdom into it. Renaming that file both publishes it
-/// and ends the turn, so a job that was killed leaves no lock that matters.
-class Draft {
+/// A job's turn to save. It locks an empty file, so one that a killed job has left does no harm.
+class Lock {
  public:
-  explicit Draft(const fs::path& wisdom) : path_(wisdom.string() + ".draft") {
+  explicit Lock(const fs::path& wisdom) : path_(wisdom.string() + ".lock") {
     for (int turn = 0; !try_lock(); ++turn) {
-      require(turn < 3000, "another job has kept {} locked for too long", path_.string());
+      require(turn < 3000, "another job has kept {} locked for too long", path_);
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
   }
-  Draft(const Draft&) = delete;
-  ~Draft() {
-    if (!published_) unlink(path_.c_str());
-  }
-
-  void publish(const std::string& text, const fs::path& wisdom) {
-    const int file = fileno(file_.get());
-    check_system(ftruncate(file, 0) == 0 &&
-                 std::fwrite(text.data(), 1, text.size(), file_.get()) == text.size() &&
-                 std::fflush(file_.get()) == 0 && fsync(file) == 0);
-    if (struct stat old{}; stat(wisdom.c_str(), &old) == 0) {
-      check_system(access(wisdom.c_str(), W_OK) == 0);
-      fchmod(file, old.st_mode & 0777);
-    }
-    check_system(std::rename(path_.c_str(), wisdom.c_str()) == 0);
-    published_ = true;
-  }
+  Lock(const Lock&) = delete;
+  ~Lock() { unlink(path_.c_str()); }
 
  private:
   bool try_lock() {
-    const int file = open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    check_system(file >= 0);
-    file_.reset(fdopen(file, "r+"));
-    check_system(file_ != nullptr);
-    if (flock(file, LOCK_EX | LOCK_NB) != 0)
+    file_.emplace(path_, O_RDWR | O_CREAT | O_NOFOLLOW);
+    if (flock(*file_, LOCK_EX | LOCK_NB) != 0)
       return check_system(errno == EWOULDBLOCK || errno == EINTR), false;
-    // The last holder may have renamed it since it was opened.
-    struct stat held {};
+    // The last holder may have removed it since it was opened.
     struct stat named {};
-    return fstat(file, &held) == 0 && stat(path_.c_str(), &named) == 0 && held.st_ino == named.st_ino;
+    return stat(path_.c_str(), &named) == 0 && named.st_ino == file_->status().st_ino;
   }
 
-  fs::path path_;
-  File file_{nullptr, std::fclose};
-  bool published_ = false;
+  std::string path_;
+  std::optional<Descriptor> file_;
 };
+
+void replace(const std::string& path, const std::string& text, bool named) {
+  Draft draft(path, named);
+  std::ofstream stream(draft.file().path(), std::ios::binary);
+  check_system(stream << text << std::flush && fsync(draft.file().descriptor()) == 0);
+  draft.commit();
+}
 
 }  // namespace
 
@@ -112,17 +94,15 @@ std::vector<Lesson> read_wisdom(const std::string& path) {
 
 void save_wisdom(const std::string& path, const std::vector<Lesson>& lessons) {
   const auto error = attempt([&] {
-    fs::path target = path;  // A link stays a link, even if what it names does not exist yet.
-    for (int hops = 0; hops < 40 && fs::is_symlink(target); ++hops)
-      target = target.parent_path() / fs::read_symlink(target);
-    Draft draft(target);
-    std::vector<Lesson> all = read(target);
+    const Lock lock(resolved(path));
+    std::vector<Lesson> all = read(path);
     for (const Lesson& lesson : lessons) {
       std::erase_if(all, [&](const Lesson& old) { return old.key == lesson.key; });
       all.push_back(lesson);
     }
     const Json file{{"format", format}, {"version", version}, {"entries", all}};
-    draft.publish(file.dump(1, ' ', false, Json::error_handler_t::replace) + '\n', target);
+    const std::string text = file.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+    if (attempt([&] { replace(path, text, false); })) replace(path, text, true);
   });
   if (error) fail(ErrorCode::file, "cannot save the wisdom file {}: {}", path, error->what());
 }

@@ -11,7 +11,6 @@ endforeach()
 # The launcher ends that job with an error, as it should.
 set_tests_properties(collective.throwing-alone.2 PROPERTIES PASS_REGULAR_EXPRESSION passed)
 
-option(REPENCIL_SLOW_TESTS "Build the tests that need many GiB of memory (label: slow)" OFF)
 if(REPENCIL_SLOW_TESTS)
   add_executable(test_collective_large large.cpp)
   target_link_libraries(test_collective_large PRIVATE repencil repencil_test_main)

@@ -217,6 +217,11 @@ def test_tune_saves_wisdom_that_later_runs_use():
     assert pinned["choice"] == tuned["choice"]
 
 
+def test_tune_takes_its_effort_from_the_variable_in_any_case(monkeypatch):
+    monkeypatch.setenv("Repencil_Effort", " Estimate ")
+    assert json.loads(output("tune", "--shape", "8x8", "--json"))["tuning_trials"] == 0
+
+
 def test_damaged_wisdom_is_named_and_the_run_goes_on():
     with open("wisdom.json", "w") as file:
         file.write('{"version": 1, "ent')
@@ -260,6 +265,8 @@ def test_device_cuda_works_or_says_what_is_missing():
     if json.loads(output("info", "--json"))["devices"][1]["found"]:
         array = noise((7, 6, 5))
         assert_close(process("transform", array, "--device", "cuda", ranks=2), scipy.fft.rfftn(array))
-    else:
-        result = run("bench", "--shape", "8x8", "--device", "cuda")
+        return
+    np.save("in.npy", noise((4, 6)))
+    for line in ("bench --shape 8x8", "tune --shape 8x8", "transform in.npy out.npy", "info"):
+        result = run(*line.split(), "--device", "cuda", ranks=2)
         assert (result.returncode, result.stderr.count("device cuda is unavailable")) == (2, 1)

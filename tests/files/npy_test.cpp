@@ -223,7 +223,7 @@ TEST_F(Npy, SavingKeepsLinksAndPermissions) {
 }
 
 // It needs 9 GiB of memory and of disk.
-TEST_F(Npy, DISABLED_MoreThanTwoToTheThirtyOneElementsOnARank) {
+TEST_F(Npy, AHugeArrayOfMoreThanTwoToTheThirtyOneElementsOnARankLoads) {
   const std::int64_t length = (std::int64_t{1} << 31) + 5;
   Array<std::int32_t> array(slabs({length}, 0));
   const auto expected = [](const Index& i) { return static_cast<std::int32_t>(i[0] % 1000003); };

@@ -2,7 +2,8 @@
 find_library(REPENCIL_LIBRARY_fftw3 fftw3 REQUIRED)
 find_path(REPENCIL_FFTW_INCLUDE fftw3.h REQUIRED)
 
-add_library(repencil_checks OBJECT support/backend.cpp support/checks.cpp support/mirror.cpp support/reference.cpp)
+add_library(repencil_checks OBJECT support/backend.cpp support/checks.cpp support/mirror.cpp support/operators.cpp
+                                   support/reference.cpp)
 target_include_directories(repencil_checks PRIVATE ${REPENCIL_FFTW_INCLUDE})
 target_link_libraries(repencil_checks PUBLIC repencil repencil_test_main ${REPENCIL_LIBRARY_fftw3})
 

@@ -1,5 +1,9 @@
 // Bad input is one error on all ranks, and plans end cleanly.
 #include <malloc.h>
+#include <mpi.h>
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
 
 #include <filesystem>
 #include <fstream>
@@ -11,9 +15,6 @@ namespace repencil::test {
 namespace {
 
 using enum Kind;
-
-bool is_last() { return world_rank() == world_size() - 1; }
-std::string last_rank() { return world_size() > 1 ? "rank " + std::to_string(world_size() - 1) : ""; }
 
 void expect_refusal(const FftCase& test, std::initializer_list<std::string> words) {
   expect_error([&] { test.plan(); }, words);
@@ -160,6 +161,29 @@ TEST(Lifetime, APlanMayOutliveMpi) {
   check_fft(*plan, test);
 }
 
+std::int64_t heap_in_use() { return static_cast<std::int64_t>(mallinfo2().uordblks); }
+
+/// The bytes that MPI itself keeps of a persistent collective that has been freed. Open MPI 4.1 keeps its
+/// schedule.
+std::int64_t lost_by_mpi() {
+#ifdef OMPI_HAVE_MPI_EXT_PCOLLREQ
+  constexpr int turns = 1000;
+  const int counts[] = {world_rank(), 1 - world_rank()}, offsets[] = {0, 1};
+  char out[2] = {}, in[2] = {};
+  std::int64_t before = 0;
+  for (int turn = -1; turn < turns; ++turn) {
+    if (turn == 0) before = heap_in_use();
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPIX_Alltoallv_init(out, counts, offsets, MPI_BYTE, in, counts, offsets, MPI_BYTE, MPI_COMM_WORLD,
+                        MPI_INFO_NULL, &request);
+    MPI_Request_free(&request);
+  }
+  return (heap_in_use() - before) / turns;
+#else
+  return 0;
+#endif
+}
+
 TEST(Lifetime, ThousandsOfPlansLeakNothing) {
   if (world_size() != 2) GTEST_SKIP() << "this runs on two ranks";
   const auto cycles = [](int count) {
@@ -175,10 +199,16 @@ TEST(Lifetime, ThousandsOfPlansLeakNothing) {
   };
   cycles(100);
   const auto handles_before = handles();
-  const std::size_t heap_before = mallinfo2().uordblks;
-  cycles(on_host() ? 5000 : 300);
+  const Report report = FftCase{{4, 4, 4}}.plan().report();
+  const int collectives =  // One for each direction, and two for apply.
+      4 * static_cast<int>(report.bytes_by_transport.count("alltoall") +
+                           report.bytes_by_transport.count("datatype"));
+  const int count = on_host() ? 5000 : 300;
+  const std::int64_t expected = lost_by_mpi() * collectives * count * 9 / 8;  // A used heap rounds blocks up.
+  const std::int64_t heap_before = heap_in_use();
+  cycles(count);
   EXPECT_LT(handles(), handles_before + 20);
-  EXPECT_LT(mallinfo2().uordblks, heap_before + (1 << 20));
+  EXPECT_LT(heap_in_use() - heap_before, expected + (on_host() ? 1 << 17 : 1 << 20));
 }
 
 TEST(Log, RankZeroReportsOptionsChoicesAndMemory) {

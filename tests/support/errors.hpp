@@ -24,6 +24,21 @@ inline int world_size() {
   return size;
 }
 
+inline bool is_last() { return world_rank() == world_size() - 1; }
+/// How an error names the last rank, if it is the only one at fault.
+inline std::string last_rank() { return world_size() > 1 ? "rank " + std::to_string(world_size() - 1) : ""; }
+
+/// Expects `call` to throw on this rank, whatever the others do.
+inline void expect_local_error(const std::function<void()>& call, ErrorCode code, const std::string& words) {
+  try {
+    call();
+    ADD_FAILURE() << "there is no error with \"" << words << '"';
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), code) << error.what();
+    EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
+  }
+}
+
 /// Expects `call` to throw one Error on all ranks, with a message that holds each of `words`.
 inline void expect_error(const std::function<void()>& call, std::initializer_list<std::string> words) {
   std::string message = "(no error)";

@@ -204,7 +204,7 @@ TEST(Huge, AMessageOfMoreThanTwoGiBArrives) {
     return Layout(line, Box::whole(world_rank() == rank ? line : Shape{0}));
   };
   std::vector<double> values(line[0]);
-  for (const char* transport : {"p2p", "alltoall", "datatype", "rma"}) {
+  for (const char* transport : {"shared", "p2p", "alltoall", "datatype", "rma"}) {
     std::iota(values.begin(), values.end(), world_rank() == 0 ? 0.0 : 0.5);
     Redistribution<double> plan(MPI_COMM_WORLD, owned_by(0), owned_by(1),
                                 with({{"transport", transport}, {"chunks", "1"}}));

@@ -120,6 +120,15 @@ TEST(Tuner, OnlyAProgramThatAsksGetsOtherLayouts) {
   EXPECT_TRUE(has(run(with({{"choice", other}, {"tune_grid", "on"}})).choice, other));
 }
 
+TEST(Tuner, AFlatDomainGetsAValidPlanOnEveryGrid) {
+  for (const Shape& flat : {Shape{8, 8, 1}, Shape{1, 8, 8}, Shape{1, 1, 2}}) {
+    const Report report = run(tuning({{"tune_grid", "on"}, {"tune_transports", "shared,p2p"}}), flat);
+    EXPECT_EQ(report.tuning.source, "timing");
+    for (const Trial& trial : report.tuning.trials)
+      run(with({{"tune_grid", "on"}, {"choice", trial.choice}}), flat);
+  }
+}
+
 TEST(Tuner, MoreEffortTriesMore) {
   if (world_size() != 2) GTEST_SKIP() << "this runs on two ranks";
   std::size_t before = 0;
@@ -219,6 +228,19 @@ TEST_F(Wisdom, ASecondPlanTimesNothing) {
   EXPECT_EQ(run({}).tuning.source, "wisdom");
   unsetenv("REPENCIL_WISDOM");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 1);
+}
+
+TEST_F(Wisdom, LoadingPlanningAndSavingAgainKeepsEveryEntry) {
+  std::size_t size = 0;
+  for (int run_number = 0; run_number < 3; ++run_number) {
+    for (int n = 0; n <= run_number; ++n) {
+      const Tuning tuning = run(wise(), {8, 8, 4 + n}).tuning;
+      EXPECT_EQ(tuning.trials.empty(), n < run_number);
+    }
+    EXPECT_GT(text().size(), size);
+    size = text().size();
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
 }
 
 TEST_F(Wisdom, AnotherProblemPlacementOrEffortIsTimedAgain) {

@@ -13,7 +13,7 @@ thread_local std::optional<Error> refusal;
 
 static_assert(REPENCIL_MAX_AXES == max_axes);
 static_assert(REPENCIL_DOUBLE_COMPLEX == static_cast<int>(Number::complex128));
-static_assert(REPENCIL_EXTERNAL == static_cast<int>(ErrorCode::external));
+static_assert(REPENCIL_TIMED_OUT == static_cast<int>(ErrorCode::timed_out));
 
 /// An all-zero list is left out.
 Index unless_zero(const std::int64_t* values, int axes) {

@@ -1,0 +1,62 @@
+#include "base/temporary.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace repencil::core {
+
+void check_system(bool succeeded) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category());
+}
+
+void require_regular(const struct stat& status) {
+  require(S_ISREG(status.st_mode), "it is {}",
+          S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
+}
+
+Descriptor::Descriptor(const std::string& path, int flags, mode_t mode)
+    : number_(open(path.c_str(), flags | O_CLOEXEC, mode)) {
+  check_system(number_ >= 0);
+}
+
+Descriptor::~Descriptor() { close(number_); }
+
+struct stat Descriptor::status() const {
+  struct stat status {};
+  check_system(fstat(number_, &status) == 0);
+  return status;
+}
+
+Temporary::Temporary(const std::filesystem::path& name, bool named, mode_t mode)
+    : name_(name),
+      path_(name),
+      named_(named),
+      descriptor_(named ? name : name.parent_path(), O_RDWR | (named ? O_CREAT | O_EXCL : O_TMPFILE), mode) {
+  if (!named) path_ = fmt::format("/proc/{}/fd/{}", getpid(), static_cast<int>(descriptor_));
+}
+
+void Temporary::check_reach(const char* path, std::uint64_t mark) {
+  if (mark == 0) return;
+  struct stat status {};
+  check_system(stat(path, &status) == 0);
+  require(status.st_ino == mark && status.st_nlink == 0, "{} is another file here", path);
+}
+
+void Temporary::unname() noexcept {
+  if (std::exchange(named_, false)) unlink(name_.c_str());
+}
+
+void Temporary::replace(const std::filesystem::path& target) {
+  if (!named_) check_system(linkat(AT_FDCWD, path_.c_str(), AT_FDCWD, name_.c_str(), AT_SYMLINK_FOLLOW) == 0);
+  named_ = true;
+  check_system(rename(name_.c_str(), target.c_str()) == 0);
+  named_ = false;
+}
+
+}  // namespace repencil::core

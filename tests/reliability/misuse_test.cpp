@@ -1,0 +1,66 @@
+// A call at the wrong time, or on arrays that cannot work, says what is wrong.
+#include "mpi/support/checks.hpp"
+
+namespace repencil::test {
+namespace {
+
+class Misuse : public testing::Test {
+ protected:
+  const FftCase test_{{8, 9, 6}};
+  const Batch values_ = random_batch(test_.shape, true);
+  Plan plan_ = test_.plan();
+  Mirror in_{plan_.input_layout(), complex128};
+  Mirror out_{plan_.output_layout(), complex128};
+};
+
+TEST_F(Misuse, ABusyPlanRefusesAllElseAndFinishesItsCall) {
+  in_.set(values_);
+  Request request = plan_.start(Direction::forward, in_, out_);
+  expect_local_error([&] { forward(plan_, in_, out_); }, ErrorCode::misuse, "busy");
+  expect_error([&] { plan_.allocate(8); }, {"busy"});
+  expect_error([&] { plan_.close(); }, {"busy"});
+  request.wait();
+  out_.expect_near(reference_forward(values_, test_.transform));
+  check_fft(plan_, test_);
+}
+
+TEST_F(Misuse, ADroppedRequestIsNamedByTheNextCall) {
+  { const Request dropped = plan_.start(Direction::forward, in_, out_); }
+  expect_local_error([&] { forward(plan_, in_, out_); }, ErrorCode::misuse,
+                     "a request was dropped before wait");
+  plan_.close();
+  check_fft(test_);
+}
+
+TEST_F(Misuse, PartlyOverlappingArraysAreRefused) {
+  const Mirror room(plan_.input_layout(), complex128, 1, 2 * sizeof(Value) * test_.shape.product());
+  for (const int shift : {1, 16}) {
+    const Buffer shifted{static_cast<char*>(room.data()) + shift};
+    const Buffers other = is_last() ? Buffers(&shifted, 1) : out_;
+    expect_error([&] { plan_.start(Direction::forward, room, other).wait(); }, {last_rank(), "overlap"});
+  }
+  check_fft(plan_, test_);
+}
+
+TEST_F(Misuse, MisalignedArraysWork) {
+  for (const int skew : {1, 4, 8, 24}) {
+    check_fft(plan_, test_, [&](std::size_t bytes) {
+      const std::shared_ptr<void> memory = backend().allocate(bytes + skew);
+      return std::shared_ptr<void>(memory, static_cast<char*>(memory.get()) + skew);
+    });
+  }
+}
+
+TEST_F(Misuse, EveryCallOnAClosedPlanSaysSo) {
+  plan_.close();
+  const std::function<void()> calls[] = {[&] { backward(plan_, out_, in_); },
+                                         [&] { plan_.apply(in_, in_, {}); },
+                                         [&] { plan_.allocate(8); },
+                                         [&] { plan_.deallocate(nullptr); },
+                                         [&] { plan_.report(); },
+                                         [&] { plan_.wave_numbers(0); }};
+  for (const auto& call : calls) expect_local_error(call, ErrorCode::misuse, "closed");
+}
+
+}  // namespace
+}  // namespace repencil::test

@@ -1,0 +1,157 @@
+// Draws every feature together, and compares with the reference. TEST_SEED and TEST_CASES choose the draws.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "mpi/support/operators.hpp"
+
+namespace repencil::test {
+namespace {
+
+template <class T>
+T pick(Dice& dice, const std::vector<T>& values) {
+  return values[dice.roll(0, static_cast<int>(values.size()) - 1)];
+}
+
+bool one_in(Dice& dice, int count) { return dice.roll(1, count) == 1; }
+
+Options draw_options(Dice& dice) {
+  static const SystemInfo system = system_info();
+  const auto is_zfp = [](const Feature& feature) { return feature.name == "zfp" && feature.found; };
+  Options result = options();
+  result.transport = pick<std::string>(dice, {"auto", "auto", "auto", "auto", "p2p", "p2p", "alltoall",
+                                              "alltoall", "datatype", "datatype", "rma"});
+  if (dice.flip()) result.chunks = dice.roll(1, 5);
+  if (dice.flip()) result.tile_bytes = 1 << dice.roll(4, 13);
+  if (dice.flip()) result.ranks_per_node = dice.roll(1, 3);
+  if (one_in(dice, 4)) result.threads = dice.roll(2, 3);
+  if (one_in(dice, 4)) result.check = false;
+  if (one_in(dice, 8)) result.timeout = 600;
+  if (dice.flip()) result.simd = pick(dice, system.instruction_sets);
+  const bool codes = result.transport != "alltoall" && result.transport != "datatype";
+  if (one_in(dice, 8) && codes && std::ranges::any_of(system.compressions, is_zfp))
+    result.compression = "zfp";
+  return result;
+}
+
+Shape draw_shape(Dice& dice) {
+  const int axes = one_in(dice, 16) ? dice.roll(5, max_axes) : dice.roll(1, 4);
+  constexpr int most[] = {70, 18, 8, 5, 3, 2, 2, 2};
+  return dice.shape(axes, most[axes - 1]);
+}
+
+Element draw_element(Dice& dice) {
+  return pick<Element>(dice, {Element::of<float>(),
+                              real64,
+                              Element::of<std::complex<float>>(),
+                              complex128,
+                              Element::of<std::int32_t>(),
+                              Element::of<std::int64_t>(),
+                              {1},
+                              {2},
+                              {3},
+                              {24}});
+}
+
+/// Plain memory, memory from the plan, or memory that starts at any byte.
+Mirror::Allocator draw_allocator(Dice& dice, Plan& plan) {
+  const int kind = dice.roll(0, 5);
+  if (kind == 0) {
+    return [&](std::size_t bytes) {
+      const Shape shape{static_cast<std::int64_t>(bytes) + 1};
+      const auto array = std::make_shared<Array<char>>(plan.allocate<char>({shape, Box::whole(shape)}));
+      return std::shared_ptr<void>(array, array->data());
+    };
+  }
+  return [skew = kind == 1 ? dice.roll(1, 63) : 0](std::size_t bytes) {
+    const std::shared_ptr<void> memory = backend().allocate(bytes + skew + 1);
+    return std::shared_ptr<void>(memory, static_cast<char*>(memory.get()) + skew);
+  };
+}
+
+/// Memory that starts or ends at a page that may be neither read nor written.
+std::shared_ptr<void> fenced(std::size_t bytes, bool at_the_end) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const std::size_t inner = (bytes + page - 1) / page * page;
+  const std::size_t all = inner + 2 * page;
+  auto* const base = static_cast<char*>(mmap(nullptr, all, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  EXPECT_EQ(mprotect(base + page, inner, PROT_READ | PROT_WRITE), 0);
+  return {base + page + (at_the_end ? inner - bytes : 0), [=](void* /*array*/) { munmap(base, all); }};
+}
+
+/// Runs both directions on fenced arrays, where even a read past an end is a crash.
+void run_between_fences(Dice& dice, Plan& plan, Element in, Element out, int fields) {
+  std::vector<std::shared_ptr<void>> memory;
+  std::vector<Buffer> buffers;
+  for (const std::int64_t bytes :
+       {plan.input_layout().size() * in.bytes, plan.output_layout().size() * out.bytes}) {
+    for (int field = 0; field < fields; ++field)
+      buffers.push_back({memory.emplace_back(fenced(bytes, !one_in(dice, 4))).get()});
+  }
+  const Buffers from(buffers.data(), fields), to(buffers.data() + fields, fields);
+  plan.start(Direction::forward, from, to).wait();
+  plan.start(Direction::backward, to, from).wait();
+}
+
+void check_a_transform(Dice& dice, const Shape& shape, const Options& options) {
+  FftCase test = dice.fft(shape);
+  test.options = options;
+  test.transform.fields = one_in(dice, 3) ? dice.roll(2, 3) : 1;
+  test.in_place = one_in(dice, 3);
+  for (int axis = 0, drops = dice.roll(0, 3); drops == 0 && axis < shape.size(); ++axis) {
+    const Kind kind = test.transform.kinds[axis];
+    const int n = static_cast<int>(shape[axis]);
+    test.transform.modes.push_back(kind == Kind::fft || kind == Kind::rfft ? dice.roll(1, n) : n);
+  }
+  if (!one_in(dice, 3)) test.field = dice.layout(shape);
+  if (!test.field && dice.flip()) test.transform.grid = grid_over(dice.roll(1, shape.size()), shape.size());
+  if (one_in(dice, 3)) test.transform.spectrum = dice.layout(test.spectrum_shape());
+  if (one_in(dice, 3)) return check_multiplier(test, false, weight);
+  Plan plan = test.plan();
+  check_fft(plan, test, draw_allocator(dice, plan));
+  const FftProblem problem = test.problem();
+  run_between_fences(dice, plan, problem.field_element, problem.spectrum_element, test.transform.fields);
+  if (dice.flip()) plan.close();
+}
+
+void check_a_case(int seed) {
+  Dice dice(seed);
+  const Options options = draw_options(dice);
+  const Shape shape = draw_shape(dice);
+  const int job = dice.roll(0, 4);
+  if (job > 1) return check_a_transform(dice, shape, options);
+  const Element element = draw_element(dice);
+  if (job == 0) {
+    const RedistributionProblem problem{element, dice.layout(shape), dice.layout(shape), dice.roll(1, 2)};
+    Plan plan(MPI_COMM_WORLD, problem, options);
+    check_redistribution(plan, problem, draw_allocator(dice, plan));
+    return run_between_fences(dice, plan, element, element, problem.fields);
+  }
+  Boundary boundary{.corners = dice.flip(), .fields = dice.roll(1, 2)};
+  Index ghosts;
+  while (ghosts.size() < shape.size()) {
+    ghosts.push_back(dice.roll(0, shape.size() < 4 ? 3 : 1));
+    boundary.periodic.push_back(dice.flip());
+  }
+  check_halo({element, dice.layout(shape, ghosts), boundary}, options);
+}
+
+TEST(Property, EveryDrawnCaseEqualsTheReference) {
+  const auto setting = [](const char* name, int usual) {
+    const char* const text = std::getenv(name);
+    return text != nullptr ? std::stoi(text) : usual;
+  };
+  const int first = setting("TEST_SEED", 1000 * world_size());
+  const int end = first + setting("TEST_CASES", 300);
+  for (int seed = first, failed = 0; seed < end && failed == 0; ++seed) {
+    SCOPED_TRACE("replay on " + std::to_string(world_size()) +
+                 " ranks with TEST_SEED=" + std::to_string(seed) + " TEST_CASES=1");
+    EXPECT_NO_THROW(check_a_case(seed));
+    failed = HasFailure() ? 1 : 0;
+    MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+  }
+}
+
+}  // namespace
+}  // namespace repencil::test

@@ -1,0 +1,76 @@
+// The code in which threads meet, for ThreadSanitizer to watch.
+#include <thread>
+
+#include "mpi/support/operators.hpp"
+#include "transport/shared_memory.hpp"
+
+namespace repencil::test {
+namespace {
+
+using enum Kind;
+
+// ThreadSanitizer sees one process, so two threads stand for two ranks.
+TEST(Signalling, AClockOrdersPlainStoresBothWays) {
+  const Communicator self = Communicator::wrap(MPI_COMM_SELF);
+  core::NodeClock sender(self, self), receiver(self, self);
+  constexpr int turns = 500;
+  std::array<int, 2> slots{};
+  std::jthread sending([&] {
+    for (int tick = 0; tick < turns; ++tick) {
+      while (!receiver.has_reached(0, tick - 1)) std::this_thread::yield();
+      slots[tick % 2] = tick;
+      sender.publish(tick + 1);
+    }
+  });
+  for (int tick = 0; tick < turns; ++tick) {
+    while (!sender.has_reached(0, tick + 1)) std::this_thread::yield();
+    EXPECT_EQ(slots[tick % 2], tick);
+    receiver.publish(tick + 1);
+  }
+}
+
+TEST(Team, SharesEveryJobWithoutARace) {
+  const Shape shape{18, 16, 20};
+  const Layout bricks = slabs(shape, 1, {.ghosts = {2, 1, 2}});
+  for (const char* transport : {"auto", "p2p"}) {
+    const Options options{.transport = transport, .threads = 3, .tile_bytes = 4096};
+    check_fft({.shape = shape, .transform = {{dct2, fft, rfft}}, .in_place = true, .options = options});
+    check_fft({.shape = {67, 3, 9},
+               .transform = {.kinds = {fft}, .modes = {20, 3, 6}, .fields = 2},
+               .options = options});
+    check_multiplier({.shape = shape, .field = bricks, .options = options}, false, weight);
+    check_redistribution({real64, bricks, slabs(shape, 2, {.order = {2, 1, 0}})}, options);
+    check_halo({real64, bricks, {{true}}}, options);
+  }
+}
+
+TEST(Callers, EachThreadMayRunItsOwnPlansAndCollectives) {
+  int level = 0;
+  MPI_Query_thread(&level);
+  if (level < MPI_THREAD_MULTIPLE)
+    GTEST_SKIP() << "this needs MPI_THREAD_MULTIPLE, which TEST_THREAD_MULTIPLE asks for";
+  const FftCase test{{6, 5, 4}};
+  const Batch values = random_batch(test.shape, true);
+  const Batch spectra = reference_forward(values, test.transform);
+  std::vector<std::jthread> threads;
+  for (const char* transport : {"auto", "auto", "p2p"}) {
+    threads.emplace_back([&, transport, comm = Communicator::world().duplicate()] {
+      for (int plans = 0; plans < 3; ++plans) {
+        Plan plan(comm, test.problem(), {.transport = transport, .timeout = 600});
+        Mirror in(plan.input_layout(), complex128), out(plan.output_layout(), complex128);
+        for (int turn = 0; turn < 20; ++turn) {
+          in.set(values);
+          out.set(values);
+          Request request = plan.start(Direction::forward, in, out);
+          EXPECT_EQ(comm.start().allreduce(turn, sum).wait(), turn * comm.size());
+          request.wait();
+          out.expect_near(spectra);
+        }
+        plan.close();
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace repencil::test
