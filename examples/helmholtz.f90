@@ -40,7 +40,7 @@ contains
 
   subroutine divide(modes)
     type(rp_modes), intent(inout) :: modes
-    modes%complex64(:, 1) = modes%complex64(:, 1) / (1 + modes%norm2)
+    modes%complex_real64(:, 1) = modes%complex_real64(:, 1) / (1 + modes%norm2)
   end subroutine
 
 end program

@@ -8,8 +8,8 @@ module repencil
   private
 
   public :: rp_invalid_argument, rp_out_of_memory, rp_unavailable, rp_file_error, rp_misuse
-  public :: rp_operator_failed, rp_external
-  public :: rp_int32, rp_int64, rp_logical, rp_real32, rp_real64, rp_complex32, rp_complex64, rp_type_of
+  public :: rp_operator_failed, rp_external, rp_timed_out
+  public :: rp_int32, rp_int64, rp_logical, rp_real32, rp_real64, rp_complex_real32, rp_complex_real64, rp_type_of
   public :: rp_array, rp_field, rp_in_place, rp_options, rp_progress, rp_request, rp_wait, rp_test, rp_free
   public :: rp_layout, rp_split, rp_cartesian
   public :: rp_system_info, rp_select_gpu, rp_gpu_copy, rp_gpu_synchronize, rp_range_push, rp_range_pop

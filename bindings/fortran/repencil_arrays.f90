@@ -111,7 +111,7 @@ contains
     logical :: lossy
 
     c = checked_layout('the array', a, layout)
-    lossy = a%element >= rp_complex32 .and. .not. norm
+    lossy = a%element >= rp_complex_real32 .and. .not. norm
     select type (result)
     type is (real(real32))
     type is (real(real64))

@@ -8,11 +8,12 @@ module repencil_base
   implicit none
 
   integer(c_int), parameter :: rp_invalid_argument = 1, rp_out_of_memory = 2, rp_unavailable = 3, &
-                               rp_file_error = 4, rp_misuse = 5, rp_operator_failed = 6, rp_external = 7
+                               rp_file_error = 4, rp_misuse = 5, rp_operator_failed = 6, rp_external = 7, &
+                               rp_timed_out = 8
 
   !> A default logical goes by the code of an unsigned integer, which Fortran has no other use for.
   integer(c_int), parameter :: rp_int32 = 4, rp_int64 = 5, rp_logical = 8, rp_real32 = 10, rp_real64 = 11, &
-                               rp_complex32 = 12, rp_complex64 = 13
+                               rp_complex_real32 = 12, rp_complex_real64 = 13
 
   !> These tell an rp_array from a caller's own derived type of the same size.
   integer(int64), parameter :: field_mark = 7310021016713717362_int64, in_place_mark = field_mark + 1
@@ -93,8 +94,8 @@ contains
   function type_text(element) result(text)
     integer(c_int), intent(in) :: element
     character(:), allocatable :: text
-    character(*), parameter :: names(13) = [character(9) :: 'c_bool', 'int8', 'int16', 'int32', 'int64', '', '', &
-                                            'logical', '', 'real32', 'real64', 'complex32', 'complex64']
+    character(*), parameter :: names(13) = [character(15) :: 'c_bool', 'int8', 'int16', 'int32', 'int64', '', '', &
+                                            'logical', '', 'real32', 'real64', 'complex(real32)', 'complex(real64)']
     if (element >= 1 .and. element <= size(names)) then
       text = trim(names(element))
     else

@@ -115,7 +115,7 @@ contains
 
     c_stream = c_null_ptr
     if (present(stream)) c_stream = stream
-    name = 'automatic'
+    name = 'auto'
     if (present(route)) name = route
     call finish(repencil_comm_set_device(comm%handle, merge(1, 0, cuda), c_stream, name // c_null_char), stat, errmsg)
   end subroutine

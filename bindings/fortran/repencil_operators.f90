@@ -10,8 +10,8 @@ module repencil_operators
     real(real64), allocatable :: norm2(:)   !< Their sum of squares over the transformed axes.
     real(real32), allocatable :: real32(:, :)
     real(real64), allocatable :: real64(:, :)
-    complex(real32), allocatable :: complex32(:, :)
-    complex(real64), allocatable :: complex64(:, :)
+    complex(real32), allocatable :: complex_real32(:, :)
+    complex(real64), allocatable :: complex_real64(:, :)
     character(:), allocatable :: error      !< Set it to fail the call on all ranks.
   end type
 
@@ -96,16 +96,16 @@ contains
           call c_f_pointer(tile%values, r64, [z])
           if (load) modes%real64(:, field) = r64(a:z:step)
           if (.not. load) r64(a:z:step) = modes%real64(:, field)
-        case (rp_complex32)
-          if (.not. allocated(modes%complex32)) allocate (modes%complex32(n, tile%fields))
+        case (rp_complex_real32)
+          if (.not. allocated(modes%complex_real32)) allocate (modes%complex_real32(n, tile%fields))
           call c_f_pointer(tile%values, c32, [z])
-          if (load) modes%complex32(:, field) = c32(a:z:step)
-          if (.not. load) c32(a:z:step) = modes%complex32(:, field)
+          if (load) modes%complex_real32(:, field) = c32(a:z:step)
+          if (.not. load) c32(a:z:step) = modes%complex_real32(:, field)
         case default
-          if (.not. allocated(modes%complex64)) allocate (modes%complex64(n, tile%fields))
+          if (.not. allocated(modes%complex_real64)) allocate (modes%complex_real64(n, tile%fields))
           call c_f_pointer(tile%values, c64, [z])
-          if (load) modes%complex64(:, field) = c64(a:z:step)
-          if (.not. load) c64(a:z:step) = modes%complex64(:, field)
+          if (load) modes%complex_real64(:, field) = c64(a:z:step)
+          if (.not. load) c64(a:z:step) = modes%complex_real64(:, field)
         end select
       end do
     end subroutine

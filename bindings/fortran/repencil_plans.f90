@@ -325,7 +325,7 @@ contains
     else if (present(multiplier)) then
       factors = array_of(multiplier)
       associate (element => plan%elements(output_side), layout => plan%layouts(operator_side))
-        if (element >= rp_complex32 .and. factors%element == element) then
+        if (element >= rp_complex_real32 .and. factors%element == element) then
           call check_array('the multiplier', factors, element, layout)
           c%complex_multiplier = factors%data
         else

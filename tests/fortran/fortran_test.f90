@@ -80,8 +80,8 @@ contains
     integer :: field
     if (failing) modes%error = 'it gave up'
     call expect(all(abs(modes%norm2 - sum(modes%k**2, 1)) < 0.1) .and. all(modes%k(1, :) >= 0), 'norm2')
-    do field = 1, size(modes%complex64, 2)
-      modes%complex64(:, field) = modes%complex64(:, field) * turn(-field * modes%k(2, :), 2)
+    do field = 1, size(modes%complex_real64, 2)
+      modes%complex_real64(:, field) = modes%complex_real64(:, field) * turn(-field * modes%k(2, :), 2)
     end do
   end subroutine
 

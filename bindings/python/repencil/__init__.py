@@ -21,12 +21,13 @@ from ._errors import (
     MisuseError,
     OperatorError,
     OutOfMemoryError,
+    TimedOutError,
     UnavailableError,
 )
 from ._layout import Layout
 from ._plans import Fft, Halo, Plan, Redistribution
 from ._request import Request
-from ._system import select_gpu, system_info, trace_range
+from ._system import Range, select_gpu, system_info
 
 __version__ = _core.version
 __all__ = [
@@ -43,8 +44,10 @@ __all__ = [
     "OperatorError",
     "OutOfMemoryError",
     "Plan",
+    "Range",
     "Redistribution",
     "Request",
+    "TimedOutError",
     "UnavailableError",
     "gather_array",
     "load_npy",
@@ -57,5 +60,4 @@ __all__ = [
     "scatter_array",
     "select_gpu",
     "system_info",
-    "trace_range",
 ]

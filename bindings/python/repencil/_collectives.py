@@ -29,7 +29,7 @@ _REDUCTIONS = (
     *("bit_and", "bit_or", "bit_xor", "min_location", "max_location"),
 )
 _NUMBERS = ("", "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
-_ROUTES = ("automatic", "nccl", "mpi", "staged")
+_ROUTES = ("auto", "nccl", "mpi", "staged")
 
 
 def located(dtype: DTypeLike = float) -> DType:

@@ -36,6 +36,10 @@ class ExternalError(Error, RuntimeError):
     """MPI, CUDA or the operating system failed."""
 
 
+class TimedOutError(Error, TimeoutError):
+    """A wait passed the plan's `timeout`. It is raised on each rank alone."""
+
+
 _BY_CODE = (
     InvalidArgumentError,
     OutOfMemoryError,
@@ -44,6 +48,7 @@ _BY_CODE = (
     MisuseError,
     OperatorError,
     ExternalError,
+    TimedOutError,
 )
 
 

@@ -1,8 +1,7 @@
 """GPUs, trace ranges and what this machine offers."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ContextDecorator
 from typing import Any
 
 from . import _core
@@ -14,13 +13,16 @@ def select_gpu(comm: Comm = None) -> int:
     return _core.select_gpu(handle_of(comm))
 
 
-@contextmanager
-def trace_range(message: str, colour: int = 0x999999) -> Iterator[None]:
+class Range(ContextDecorator):
     """Marks a block, or a function that it decorates, in Nsight Systems and in the trace file."""
-    _core.push_range(message, colour)
-    try:
-        yield
-    finally:
+
+    def __init__(self, message: str, colour: int = 0x999999) -> None:
+        self._arguments = message, colour
+
+    def __enter__(self) -> None:
+        _core.push_range(*self._arguments)
+
+    def __exit__(self, *exception: object) -> None:
         _core.pop_range()
 
 

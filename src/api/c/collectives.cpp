@@ -74,7 +74,7 @@ repencil_status repencil_comm_set_checks(repencil_comm* comm, int on) {
 
 repencil_status repencil_comm_set_device(repencil_comm* comm, repencil_device device, void* stream,
                                          const char* route) {
-  static constexpr std::array<std::string_view, 4> routes{"automatic", "nccl", "mpi", "staged"};
+  static constexpr std::array<std::string_view, 4> routes{"auto", "nccl", "mpi", "staged"};
   return guarded([&] {
     require(device == REPENCIL_CPU || device == REPENCIL_CUDA, "the device is unknown");
     const std::size_t found = route != nullptr ? parse_name("the route", route, routes) : 0;
