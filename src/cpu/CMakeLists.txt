@@ -1,7 +1,9 @@
 target_sources(repencil_core PRIVATE copy.cpp executor.cpp kernels.cpp line.cpp operator.cpp pipeline.cpp strip.cpp sweep.cpp
                                      transform.cpp workshop.cpp)
 target_link_libraries(repencil_core PUBLIC hwy::hwy OpenMP::OpenMP_CXX)
-set_property(SOURCE kernels.cpp DIRECTORY .. PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# Unless it is asked to, GCC does not order instructions to spare registers, which large butterflies lack.
+set_property(SOURCE kernels.cpp DIRECTORY .. PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
+             "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 target_sources(repencil_core PRIVATE exact_sum.cpp)
 

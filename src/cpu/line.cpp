@@ -266,7 +266,7 @@ class Lowering {
                                  [&](auto& use) { return use.position >= last.out; });
     // The odd row that is dropped, as by a cosine transform, costs little when it is streamed too.
     const int64_t dropped = output.position - last.out - output.count;
-    last.may_stream = all && last.period == 0 && 32 * dropped < output.count;
+    last.may_stream = all && 32 * dropped < output.count;
   }
 
   const LineKernels& kernels_;

@@ -50,53 +50,79 @@ HWY_INLINE void transpose_square(Bits* rows) {
   }
 }
 
-/// Element by element, from row `i0` in and row `j0` out. Bytes 0 stands for the job's own size.
+/// The rows in and out that are still to do.
+struct Rectangle {
+  std::int64_t i0, i1, j0, j1;
+};
+
+/// Element by element. Bytes 0 stands for the job's own size.
 template <int Bytes>
-void transpose_rest(const Transposition& job, std::int64_t i0, std::int64_t j0, std::int64_t j1) {
+void transpose_rest(const Transposition& job, const Rectangle& left) {
   const std::int64_t bytes = Bytes == 0 ? job.element_bytes : Bytes;
-  for (std::int64_t j = j0; j < j1 && i0 < job.in_rows; ++j) {
-    for (std::int64_t i = i0; i < job.in_rows; ++i)
+  for (std::int64_t j = left.j0; j < left.j1; ++j) {
+    for (std::int64_t i = left.i0; i < left.i1; ++i)
       std::memcpy(job.out[j] + i * bytes, job.in[i] + j * bytes, bytes);
   }
 }
 
-template <int Bytes, bool Stream>
-void transpose_as(const Transposition& given) {
+/// In blocks of `Block` rows each way, and then the edges in smaller ones. Where vectors are narrow, a block
+/// of several squares spreads the cost of the tables, and uses a cache line while it is at hand.
+template <int Bytes, bool Stream,
+          int Block = std::max<int>(std::min<int>(cache_line / Bytes, 8), vector_bytes / Bytes)>
+void transpose_as(const Transposition& given, const Rectangle& left) {
   constexpr int side = vector_bytes / Bytes;
   const Transposition job = given;
-  const std::int64_t in_rows = job.in_rows / side * side;
-  const std::int64_t out_rows = job.out_rows / side * side;
+  const std::int64_t i1 = left.i1 - (left.i1 - left.i0) % Block;
+  const std::int64_t j1 = left.j1 - (left.j1 - left.j0) % Block;
   Ahead ahead = *job.ahead;
-  for (std::int64_t j = 0; j < out_rows; j += side) {
-    for (std::int64_t i = 0; i < in_rows; i += side) {
-      Bits rows[side];
+  for (std::int64_t j = left.j0; j < j1; j += Block) {
+    std::byte* out[Block];
 #pragma GCC unroll 16
-      for (int k = 0; k < side; ++k) rows[k] = load<std::uint64_t>(job.in[i + k] + j * Bytes);
-      transpose_square<Bytes>(rows);
+    for (int k = 0; k < Block; ++k) out[k] = job.out[j + k];
+    for (std::int64_t i = left.i0; i < i1; i += Block) {
+#pragma GCC unroll 4
+      for (int y = 0; y < Block; y += side) {
+        Bits rows[Block];
 #pragma GCC unroll 16
-      for (int k = 0; k < side; ++k) store<std::uint64_t>(rows[k], job.out[j + k] + i * Bytes, Stream);
-      ahead.fetch(side);
+        for (int k = 0; k < Block; ++k) rows[k] = load<std::uint64_t>(job.in[i + k] + (j + y) * Bytes);
+#pragma GCC unroll 4
+        for (int x = 0; x < Block; x += side) transpose_square<Bytes>(rows + x);
+#pragma GCC unroll 16
+        for (int k = 0; k < Block; ++k) {
+          const int x = k % (Block / side) * side;
+          const int row = k / (Block / side);
+          store<std::uint64_t>(rows[x + row], out[y + row] + (i + x) * Bytes, Stream);
+        }
+      }
+      ahead.fetch(Block * Block / side);
     }
   }
   *job.ahead = ahead;
-  transpose_rest<Bytes>(job, in_rows, 0, out_rows);
-  transpose_rest<Bytes>(job, 0, out_rows, job.out_rows);
+  for (const Rectangle& edge : {Rectangle{i1, left.i1, left.j0, j1}, {left.i0, left.i1, j1, left.j1}}) {
+    if (edge.i0 == edge.i1 || edge.j0 == edge.j1) continue;
+    if constexpr (Block > side) {
+      transpose_as<Bytes, Stream, side>(job, edge);
+    } else {
+      transpose_rest<Bytes>(job, edge);
+    }
+  }
 }
 
 inline void transpose(const Transposition& job) {
+  const Rectangle all{0, job.in_rows, 0, job.out_rows};
   switch (job.element_bytes) {
     case 1:
-      return transpose_rest<1>(job, 0, 0, job.out_rows);
+      return transpose_rest<1>(job, all);
     case 2:
-      return transpose_rest<2>(job, 0, 0, job.out_rows);
+      return transpose_rest<2>(job, all);
     case 4:
-      return (job.stream ? transpose_as<4, true> : transpose_as<4, false>)(job);
+      return (job.stream ? transpose_as<4, true> : transpose_as<4, false>)(job, all);
     case 8:
-      return (job.stream ? transpose_as<8, true> : transpose_as<8, false>)(job);
+      return (job.stream ? transpose_as<8, true> : transpose_as<8, false>)(job, all);
     case 16:
-      return (job.stream ? transpose_as<16, true> : transpose_as<16, false>)(job);
+      return (job.stream ? transpose_as<16, true> : transpose_as<16, false>)(job, all);
     default:
-      return transpose_rest<0>(job, 0, 0, job.out_rows);
+      return transpose_rest<0>(job, all);
   }
 }
 
@@ -104,9 +130,7 @@ inline void stream_copy(std::byte* to, const std::byte* from, std::int64_t bytes
   const std::int64_t head = std::min(bytes, -reinterpret_cast<std::int64_t>(to) & (cache_line - 1));
   const std::int64_t tail = head + (bytes - head) / cache_line * cache_line;
   if (head != 0) std::memcpy(to, from, head);
-  for (std::int64_t at = head; at < tail; at += vector_bytes) {
-    store<std::uint64_t>(load<std::uint64_t>(from + at), to + at, true);
-  }
+  stream_vectors(to + head, from + head, tail - head);
   if (tail != bytes) std::memcpy(to + tail, from + tail, bytes - tail);
 }
 

@@ -8,6 +8,9 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "cpu/butterflies-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -27,9 +30,30 @@ HWY_INLINE void store(Vector<T> value, std::byte* to, bool stream) {
   hn::StoreU(value, d, reinterpret_cast<T*>(to));
 }
 
+/// `bytes` are whole vectors.
+HWY_INLINE void stream_vectors(std::byte* to, const std::byte* from, std::int64_t bytes) {
+#pragma GCC unroll 4
+  for (std::int64_t at = 0; at < bytes; at += vector_bytes)
+    store<std::uint64_t>(load<std::uint64_t>(from + at), to + at, true);
+}
+
+/// A butterfly touches one vector in each of many rows. That is slow if its stores bypass the cache, and if
+/// the rows share a set of the level 1 cache. It then works in a buffer, which is copied in runs of this
+/// length.
+inline constexpr std::int64_t run_bytes = 8 * cache_line;
+
+/// Whether a butterfly has more rows in one set of the level 1 cache than the set holds.
+HWY_INLINE bool collide(std::byte* const* rows, int radix) {
+  constexpr int ways = 8;
+  constexpr std::uintptr_t way_bytes = 4096;
+  const auto address = [&](int k) { return reinterpret_cast<std::uintptr_t>(rows[k]); };
+  return radix > ways && (address(1) - address(0)) % way_bytes == 0;
+}
+
 /// Radix 0 stands for the pass's own, an odd prime.
-template <class T, int Radix, bool Twiddled, bool Stream>
+template <class T, int Radix, bool Twiddled>
 void butterflies_as(const Pass& pass) {
+  constexpr int most = Radix == 0 ? max_prime_radix : Radix;
   const int radix = Radix == 0 ? pass.radix : Radix;
   const auto* root = static_cast<const T*>(pass.constants);
   const T* const first_twiddle = Radix == 0 ? root + 3 * radix : root;
@@ -39,21 +63,36 @@ void butterflies_as(const Pass& pass) {
   std::byte* const* const end = pass.in + pass.count * radix;
   std::byte* const* out = pass.out;
   Ahead ahead = *pass.ahead;
+
+  alignas(cache_line) std::byte buffer[most][run_bytes];
+  std::byte* held[most];
+  for (int k = 0; k < radix; ++k) held[k] = buffer[k];
+  const bool gathers = bytes > cache_line && collide(pass.in, radix);
+  const bool streams = pass.stream;
+  const std::int64_t run = gathers || streams ? run_bytes : bytes;
   for (std::byte* const* in = pass.in; in != end; in += radix, out += radix) {
-    for (std::int64_t at = 0; at < bytes; at += vector_bytes) {
-      ahead.fetch(radix);
-      Vector<T> x[Radix == 0 ? max_prime_radix : Radix];
-      x[0] = load<T>(in[0] + at);
+    std::byte* const* const from = gathers ? held : in;
+    std::byte* const* const to = streams ? held : out;
+    for (std::int64_t first = 0; first < bytes; first += run) {
+      const std::int64_t size = std::min(run, bytes - first);
+      for (int k = 0; gathers && k < radix; ++k) std::memcpy(held[k], in[k] + first, size);
+      for (std::int64_t i = gathers ? 0 : first, j = streams ? 0 : first, last = i + size; i < last;
+           i += vector_bytes, j += vector_bytes) {
+        ahead.fetch(radix);
+        Vector<T> x[most];
+        x[0] = load<T>(from[0] + i);
 #pragma GCC unroll 32
-      for (int k = 1; k < radix; ++k) x[k] = load<T>(in[k] + at);
-      if constexpr (Radix == 0) {
-        odd_dft<T, max_prime_radix>(x, radix, root);
-      } else {
-        dft<T, Radix>(x);
+        for (int k = 1; k < radix; ++k) x[k] = load<T>(from[k] + i);
+        if constexpr (Radix == 0) {
+          odd_dft<T, max_prime_radix>(x, radix, root);
+        } else {
+          dft<T, Radix>(x);
+        }
+#pragma GCC unroll 32
+        for (int k = 0; k < radix; ++k)
+          store<T>(Twiddled ? times<T>(x[k], twiddle + 3 * k) : x[k], to[k] + j, false);
       }
-#pragma GCC unroll 32
-      for (int k = 0; k < radix; ++k)
-        store<T>(Twiddled ? times<T>(x[k], twiddle + 3 * k) : x[k], out[k] + at, Stream);
+      for (int k = 0; streams && k < radix; ++k) stream_vectors(out[k] + first, held[k], size);
     }
     if constexpr (Twiddled)
       twiddle = twiddle + 3 * radix == last_twiddle ? first_twiddle : twiddle + 3 * radix;
@@ -63,8 +102,7 @@ void butterflies_as(const Pass& pass) {
 
 template <class T, int Radix>
 void butterflies(const Pass& pass) {
-  if (pass.period != 0) return butterflies_as<T, Radix, true, false>(pass);
-  (pass.stream ? butterflies_as<T, Radix, false, true> : butterflies_as<T, Radix, false, false>)(pass);
+  (pass.period != 0 ? butterflies_as<T, Radix, true> : butterflies_as<T, Radix, false>)(pass);
 }
 
 template <class T, int Terms>
@@ -77,15 +115,15 @@ void mix(const Pass& given) {
     for (int k = 0; k < 2 * Terms; ++k) weights[k] = pairs(matrices + 2 * k);
     const std::byte* const in[2] = {pass.in[Terms * i], pass.in[Terms * i + Terms - 1]};
     std::byte* const out = pass.out[i];
+    ahead.fetch(pass.bytes / vector_bytes);
     for (std::int64_t at = 0; at < pass.bytes; at += vector_bytes) {
       const Vector<T> z = load<T>(in[0] + at);
       Vector<T> sum = hn::MulAdd(swapped<T>(z), weights[1], hn::Mul(z, weights[0]));
       if constexpr (Terms == 2) {
         const Vector<T> other = load<T>(in[1] + at);
-        sum = hn::Add(sum, hn::MulAdd(swapped<T>(other), weights[3], hn::Mul(other, weights[2])));
+        sum = hn::MulAdd(swapped<T>(other), weights[3], hn::MulAdd(other, weights[2], sum));
       }
       store<T>(sum, out + at, pass.stream);
-      ahead.fetch(1);
     }
   }
   *pass.ahead = ahead;
@@ -98,11 +136,13 @@ void pack(const Pass& given) {
   const auto* weights = static_cast<const T*>(pass.constants);
   Ahead ahead = *pass.ahead;
   for (std::int64_t i = 0; i < pass.count; ++i) {
+    const std::byte* const in[2] = {pass.in[2 * i], pass.in[2 * i + 1]};
+    const Vector<T> weight[2] = {hn::Set(d, weights[2 * i]), hn::Set(d, weights[2 * i + 1])};
+    std::byte* const out = pass.out[i];
+    ahead.fetch(pass.bytes / vector_bytes);
     for (std::int64_t at = 0; 2 * at < pass.bytes; at += vector_bytes) {
-      hn::StoreInterleaved2(hn::Mul(load<T>(pass.in[2 * i] + at), hn::Set(d, weights[2 * i])),
-                            hn::Mul(load<T>(pass.in[2 * i + 1] + at), hn::Set(d, weights[2 * i + 1])), d,
-                            reinterpret_cast<T*>(pass.out[i] + 2 * at));
-      ahead.fetch(2);
+      hn::StoreInterleaved2(hn::Mul(load<T>(in[0] + at), weight[0]), hn::Mul(load<T>(in[1] + at), weight[1]),
+                            d, reinterpret_cast<T*>(out + 2 * at));
     }
   }
   *pass.ahead = ahead;
@@ -115,14 +155,15 @@ void unpack(const Pass& given) {
   const auto* weights = static_cast<const T*>(pass.constants);
   Ahead ahead = *pass.ahead;
   for (std::int64_t i = 0; i < pass.count; ++i) {
+    const std::byte* const in = pass.in[i];
+    const Vector<T> weight[2] = {hn::Set(d, weights[2 * i]), hn::Set(d, weights[2 * i + 1])};
+    std::byte* const out[2] = {pass.out[2 * i], pass.out[2 * i + 1]};
+    ahead.fetch(pass.bytes / vector_bytes);
     for (std::int64_t at = 0; 2 * at < pass.bytes; at += vector_bytes) {
-      const Vector<T> low = load<T>(pass.in[i] + 2 * at);
-      const Vector<T> high = load<T>(pass.in[i] + 2 * at + vector_bytes);
-      const Vector<T> real = hn::Mul(hn::ConcatEven(d, high, low), hn::Set(d, weights[2 * i]));
-      const Vector<T> imaginary = hn::Mul(hn::ConcatOdd(d, high, low), hn::Set(d, weights[2 * i + 1]));
-      store<T>(real, pass.out[2 * i] + at, pass.stream);
-      store<T>(imaginary, pass.out[2 * i + 1] + at, pass.stream);
-      ahead.fetch(2);
+      const Vector<T> low = load<T>(in + 2 * at);
+      const Vector<T> high = load<T>(in + 2 * at + vector_bytes);
+      store<T>(hn::Mul(hn::ConcatEven(d, high, low), weight[0]), out[0] + at, pass.stream);
+      store<T>(hn::Mul(hn::ConcatOdd(d, high, low), weight[1]), out[1] + at, pass.stream);
     }
   }
   *pass.ahead = ahead;

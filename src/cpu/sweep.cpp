@@ -53,11 +53,12 @@ Sweep::Sweep(const AxisTransform& transform, const Place& from, const Place& to,
   const bool paired =
       transform.kind == Kind::rfft && transform.length % 2 == 0 && holds_pairs(places_[real_side], axis_);
   if (paired) joined_[real_side] = 2;
-  // Rows that are used where they lie should be long, for the sake of memory. Gathered ones should fit
-  // level 1.
+  // Rows that are used where they lie should be long, for the sake of memory, while the strip still fits the
+  // shared cache. Gathered ones should fit level 1.
+  const int64_t long_row = std::clamp<int64_t>((2 << 20) / transform.length, 4 * cache_line, 16 * cache_line);
   const bool wide = lane_axis_ >= 0 && (is_contiguous(from, lane_axis_) || is_contiguous(to, lane_axis_));
   line_ = &workshop.line(transform, field, paired, lane_axis_ < 0 ? 1 : tile[lane_axis_],
-                         wide ? 192 << 10 : 28 << 10, wide ? 4 * cache_line : 0);
+                         wide ? 192 << 10 : 28 << 10, wide ? long_row : 0);
 }
 
 void Sweep::feed(Worker& worker, const Box& tile, Addresses addresses) const {
