@@ -1,6 +1,7 @@
 #include "cpu/transform.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <exception>
 #include <mutex>
 
@@ -29,9 +30,12 @@ Shape tile_shape(const Stage& stage) {
   for (int axis = 0; axis < shape.size(); ++axis) bytes *= whole[axis] ? shape[axis] : 1;
 
   const bool buffered = stage.transforms.size() > 1 || stage.site;
-  // Lines need neighbours to share vectors with. Long rows serve memory best, and cost nothing without a
-  // buffer.
-  int64_t least = !whole[stage.order.back()]                       ? (buffered ? 256 : 4096) / element_bytes
+  // Lines need neighbours to share vectors with. Long rows serve memory best: they cost nothing without a
+  // buffer, and are worth a buffer of twice the usual size.
+  const auto affordable =
+      static_cast<int64_t>(std::bit_floor<std::uint64_t>(2 * core_tile_bytes * element_bytes / bytes));
+  const int64_t row_bytes = buffered ? std::clamp<int64_t>(affordable, 256, 4096) : 4096;
+  int64_t least = !whole[stage.order.back()]                       ? row_bytes / element_bytes
                   : stage.transforms.size() > (stage.site ? 2 : 1) ? 1
                                                                    : 2 * cache_line / element_bytes;
   for (int i = shape.size() - 1; i >= 0; --i) {
