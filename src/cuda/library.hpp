@@ -21,4 +21,5 @@ class Library {
 }  // namespace repencil::core::gpu
 
 /// In a struct derived from Library: a member that stands for the function of that name.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define REPENCIL_IMPORT(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(#name))

@@ -110,7 +110,7 @@ void Lines::set_grid(Side& side, const Place& place) {
 }
 
 Batch::Array Lines::set_work(SideName name, int buffer, Long length, bool across) {
-  const Batch::Array array{{length}, across ? launch.arguments.count : 1, across ? 1 : length};
+  Batch::Array array{{length}, across ? launch.arguments.count : 1, across ? 1 : length};
   Side& side = launch.arguments.sides[name];
   launch.spec.sides[name].across = across;
   side.entries = length;
