@@ -1,5 +1,5 @@
-// Layouts that come from a communicator, and memory for them.
-#include <repencil/array.hpp>
+// Layouts that come from a communicator.
+#include <repencil/layout.hpp>
 
 #include <array>
 
@@ -7,7 +7,6 @@
 #include "comm/agree.hpp"
 #include "comm/mpi.hpp"
 #include "geometry/partition.hpp"
-#include "run/devices.hpp"
 
 namespace repencil {
 
@@ -48,23 +47,6 @@ Layout Layout::cartesian(MPI_Comm comm, const Shape& shape, const Storage& stora
     std::copy_n(ranks.begin(), dimensions, grid.begin());
   });
   return split(comm, shape, grid, storage);  // MPI numbers a Cartesian grid's ranks as `split` does.
-}
-
-std::int64_t detail::bytes_for(const Layout& layout, std::size_t element_bytes) {
-  layout.validate();
-  if (static_cast<double>(layout.size()) * static_cast<double>(element_bytes) > 0x1p60) {
-    fail(ErrorCode::out_of_memory, "too large for memory: {} elements of {} bytes", layout.size(),
-         element_bytes);
-  }
-  return layout.size() * static_cast<std::int64_t>(element_bytes);
-}
-
-std::shared_ptr<void> detail::allocate(const Layout& layout, std::size_t element_bytes, Device device) {
-  return allocate_zeroed(device, bytes_for(layout, element_bytes));
-}
-
-void detail::require_host(Device device) {
-  require(device == Device::cpu, "the array is in GPU memory, which the CPU cannot read");
 }
 
 }  // namespace repencil

@@ -8,7 +8,6 @@
 #include "base/trace.hpp"
 #include "comm/mpi.hpp"
 #include "comm/retire.hpp"
-#include "device/host_memory.hpp"
 #include "plan/kinds.hpp"
 #include "run/devices.hpp"
 #include "run/runner.hpp"
@@ -191,15 +190,6 @@ void Plan::deallocate(void* memory) {
   });
 }
 
-void detail::fail_together(MPI_Comm comm, const char* fault) {
-  require_usable(comm);
-  agree(comm, [&] { require(fault == nullptr, "{}", fault); });
-}
-
-void detail::require_memory(MPI_Comm comm, double bytes, const char* what) {
-  require_host_memory(comm, Communicator::wrap(comm).split_by_node(), what, bytes);
-}
-
 void Plan::close() {
   if (!state_ || !state_->runner) return;
   if (!mpi_is_running() || state_->runner->is_abandoned()) return state_->runner.reset();
@@ -207,6 +197,11 @@ void Plan::close() {
     state_->runner.reset();
     free_retired(comm);
   });
+}
+
+void detail::fail_together(MPI_Comm comm, const char* fault) {
+  require_usable(comm);
+  agree(comm, [&] { require(fault == nullptr, "{}", fault); });
 }
 
 }  // namespace repencil

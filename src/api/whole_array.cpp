@@ -30,11 +30,4 @@ void move_whole(MPI_Comm comm, Direction direction, const Element& element, cons
   plan.close();
 }
 
-std::shared_ptr<void> detail::allocate_jointly(MPI_Comm comm, const Layout& layout, std::size_t element_bytes,
-                                               Device device) {
-  std::shared_ptr<void> memory;
-  core::agree(comm, [&] { memory = allocate(layout, element_bytes, device); });
-  return memory;
-}
-
 }  // namespace repencil

@@ -5,8 +5,8 @@
 //   1. `can_enqueue`: `enqueue` puts it on the stream (NCCL), and no rank waits for the stream;
 //   2. `mpi_can_move`: once the stream is idle, MPI is given the device pointers;
 //   3. staging: `copy` to `host_memory`, wait until the stream is idle, MPI, `copy` back, wait again.
-// Reductions never take the second route, since MPI would compute on the host. tests/collective/device.cpp
-// has a model of this interface on host memory.
+// Reductions never take the second route, since MPI would compute on the host.
+// tests/collective/device_test.cpp has a model of this interface on host memory.
 #pragma once
 
 #include <mpi.h>

@@ -13,12 +13,6 @@ namespace {
 
 using enum Kind;
 
-Options with(std::initializer_list<std::pair<const char*, const char*>> settings) {
-  Options result = options();
-  for (const auto& [name, value] : settings) result.set(name, value);
-  return result;
-}
-
 void check_every_job(const Options& options) {
   const Shape shape{18, 16, 20};
   const Layout bricks = Layout::split(MPI_COMM_WORLD, shape, grid_over(3, 3), {.ghosts = {1, 1, 2}});

@@ -19,10 +19,4 @@ struct Spy {
 
 inline Spy spy;
 
-inline Options with(std::initializer_list<std::pair<const char*, std::string>> settings) {
-  Options result;
-  for (const auto& [name, value] : settings) result.set(name, value);
-  return result;
-}
-
 }  // namespace repencil::test

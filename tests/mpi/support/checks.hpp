@@ -17,6 +17,13 @@ namespace repencil::test {
 inline constexpr Element real64 = Element::of<double>();
 inline constexpr Element complex128 = Element::of<Value>();
 
+/// `options()` with those settings.
+inline Options with(std::initializer_list<std::pair<const char*, std::string>> settings) {
+  Options result = options();
+  for (const auto& [name, value] : settings) result.set(name, value);
+  return result;
+}
+
 struct FftCase {
   Shape shape;
   Transform transform{.kinds = {Kind::fft}};

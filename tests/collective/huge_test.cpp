@@ -23,7 +23,7 @@ Bytes pattern(std::int64_t size, int seed) {
   return bytes;
 }
 
-class Large : public testing::Test {
+class Huge : public testing::Test {
  protected:
   static bool holds(View bytes, int seed) {
     return std::ranges::equal(bytes, pattern(std::ssize(bytes), seed));
@@ -34,12 +34,12 @@ class Large : public testing::Test {
   Bytes mine = pattern(many, rank);
 };
 
-TEST_F(Large, Broadcast) {
+TEST_F(Huge, Broadcast) {
   comm.broadcast(mine, 1);
   EXPECT_TRUE(holds(mine, 1));
 }
 
-TEST_F(Large, AllgatherThenScatter) {
+TEST_F(Huge, AllgatherThenScatter) {
   Bytes all = comm.allgather(mine);
   EXPECT_TRUE(holds(View(all).first(many), 0) && holds(View(all).last(many), 1));
   std::ranges::fill(mine, 0);
@@ -47,7 +47,7 @@ TEST_F(Large, AllgatherThenScatter) {
   EXPECT_TRUE(holds(mine, rank));
 }
 
-TEST_F(Large, UnevenParts) {
+TEST_F(Huge, UnevenParts) {
   // Rank 1's small part lies past the offset 2^31.
   Bytes all = comm.allgatherv(View(mine).first(rank == 0 ? many : 500));
   ASSERT_EQ(std::ssize(all), many + 500);
@@ -57,7 +57,7 @@ TEST_F(Large, UnevenParts) {
   EXPECT_TRUE(holds(View(mine).first(many), 0) && (rank == 0 || holds(View(mine).last(500), 1)));
 }
 
-TEST_F(Large, Allreduce) {
+TEST_F(Huge, Allreduce) {
   comm.allreduce(mine, mine, bit_xor);
   std::int64_t wrong = 0;
   for (std::int64_t i = 0; i < many; ++i) wrong += mine[i] != (i % 251 ^ (i + 1) % 251) ? 1 : 0;

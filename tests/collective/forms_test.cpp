@@ -30,11 +30,11 @@ bool carries(const Communicator& comm, Number number) {
 
 TEST_F(Typed, TypesComeFromTheArguments) {
   EXPECT_TRUE(carries<bool>(comm, Number::boolean));
-  EXPECT_TRUE(carries<std::int8_t>(comm, Number::int8) & carries<std::uint8_t>(comm, Number::uint8));
-  EXPECT_TRUE(carries<short>(comm, Number::int16) & carries<unsigned short>(comm, Number::uint16));
-  EXPECT_TRUE(carries<int>(comm, Number::int32) & carries<unsigned>(comm, Number::uint32));
-  EXPECT_TRUE(carries<long long>(comm, Number::int64) & carries<std::size_t>(comm, Number::uint64));
-  EXPECT_TRUE(carries<float>(comm, Number::float32) & carries<double>(comm, Number::float64));
+  EXPECT_TRUE(carries<std::int8_t>(comm, Number::int8) && carries<std::uint8_t>(comm, Number::uint8));
+  EXPECT_TRUE(carries<short>(comm, Number::int16) && carries<unsigned short>(comm, Number::uint16));
+  EXPECT_TRUE(carries<int>(comm, Number::int32) && carries<unsigned>(comm, Number::uint32));
+  EXPECT_TRUE(carries<long long>(comm, Number::int64) && carries<std::size_t>(comm, Number::uint64));
+  EXPECT_TRUE(carries<float>(comm, Number::float32) && carries<double>(comm, Number::float64));
   EXPECT_TRUE(carries<std::complex<float>>(comm, Number::complex64));
   EXPECT_TRUE(carries<std::complex<double>>(comm, Number::complex128));
   EXPECT_TRUE(carries<std::byte>(comm, Number::opaque));

@@ -155,7 +155,7 @@ struct Affine {
 
 TEST(Reductions, ApplyAFunctionInRankOrder) {
   const Communicator comm = Communicator::world();
-  const std::int64_t modulus = 1009;
+  std::int64_t modulus = 1009;  // Not a constant, so that the function has state.
   const auto then = [modulus](const Affine& a, const Affine& b) {
     return Affine{a.scale * b.scale % modulus, (a.shift * b.scale + b.shift) % modulus};
   };
