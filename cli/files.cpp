@@ -2,6 +2,8 @@
 #include <repencil/npy.hpp>
 
 #include <algorithm>
+#include <cmath>
+#include <span>
 
 #include "commands.hpp"
 #include "workload/parse.hpp"
@@ -107,7 +109,15 @@ void transpose_command(const Arguments& arguments) {
                     {.order = axes});
   const AnyArray result = compute(arguments, RedistributionProblem{info.element, from, to},
                                   Direction::forward, info.element, info.element);
-  save_npy(MPI_COMM_WORLD, arguments.output, to.transposed(axes), info.element, result.read());
+  const void* const values = result.read();
+  if (info.dtype.ends_with("i8") || info.dtype.ends_with("u8")) {
+    together(MPI_COMM_WORLD, [&] {
+      const std::span numbers(static_cast<const double*>(values), to.size());
+      if (std::ranges::any_of(numbers, [](double number) { return std::abs(number) >= 0x1p53; }))
+        refuse("{} holds integers of 2^53 or more, which a double may not keep", arguments.input);
+    });
+  }
+  save_npy(MPI_COMM_WORLD, arguments.output, to.transposed(axes), info.element, values);
 }
 
 }  // namespace repencil::cli

@@ -105,7 +105,10 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a 
   app.set_version_flag("--version", [] { return repencil::system_info().version; });
   app.require_subcommand(0, 1);
   add_commands(app, arguments);
-  app.callback([&] {
+  app.allow_extras();  // After the commands, which would inherit it.
+  app.parse_complete_callback([&] {
+    if (app.remaining_size() > 0)
+      refuse("{} is not a command; `repencil --help` lists them", app.remaining()[0]);
     if (app.get_subcommands().empty()) refuse("name a command; `repencil --help` lists them");
   });
   return run_program(app, argc, argv);

@@ -5,6 +5,7 @@
 
 #include <repencil/communicator.hpp>
 
+#include <filesystem>
 #include <fstream>
 
 #include "commands.hpp"
@@ -98,6 +99,11 @@ void tune_command(const Arguments& arguments) {
   Job job = arguments.job();
   if (!job.options.effort && !is_set("repencil_effort")) job.options.effort = Effort::measure;
   job.options.tune_grid = job.options.tune_grid.value_or(true);
+  together(MPI_COMM_WORLD, [&] {  // Before the time is spent.
+    if (rank_in(MPI_COMM_WORLD) != 0 || job.options.wisdom.value_or("").empty()) return;
+    if (access(std::filesystem::absolute(*job.options.wisdom).parent_path().c_str(), W_OK) != 0)
+      refuse("cannot write {}: {}", *job.options.wisdom, std::generic_category().message(errno));
+  });
   ProgressBar bar;
   job.options.tune_progress = std::ref(bar);
   Plan plan(MPI_COMM_WORLD, job.problem(MPI_COMM_WORLD), job.options);

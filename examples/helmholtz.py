@@ -13,7 +13,7 @@ n = 64
 fft = rp.Fft((n, n, n))  # Picks the grid and the transport.
 x, y, z = (2 * np.pi / n * i for i in fft.field_layout.indices())  # This rank's part.
 exact = np.sin(x) * np.cos(2 * y) * np.sin(3 * z)
-u = fft.apply(lambda k, c: c / (1 + k[0] ** 2 + k[1] ** 2 + k[2] ** 2), (1 + 1 + 4 + 9) * exact)
+u = fft.apply((1 + 1 + 4 + 9) * exact, lambda k, c: c / (1 + k[0] ** 2 + k[1] ** 2 + k[2] ** 2))
 
 if len(sys.argv) > 1:
     rp.save_npy(sys.argv[1], fft.field_layout, u)

@@ -10,7 +10,7 @@ module repencil_c
     integer(c_size_t) :: size = 0
     integer(c_int) :: axes = 0
     integer(c_int64_t), dimension(max_axes) :: shape = 0, lower = 0, upper = 0, ghosts = 0, order = 0
-    integer(c_int64_t), dimension(max_axes) :: padding = 0, custom_strides = 0, strides = 0
+    integer(c_int64_t), dimension(max_axes) :: padding = 0, strides = 0, actual_strides = 0
     integer(c_int64_t) :: count = 0
   end type
 

@@ -104,9 +104,9 @@ contains
   end subroutine
 
   !> Whether the buffers of later calls are in GPU memory.
-  subroutine rp_comm_set_device(comm, cuda, stream, route, stat, errmsg)
+  subroutine rp_comm_set_device(comm, device, stream, route, stat, errmsg)
     type(rp_comm), intent(in) :: comm
-    logical, intent(in) :: cuda
+    character(*), intent(in) :: device  !< 'cpu' or 'cuda'.
     type(c_ptr), intent(in), optional :: stream
     character(*), intent(in), optional :: route
     include 'status.inc'
@@ -117,7 +117,8 @@ contains
     if (present(stream)) c_stream = stream
     name = 'auto'
     if (present(route)) name = route
-    call finish(repencil_comm_set_device(comm%handle, merge(1, 0, cuda), c_stream, name // c_null_char), stat, errmsg)
+    call finish(repencil_comm_set_device(comm%handle, findloc([character(4) :: 'cpu', 'cuda'], adjustl(device), 1) - 1, &
+                                         c_stream, name // c_null_char), stat, errmsg)
   end subroutine
 
   !> Has no type if the argument is absent.

@@ -88,7 +88,7 @@ contains
     c%ghosts = reversed('ghosts', layout%ghosts, axes)
     c%order = reversed('order', axes - layout%order, axes)
     c%padding = reversed('padding', layout%padding, axes)
-    c%custom_strides = reversed('strides', layout%strides, axes)
+    c%strides = reversed('strides', layout%strides, axes)
     if (.not. all([(any(layout%order == i), i=1, axes)])) call refuse('order must name each of the axes once')
     if (all(c%order(:c%axes) == [(i, i=0, c%axes - 1)])) c%order = 0
     if (all(c%upper(:c%axes) > c%lower(:c%axes)) .and. any(c%lower < 0 .or. c%upper > c%shape)) then
@@ -101,7 +101,7 @@ contains
     type(c_layout), intent(in) :: c
     associate (n => c%axes)
       layout = make_layout(c%shape(n:1:-1), c%lower(n:1:-1) + 1, c%upper(n:1:-1), c%ghosts(n:1:-1), &
-                           padding=c%padding(n:1:-1), strides=c%custom_strides(n:1:-1))
+                           padding=c%padding(n:1:-1), strides=c%strides(n:1:-1))
       if (any(c%order /= 0)) layout%order = n - c%order(n:1:-1)
     end associate
   end function
@@ -200,7 +200,7 @@ contains
     if (any(layout%order /= 0)) axis = layout%order(axis) + 1
     held = layout%upper(axis) - layout%lower(axis) + 2 * layout%ghosts(axis)
     extents = array%extents(:layout%axes)
-    strides = layout%strides(axis) * array%element_bytes
+    strides = layout%actual_strides(axis) * array%element_bytes
     if (array%rank /= layout%axes .or. &
         any(extents /= held .and. extents /= held + layout%padding(axis) .and. extents /= -1)) then
       call refuse(what // ' has the shape ' // shape_text(array%extents(:array%rank)) // ', but its layout has ' // &

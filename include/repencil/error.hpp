@@ -12,7 +12,7 @@ enum class ErrorCode {
   invalid_argument = 1,
   out_of_memory = 2,
   unavailable = 3,  ///< A device, transport or library that this build or machine lacks.
-  file = 4,
+  file_error = 4,
   misuse = 5,           ///< A call at the wrong time, such as on a busy or closed plan.
   operator_failed = 6,  ///< The operator of `apply` threw.
   external = 7,         ///< MPI, CUDA or the operating system failed.

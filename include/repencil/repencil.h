@@ -9,6 +9,7 @@
 #include <mpi.h>
 
 #include <repencil/export.h>
+#include <repencil/version.h>
 
 #include <stddef.h>
 #include <stdint.h>
@@ -72,16 +73,16 @@ typedef struct repencil_layout {
   int64_t shape[REPENCIL_MAX_AXES]; /* Of the whole array. */
   int64_t lower[REPENCIL_MAX_AXES]; /* This rank owns the cells with lower <= i < upper. */
   int64_t upper[REPENCIL_MAX_AXES];
-  int64_t ghosts[REPENCIL_MAX_AXES];         /* Cells kept on both sides of the box. */
-  int64_t order[REPENCIL_MAX_AXES];          /* The axes from slowest to fastest; all zero for C order. */
-  int64_t padding[REPENCIL_MAX_AXES];        /* Unused cells after the upper ghosts. */
-  int64_t custom_strides[REPENCIL_MAX_AXES]; /* In elements; unless all zero, replaces order and padding. */
+  int64_t ghosts[REPENCIL_MAX_AXES];  /* Cells kept on both sides of the box. */
+  int64_t order[REPENCIL_MAX_AXES];   /* The axes from slowest to fastest; all zero for C order. */
+  int64_t padding[REPENCIL_MAX_AXES]; /* Unused cells after the upper ghosts. */
+  int64_t strides[REPENCIL_MAX_AXES]; /* In elements; unless all zero, replaces order and padding. */
   /* The library writes these two, and never reads them. */
-  int64_t strides[REPENCIL_MAX_AXES];
+  int64_t actual_strides[REPENCIL_MAX_AXES];
   int64_t count; /* Elements to allocate. */
 } repencil_layout;
 
-/* Checks a layout, on this rank alone, and sets its `strides` and `count`. */
+/* Checks a layout, on this rank alone, and sets its `actual_strides` and `count`. */
 REPENCIL_API repencil_status repencil_layout_complete(repencil_layout* layout);
 /* Sets the box too: even blocks on a grid of ranks, whose zeros, or all if null, are chosen. Collective. */
 REPENCIL_API repencil_status repencil_layout_split(MPI_Comm comm, const int64_t* grid,
@@ -95,7 +96,7 @@ REPENCIL_API repencil_status repencil_layout_transpose(const int64_t* axes, repe
 static inline int64_t repencil_offset(const repencil_layout* layout, const int64_t* cell) {
   int64_t offset = 0;
   for (int axis = 0; axis < layout->axes; ++axis) {
-    offset += (cell[axis] - layout->lower[axis] + layout->ghosts[axis]) * layout->strides[axis];
+    offset += (cell[axis] - layout->lower[axis] + layout->ghosts[axis]) * layout->actual_strides[axis];
   }
   return offset;
 }
@@ -129,8 +130,8 @@ typedef struct repencil_transform {
 
 typedef struct repencil_boundary {
   size_t size;
-  int periodic[REPENCIL_MAX_AXES];
-  int skip_corners; /* Leaves out the ghosts that lie outside the box on several axes. */
+  int periodic[REPENCIL_MAX_AXES]; /* A flag for each axis. */
+  int skip_corners;                /* Leaves out the ghosts that lie outside the box on several axes. */
 } repencil_boundary;
 
 /* `type` is the field's. The spectrum is complex if the field is, or if an axis is rfft. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <repencil/export.h>
+#include <repencil/version.h>
 #include <repencil/options.hpp>
 #include <repencil/problem.hpp>
 

@@ -19,6 +19,8 @@ namespace repencil {
 
 using namespace core;
 
+static_assert(std::string_view(REPENCIL_VERSION) == REPENCIL_PROJECT_VERSION, "update repencil/version.h");
+
 SystemInfo system_info() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> mpi{};
   int length = 0;

@@ -66,7 +66,8 @@ void check(MPI_Comm comm, Measure measure, const Element& element, const LocalPa
     for (const auto& argument : arguments) all += argument.second + ' ';
   });
   core::Agreement agreement;
-  agreement.start(comm, failure, {static_cast<std::int64_t>(std::hash<std::string>()(all) >> 1U), 0});
+  agreement.start(comm, core::Agreement::reproducible_call, failure,
+                  {static_cast<std::int64_t>(std::hash<std::string>()(all) >> 1U), 0});
   core::wait_until([&] { return agreement.test(); });
   if (agreement.failure()) throw Error(*agreement.failure());
   if (!agreement.same(0)) core::require_same(comm, arguments);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <variant>
 
 #include "base/error.hpp"
@@ -55,13 +56,16 @@ void assign(Options& options, const Setting& setting, std::string_view what, std
   std::visit(
       [&]<class T>(Member<T> member) {
         if constexpr (std::is_same_v<T, std::string>) {
-          options.*member = member == &Options::wisdom ? std::string(text) : normalized(text);
+          options.*member = member == &Options::wisdom ? std::string(trimmed(text)) : normalized(text);
+        } else if (normalized(text) == "auto") {
+          (options.*member).reset();
         } else if constexpr (std::is_same_v<T, bool>) {
           options.*member = parse_switch(what, text);
         } else if constexpr (std::is_same_v<T, Effort>) {
           options.*member = static_cast<Effort>(parse_name(what, text, effort_names));
         } else if constexpr (std::is_same_v<T, double>) {
-          options.*member = parse_positive(what, text);
+          const bool none = member == &Options::timeout && (normalized(text) == "none" || text == "inf");
+          options.*member = none ? HUGE_VAL : parse_positive(what, text);
         } else {
           const std::int64_t value = parse_integer(what, text);
           require(value >= setting.least && value <= setting.most, "{} must lie between {} and {}, not {}",
@@ -106,7 +110,10 @@ Options with_variables(Options options) {
     }
   }
   warn_of_unknown_variables(variables);
-  if (options.engine == "auto") options.engine.reset();
+  for (const auto member : {&Options::engine, &Options::compression, &Options::choice}) {
+    if (options.*member == "auto") (options.*member).reset();
+  }
+  if (options.timeout == HUGE_VAL) options.timeout.reset();
   options.transport = options.transport.value_or("auto");
   options.threads = options.threads.value_or(1);
   options.check = options.check.value_or(true);

@@ -14,6 +14,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "base/variables.hpp"
 #include "base/world.hpp"
 
@@ -35,7 +36,7 @@ class TraceFile {
   static TraceFile* get() {
     static TraceFile* const instance = []() -> TraceFile* {
       const std::optional<std::string> path = variable("trace");
-      if (!path) return nullptr;
+      if (!path || normalized(*path) == "off") return nullptr;
       std::atexit([] {
         if (const auto error = attempt([] { get()->write(); }))
           fmt::print(stderr, "repencil: {}\n", error->what());
@@ -49,7 +50,7 @@ class TraceFile {
     FILE* file = std::fopen(path_.c_str(), "a");
     refused_ = file == nullptr;
     if (file == nullptr)
-      fail(ErrorCode::file, "cannot write REPENCIL_TRACE, {}: {}", path_, std::strerror(errno));
+      fail(ErrorCode::file_error, "cannot write REPENCIL_TRACE, {}: {}", path_, std::strerror(errno));
     return {file, std::fclose};
   }
 
@@ -113,7 +114,7 @@ class TraceFile {
     fine = fine && ftruncate(descriptor, first ? 0 : status.st_size - std::ssize(ending)) == 0;
     if (fine) fmt::print(file.get(), "{}\n{}{}", first ? '[' : ',', text(), ending);
     if (!fine || std::fflush(file.get()) != 0)
-      fail(ErrorCode::file, "cannot write REPENCIL_TRACE, {}: {}", path_, std::strerror(errno));
+      fail(ErrorCode::file_error, "cannot write REPENCIL_TRACE, {}: {}", path_, std::strerror(errno));
   }
 
   std::string path_;

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::int64_t nobody = std::numeric_limits<std::int64_t>::max();
 
+Error different_calls() { return {ErrorCode::misuse, "the ranks made different collective calls"}; }
+
 void broadcast(MPI_Comm comm, void* data, std::size_t bytes) {
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(MPI_Ibcast(data, static_cast<int>(bytes), MPI_BYTE, 0, comm, &request), "MPI_Ibcast");
@@ -20,7 +22,7 @@ void broadcast(MPI_Comm comm, void* data, std::size_t bytes) {
 
 }  // namespace
 
-void Agreement::start(MPI_Comm comm, std::optional<Error> failure, const Tokens& tokens, int depth) {
+void Agreement::start(MPI_Comm comm, int depth, std::optional<Error> failure, const Tokens& tokens) {
   comm_ = comm;
   failure_ = std::move(failure);
   least_ = {failure_ ? rank_in(comm) : nobody,
@@ -29,12 +31,17 @@ void Agreement::start(MPI_Comm comm, std::optional<Error> failure, const Tokens&
             -tokens[0],
             tokens[1],
             -tokens[1],
+            depth,
             -depth};
   if (size_of(comm) == 1) return;
   check_mpi(MPI_Iallreduce(MPI_IN_PLACE, least_.data(), static_cast<int>(least_.size()), MPI_INT64_T, MPI_MIN,
                            comm, &request_),
             "MPI_Iallreduce");
   phase_ = Phase::voting;
+}
+
+bool Agreement::parted() const {
+  return least_[0] == nobody && greatest_depth() >= plan_call && least_[6] != greatest_depth();
 }
 
 void Agreement::tell() {
@@ -58,18 +65,21 @@ bool Agreement::test() {
       continue;
     }
     if (phase_ == Phase::telling) failure_.emplace(static_cast<ErrorCode>(message_[0]), &message_[1]);
+    if (parted()) failure_ = different_calls();
     phase_ = Phase::done;
   }
   return phase_ == Phase::done;
 }
 
 std::optional<Error> JointScope::end(MPI_Comm comm, std::optional<Error> failure) const {
+  if (parted_) return different_calls();
   Agreement agreement;
   do {
-    agreement.start(comm, std::move(failure), {}, depth_);
+    agreement.start(comm, depth_, std::move(failure));
     wait_until([&] { return agreement.test(); });
     failure = agreement.failure();
-  } while (failure && agreement.greatest_depth() > depth_);
+    parted_ = agreement.parted();
+  } while (failure && !parted_ && agreement.greatest_depth() > depth_);
   return failure;
 }
 

@@ -21,16 +21,19 @@ class Agreement {
   /// Numbers whose equality over the ranks is found on the way. They must not be INT64_MIN.
   using Tokens = std::array<std::int64_t, 2>;
 
-  static constexpr int innermost = 1 << 30;
+  /// What a vote is for, unless it ends an `agree`. Each is deeper than any `agree`.
+  enum Subject : int { plan_call = 1 << 30, collective_call, reproducible_call };
 
-  /// `depth` counts the calls of `agree` that this rank is in, if the vote ends one.
-  void start(MPI_Comm comm, std::optional<Error> failure, const Tokens& tokens = {}, int depth = innermost);
+  /// `depth` is a `Subject`, or counts the calls of `agree` that this rank is in.
+  void start(MPI_Comm comm, int depth, std::optional<Error> failure, const Tokens& tokens = {});
   bool test();
 
   /// Once `test` has returned true: the lowest failed rank's error, which names that rank unless all failed.
   const std::optional<Error>& failure() const { return failure_; }
   bool same(std::size_t token) const { return least_[2 + 2 * token] == -least_[3 + 2 * token]; }
-  std::int64_t greatest_depth() const { return -least_.back(); }
+  std::int64_t greatest_depth() const { return -least_[7]; }
+  /// Whether the ranks voted on different subjects, which is a failure.
+  bool parted() const;
 
  private:
   enum class Phase { done, voting, telling };
@@ -41,8 +44,8 @@ class Agreement {
   MPI_Request request_ = MPI_REQUEST_NULL;
   Phase phase_ = Phase::done;
   std::optional<Error> failure_;
-  // First failed rank, whether all failed, each token and its negative, and the negative depth.
-  std::array<std::int64_t, 7> least_{};
+  // First failed rank, whether all failed, and each token and the depth with its negative.
+  std::array<std::int64_t, 8> least_{};
   std::array<char, 2048> message_{};  // The code, then the text.
 };
 
@@ -51,13 +54,15 @@ class JointScope {
  public:
   JointScope() { ++depth_; }
   JointScope(const JointScope&) = delete;
-  ~JointScope() { --depth_; }
+  ~JointScope() { parted_ = --depth_ > 0 && parted_; }
 
   /// Collective: the failure of any rank, once all have come to the end of this scope or left it.
   std::optional<Error> end(MPI_Comm comm, std::optional<Error> failure) const;
 
  private:
   static inline thread_local int depth_ = 0;
+  /// Other ranks were in another call and have left it, so the scopes that are open end without a vote.
+  static inline thread_local bool parted_ = false;
 };
 
 /// Collective: runs `work`, and returns on all ranks what it threw on any.

@@ -63,7 +63,7 @@ bool Steps::ready() {
 
 void Steps::vote(Step then, std::int64_t token) {
   next_ = then;
-  if (checks_) extras_->agreement.start(comm_, extras_->failure, {token, 0});
+  if (checks_) extras_->agreement.start(comm_, Agreement::collective_call, extras_->failure, {token, 0});
 }
 
 void Steps::post_side(Verb verb, int root, const void* in, void* out, std::int64_t bytes) {

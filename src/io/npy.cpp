@@ -27,7 +27,7 @@ template <class Work>
 void agree_on_file(MPI_Comm comm, const char* verb, const std::string& path, Work&& work) {
   agree(comm, [&] {
     if (const auto failure = attempt(work))
-      fail(ErrorCode::file, "cannot {} {}: {}", verb, path, failure->what());
+      fail(ErrorCode::file_error, "cannot {} {}: {}", verb, path, failure->what());
   });
 }
 

@@ -116,6 +116,8 @@ NpyHeader parse_header(std::string_view start, std::int64_t file_bytes) {
   const std::int64_t end = begin + length;
   require(end <= max_header_bytes, "its header has {} bytes; the limit is {}", end, max_header_bytes);
   require(end <= std::ssize(start), "it is cut off inside its header");
+  require(start.substr(end - 1, 2) != "\r\n",
+          "it was damaged by a conversion of line ends, as if it were text");
 
   NpyHeader header{.info = parse_dictionary(start.substr(begin, length)), .data_offset = end};
   const Dtype dtype = header.dtype = Dtype::parse(header.info.dtype);

@@ -15,6 +15,13 @@ constexpr std::int64_t ticks_per_call = 64;
 
 /// What the ranks compare when they vote on a call.
 enum Token { operation_token, exposed_token };
+constexpr int no_operation = -1;
+
+void require_same_call(const Agreement& agreement) {
+  if (agreement.same(operation_token) && !agreement.parted()) return;
+  fail(ErrorCode::misuse,
+       "the ranks made different calls on one plan, such as forward and backward or close");
+}
 
 struct Kept {
   std::mutex mutex;
@@ -40,8 +47,9 @@ void Runner::require_idle() const {
 void Runner::bind(const Buffers& in, const Buffers& out) {
   const Schedule& schedule = machine_.schedule;
   require(!schedule.program(operation_).stages.empty(), "{}",
-          operation_ == Operation::apply ? "only a transform can apply an operator"
-                                         : "only numbers can be added");
+          operation_ == Operation::apply
+              ? "only a transform can apply an operator"
+              : "only floats, their complex types, and integers of 32 or 64 bits can be added");
   const bool in_place = check_arrays_(operation_, in, out);
   const auto address = [](const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); };
   for (int field = 0; field < schedule.fields; ++field) {
@@ -84,7 +92,9 @@ void Runner::start(Operation operation, const Buffers& in, const Buffers& out, c
     awaited_ = may_unpack_ = false;
     failure_ = attempt([&] { bind(in, out); });
     if (failure_ && (!voting_ || program_->stages.empty())) throw Error(*failure_);
-    if (voting_) agreement_.start(machine_.context->comm, failure_, {static_cast<int>(operation), exposed_});
+    if (voting_)
+      agreement_.start(machine_.context->comm, Agreement::plan_call, failure_,
+                       {static_cast<int>(operation), exposed_});
     busy_ = true;
     stage_ = 0;
     step_ = Step::open;
@@ -123,15 +133,17 @@ void Runner::abandon(const char* reason) noexcept {
 }
 
 void Runner::meet() {
-  if (!limit_) return;
-  if (abandoned_ != nullptr) require_idle();
-  meeting_.start(machine_.context->comm, std::nullopt);
+  if (limit_ && abandoned_ != nullptr) require_idle();
+  meeting_.start(machine_.context->comm, Agreement::plan_call, std::nullopt, {no_operation, 0});
   const std::int64_t wait = -++meetings_;
   const std::optional<Error> error = attempt([&] {
     wait_until([&] {
       const std::lock_guard lock(mutex_);
-      return meeting_.test() || (limit_->poll(wait), false);
+      if (meeting_.test()) return true;
+      if (limit_) limit_->poll(wait);
+      return false;
     });
+    require_same_call(meeting_);
   });
   if (!error) return;
   const std::lock_guard lock(mutex_);
@@ -172,9 +184,7 @@ Turn Runner::turn(std::size_t stage) const {
 void Runner::hear_vote() {
   if (!voting_ || !agreement_.test()) return;
   voting_ = false;
-  if (!agreement_.same(operation_token)) {
-    fail(ErrorCode::misuse, "the ranks made different calls on one plan, such as forward and backward");
-  }
+  require_same_call(agreement_);
   failure_ = agreement_.failure();
   if (!failure_ && stage_ == 0 && exposed_ != 0 && agreement_.same(exposed_token)) {
     program_ = &machine_.schedule.program(operation_, Variant::direct);
@@ -253,7 +263,7 @@ void Runner::run_stage() {
   }
   const bool told = agreement_.failure() && *machine_.context->options.check;
   if (stage.site && !told) {
-    agreement_.start(machine_.context->comm, failure_);
+    agreement_.start(machine_.context->comm, Agreement::plan_call, failure_);
     voting_ = true;
   }
   waiting_since_ = Clock::now();

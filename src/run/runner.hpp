@@ -35,7 +35,7 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   /// From now on, a wait of that many seconds fails its call and gives up the plan.
   void limit_waits(double seconds) { limit_.emplace(machine_.context->comm, seconds); }
   /// Collective, and within that limit if there is one: waits until all ranks are here, so that waits without
-  /// a limit may follow.
+  /// a limit may follow. If some have started a call instead, all give up the plan.
   void meet();
 
   /// Throws, on this rank alone, unless a call can start.

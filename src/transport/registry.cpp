@@ -85,8 +85,8 @@ void check_way(const Way& way, const Options& options) {
   using Codes = TransportEntry::Codes;
   require(cpu, "compression works only with device cpu");
   require(carrier.codes >= (compression.varies() ? Codes::any : Codes::of_fixed_length),
-          "transport {} cannot carry messages under compression {}; p2p and rma can", way.messages,
-          *options.compression);
+          "transport {} cannot carry messages under compression {}; {} can", way.messages,
+          *options.compression, compression.varies() ? "p2p and rma" : "p2p, alltoall and rma");
 }
 
 }  // namespace repencil::core

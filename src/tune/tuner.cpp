@@ -27,6 +27,7 @@ std::string processor() {
 
 std::string digest(const std::string& text) { return fmt::format("{:016x}", std::hash<std::string>()(text)); }
 
+/// Its names and the texts of its values are part of the file's format.
 std::map<std::string, std::string> key_of(const Context& context, bool tune_grid) {
   const Job& job = context.job;
   std::map<std::string, std::string> key;
@@ -80,13 +81,15 @@ class Wisdom {
       }
     });
     text = first_text(context_.comm, text);
+    if (text.empty() && !path_.empty())
+      context_.log("found no choice for this plan in the wisdom file {}", path_);
     if (text.empty()) return std::nullopt;
     std::optional<Choice> choice;
     const auto error = attempt_jointly(
         context_.comm, [&] { choice = checked_choice(text, context_.job, context_.options); });
     if (!error) return choice;
     on_file([&] {
-      fail(ErrorCode::file, "an entry of the wisdom file {} is ignored: {}", path_, error->what());
+      fail(ErrorCode::file_error, "an entry of the wisdom file {} is ignored: {}", path_, error->what());
     });
     return std::nullopt;
   }

@@ -45,7 +45,7 @@ std::vector<Lesson> read(const fs::path& path) {
     require(file.contains("format") && file["format"] == format, "it is not wisdom of repencil");
     return file.at("entries").get<std::vector<Lesson>>();
   } catch (const Json::exception& error) {
-    fail(ErrorCode::file, "it is damaged: {:.200}", error.what());
+    fail(ErrorCode::file_error, "it is damaged: {:.200}", error.what());
   }
 }
 
@@ -87,7 +87,7 @@ void replace(const std::string& path, const std::string& text, bool named) {
 std::vector<Lesson> read_wisdom(const std::string& path) {
   std::vector<Lesson> lessons;
   if (const auto error = attempt([&] { lessons = read(path); })) {
-    fail(ErrorCode::file, "the wisdom file {} is ignored and left as it is: {}", path, error->what());
+    fail(ErrorCode::file_error, "the wisdom file {} is ignored and left as it is: {}", path, error->what());
   }
   return lessons;
 }
@@ -104,7 +104,7 @@ void save_wisdom(const std::string& path, const std::vector<Lesson>& lessons) {
     const std::string text = file.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
     if (attempt([&] { replace(path, text, false); })) replace(path, text, true);
   });
-  if (error) fail(ErrorCode::file, "cannot save the wisdom file {}: {}", path, error->what());
+  if (error) fail(ErrorCode::file_error, "cannot save the wisdom file {}: {}", path, error->what());
 }
 
 }  // namespace repencil::core

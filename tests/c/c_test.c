@@ -141,10 +141,11 @@ static void bad_plans(void) {
 
 static void moves(void) {
   repencil_layout from = {sizeof from, 2, {rows, columns}, .ghosts = {1, 0}, .order = {1, 0}, .padding = {2}};
-  repencil_layout to = {sizeof to, 2, {rows, columns}, .custom_strides = {20, 2}};
+  repencil_layout to = {sizeof to, 2, {rows, columns}, .strides = {20, 2}};
   OK(repencil_layout_split(MPI_COMM_WORLD, (int64_t[]){0, 1}, &from));
   OK(repencil_layout_split(MPI_COMM_WORLD, (int64_t[]){1, 0}, &to));
-  EXPECT(from.strides[1] == from.upper[0] - from.lower[0] + 4 && from.padding[0] == 2 && to.strides[1] == 2);
+  EXPECT(from.actual_strides[1] == from.upper[0] - from.lower[0] + 4 && from.padding[0] == 2 &&
+         to.actual_strides[1] == 2);
 
   double whole[rows][columns];
   double a[room];

@@ -1,3 +1,7 @@
+#include <repencil/repencil.hpp>
+
+#include <array>
+#include <functional>
 #include <span>
 #include <stdexcept>
 
@@ -104,6 +108,19 @@ TEST_F(Disagreements, OnArguments) {
   expect_error([&] { comm.allgatherv(one, {Counts(odd * ranks, 1)}); }, {"the output is given counts"});
   expect_error([&] { comm.alltoall(Ints(ranks + odd)); }, {who, "cannot be split evenly"});
   expect_error([&] { comm.gatherv(one, all, 0, {.offsets = Counts(ranks)}); }, {"overlap at offset 0"});
+}
+
+TEST_F(Disagreements, OnTheKindOfCall) {
+  const Array<double> part(Layout::split(MPI_COMM_WORLD, {8, 8}));
+  const std::array<std::function<void()>, 3> calls{[&] { comm.allreduce(1, sum); },
+                                                   [&] { reproducible_sum(MPI_COMM_WORLD, part); },
+                                                   [&] {
+                                                     Fft<double>(MPI_COMM_WORLD, {8, 8});
+                                                   }};
+  for (std::size_t usual = 0; usual < calls.size(); ++usual) {
+    for (const int step : {1, 2})
+      expect_error(calls[(usual + odd * step) % calls.size()], {"different collective calls"});
+  }
 }
 
 TEST_F(Disagreements, OnTypesOfOneSize) {

@@ -141,6 +141,9 @@ def test_the_output_may_replace_the_input():
         ("transform real.npy out.npy --kinds rfft,rfft", "rfft"),
         ("transform real.npy out.npy --kinds dct2 --length 6", "--length"),
         ("transform complex.npy out.npy --inverse --length 6", "10 or 11"),
+        ("transpose large.npy out.npy --axes 1,0", "2^53"),
+        ("transfrom real.npy out.npy", "transfrom is not a command"),
+        ("transform text.npy out.npy", "line ends"),
         ("transform real.npy out.npy --grid 2x2", "grid"),
         ("transform real.npy out.npy --transport pigeon", "pigeon"),
         ("transpose real.npy out.npy --axes 1,1", "each axis of real.npy once"),
@@ -150,6 +153,7 @@ def test_the_output_may_replace_the_input():
         ("bench --shape 8x8 --threads many", "many"),
         ("bench --shape 100000x100000x100000 --json", "too large for memory"),
         ("bench --shape 4294967296x4294967296", "too large"),
+        ("tune --shape 8x8 --wisdom absent/wisdom.json", "absent/wisdom.json"),
         ("plan --shape 8x8 --ranks 0", "--ranks"),
         ("plan --shape 8x8 --ranks 2 --svg absent/plan.svg", "absent/plan.svg"),
     ],
@@ -161,6 +165,9 @@ def test_bad_input_gets_status_2_and_one_line_with_the_cause(line, cause):
         np.save(name, array)
     np.save("cut.npy", noise((4, 6)))
     os.truncate("cut.npy", 200)
+    np.save("large.npy", np.array([[1, 2**60 + 1]]))
+    with open("real.npy", "rb") as real, open("text.npy", "wb") as text:
+        text.write(real.read().replace(b"\n", b"\r\n"))
     result = run(*line.split())
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.count("\n") == 1 and cause in result.stderr

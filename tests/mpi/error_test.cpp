@@ -127,6 +127,17 @@ TEST(Errors, RanksThatRunOppositeDirectionsAreTold) {
   check_fft(test);
 }
 
+TEST(Errors, ARankThatClosesWhileOthersRunIsTold) {
+  if (world_size() == 1) GTEST_SKIP() << "one rank always agrees";
+  const FftCase test{{8, 8}};
+  Plan plan = test.plan();
+  const Mirror field(plan.input_layout(), complex128);
+  const Mirror spectrum(plan.output_layout(), complex128);
+  expect_error([&] { is_last() ? plan.close() : forward(plan, field, spectrum); }, {"different calls"});
+  plan.close();
+  check_fft(test);
+}
+
 TEST(Errors, AForeignPointerIsNotFreed) {
   Plan plan = FftCase{{8, 8}}.plan();
   void* const block = plan.allocate(64);

@@ -35,7 +35,7 @@ def test_a_transform_equals_numpy(xp):
     out = fft.allocate(fft.field_layout, xp=xp)
     fft.backward(spectrum, out)
     np.testing.assert_allclose(to_host(out), WHOLE[fft.field_layout.slices], atol=1e-13)
-    fft.apply(to_device(xp, np.full(fft.operator_layout.local_shape, 2.0)), u, u)
+    fft.apply(u, to_device(xp, np.full(fft.operator_layout.local_shape, 2.0)), u)
     np.testing.assert_allclose(to_host(u), 2 * WHOLE[fft.field_layout.slices], atol=1e-13)
 
 

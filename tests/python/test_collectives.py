@@ -70,6 +70,14 @@ def test_a_function_reduces_in_rank_order(comm):
             comm.allreduce(1, lambda a, b: 1 / 0)
 
 
+def test_a_function_that_is_not_elementwise_gives_no_wrong_answer():
+    comm = rp.Communicator()
+    assert (comm.allreduce(np.arange(3.0), sum) == comm.size * np.arange(3.0)).all()
+    if comm.size > 1:
+        with pytest.raises(rp.Error, match="element by element"):
+            comm.allreduce(np.ones((2, 2)), np.matmul)
+
+
 def test_moves(comm):
     blocks = np.array([block(rank) for rank in range(SIZE)])
     gathered = comm.gather(block(RANK), ROOT)

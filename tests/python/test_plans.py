@@ -116,16 +116,16 @@ def test_every_form_of_operator_gives_the_spectral_result():
     factors = fft.operator_layout.zeros(complex) + factor(fft.wave_numbers(fft.operator_layout))
     for operator in (in_place, lambda k, values: values * factor(k), factors):
         assert_holds(
-            fft.apply(operator, u), fft.field_layout, scipy.fft.ifftn(scipy.fft.fftn(whole) * factor(k))
+            fft.apply(u, operator), fft.field_layout, scipy.fft.ifftn(scipy.fft.fftn(whole) * factor(k))
         )
-    fft.apply(fft.operator_layout.zeros() + 2, u, u)
+    fft.apply(u, fft.operator_layout.zeros() + 2, u)
     assert_holds(u, fft.field_layout, 2 * whole)
 
 
 def test_an_operator_sees_all_fields_and_whole_lines():
     fft = rp.Fft(SHAPE, kinds=["fft", "rfft", "none"], fields=2, line_axis=-1)
     wholes = random(seed=1), random(seed=2)
-    out = fft.apply(lambda k, c: c[::-1].cumsum(-1), [part_of(whole, fft.field_layout) for whole in wholes])
+    out = fft.apply([part_of(whole, fft.field_layout) for whole in wholes], lambda k, c: c[::-1].cumsum(-1))
     assert_holds(out[0], fft.field_layout, wholes[1].cumsum(-1))
     assert_holds(out[1], fft.field_layout, wholes[0].cumsum(-1))
 
@@ -134,7 +134,7 @@ def test_an_operators_exception_reaches_all_ranks():
     fft = rp.Fft(SHAPE)
     u = fft.make_field() + 1
     with pytest.raises(rp.OperatorError, match="ZeroDivisionError") as caught:
-        fft.apply(lambda k, values: 1 / 0 if LAST else None, u, u)
+        fft.apply(u, lambda k, values: 1 / 0 if LAST else None, u)
     assert isinstance(caught.value.__cause__, ZeroDivisionError) == LAST
     assert (u == 1).all()
 
@@ -249,6 +249,12 @@ def test_records_are_transposed():
     move = rp.Redistribution(source.transposed((2, 0, 1)), target, whole.dtype)
     moved = move.forward(part_of(whole, source).transpose(2, 0, 1))
     assert (moved == whole.transpose(2, 0, 1)[target.slices]).all()
+
+
+@pytest.mark.parametrize("flags", [{"periodic": (0, 1)}, {"corners": "off"}])
+def test_a_halo_takes_only_flags(flags):
+    with pytest.raises(rp.InvalidArgumentError, match="True or False"):
+        rp.Halo(rp.Layout.split((8, 8), ghosts=1), **flags)
 
 
 def test_ghosts_are_filled_and_added():

@@ -21,6 +21,13 @@ TEST(Variables, TakeAnyCaseAndStraySpaces) {
   EXPECT_NE(choice.find("forward=alltoall/3"), std::string::npos) << choice;
 }
 
+TEST(Variables, WhatTheLogPrintsForADefaultIsAccepted) {
+  const Variable timeout("REPENCIL_TIMEOUT", "1e-9");
+  check_fft({.shape = {8, 8},
+             .options = with(
+                 {{"timeout", " None"}, {"chunks", "Auto"}, {"compression", "auto"}, {"choice", "auto"}})});
+}
+
 TEST(Variables, AChoiceMayHaveSpacesAroundItsMarks) {
   const std::string ranks = std::to_string(world_size());
   const std::string typed =

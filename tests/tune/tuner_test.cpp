@@ -230,6 +230,18 @@ TEST_F(Wisdom, ASecondPlanTimesNothing) {
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 1);
 }
 
+TEST_F(Wisdom, KeysAreThoseOfVersion1) {
+  Fft<double>(MPI_COMM_WORLD, {12, 10}, {}, wise()).close();
+  for (const char* part :
+       {R"("the plan": "a transform")", R"-("shape": "(12, 10)")-", R"("the element type": "float64")",
+        R"("kinds": "fft,rfft")", R"("fields": "1")", R"("line_axis": "-1")", R"("corners": "on")",
+        R"("the input layout": "not given")", R"("the output layout": "not given")",
+        R"-("periodic": "(0, 0)")-", R"-("modes": "(12, 10)")-", R"-("grid": "()")-", R"("device": "cpu")",
+        R"("threads": "1")", R"("ranks": )", R"("hardware": )", R"("mpi": )"}) {
+    EXPECT_NE(text().find(part), std::string::npos) << part << " is not in " << text();
+  }
+}
+
 TEST_F(Wisdom, LoadingPlanningAndSavingAgainKeepsEveryEntry) {
   std::size_t size = 0;
   for (int run_number = 0; run_number < 3; ++run_number) {

@@ -75,6 +75,12 @@ def integers(name: str, values: Ints | None, axes: int = 1) -> list[int]:
     return [integer(name, values, 64)] * axes
 
 
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidArgumentError(f"{name} takes True or False, not {value!r}")
+    return bool(value)
+
+
 def choice(name: str, value: object, names: tuple[str, ...]) -> int:
     text = value.strip().lower() if isinstance(value, str) else None
     if text not in names:

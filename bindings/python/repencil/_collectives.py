@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arguments import Comm, choice, handle_of, integer, integers, mpi, stream_of, together
+from ._arguments import Comm, choice, flag, handle_of, integer, integers, mpi, stream_of, together
 from ._errors import Callback, Checks, InvalidArgumentError
 from ._memory import Array, DType, View, dense_strides, module_of, view_of
 from ._request import Request, release_finished_collectives
@@ -53,7 +53,7 @@ class Communicator:
 
     A call returns its output, which it allocates if `out` is left out, and works in place if `out` is its
     input. Ranks that receive nothing get `out` back. GPU arrays are ordered on `stream`. A reduction is a
-    name such as "sum", or an associative function of two arrays.
+    name such as "sum", or an associative, elementwise function of two flat arrays.
     """
 
     def __init__(self, comm: Comm = None, *, stream: Any = None) -> None:
@@ -92,7 +92,7 @@ class Communicator:
 
     @checks.setter
     def checks(self, on: bool) -> None:
-        self._own.set_checks(bool(on))
+        self._own.set_checks(flag("checks", on))
 
     def set_device_route(self, route: str) -> None:
         self._own.set_route(choice("route", route, _ROUTES))
@@ -214,7 +214,10 @@ class Communicator:
     ) -> Any:
         def combine(left: int, right: int, count: int) -> None:
             a, b = (_dense(at, sent._replace(cuda=False), (count,), None).array() for at in (left, right))
-            np.copyto(b, function(a.copy(), b.copy()))
+            combined = function(a.copy(), b.copy())
+            if np.shape(combined) != b.shape:
+                raise InvalidArgumentError("a reduction's function must work element by element")
+            np.copyto(b, combined)
 
         def result() -> Any:
             value = out
@@ -233,6 +236,8 @@ class Communicator:
         views: list[View] = []
         with Checks() as checks:
             call.set_root(integer("root", root))
+            if op in (sum, min, max):  # Python's own would take the two arrays for something else.
+                op = function.__name__
             call.set_reduction(len(_REDUCTIONS) if callable(op) else choice("op", op, _REDUCTIONS), callback)
             if parts:
                 call.set_parts([integers("counts and offsets", values) for values in parts])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._arguments import Comm, Ints, integer, integers, options_of, stream_of, together
+from ._arguments import Comm, Ints, flag, handle_of, integer, integers, options_of, stream_of, together
 from ._errors import Callback, Checks, InvalidArgumentError
 from ._layout import Layout, layout_of
 from ._memory import Array, DType, View, dtype_of, element_of, module_of, view_of
@@ -57,10 +57,12 @@ class Plan:
 
     def allocate(self, layout: Layout, dtype: DTypeLike = float, *, xp: Any = None) -> Array:
         """As `Layout.zeros`, in the memory that this plan's transport is fastest with. Collective."""
-        with together(self._comm):
+        size = 0
+        with Checks() as checks:
             own = dtype_of(dtype)
             size = layout_of("layout", layout)._bytes(own)
-        memory = self._own.allocate(size)
+        memory = self._own.allocate(size)  # First, since only this wait ends at the plan's timeout.
+        _core.fail_together(handle_of(self._comm), checks.fault)
         return layout._at(memory.address(), own, self._cuda, memory).array(getattr(xp, "__name__", xp))
 
     def close(self) -> None:
@@ -157,9 +159,11 @@ class Halo(Plan):
     ) -> None:
         def describe() -> tuple[_core.Problem, DType, DType]:
             own, ghosted = dtype_of(dtype), layout_of("layout", layout)._own
-            flags = integers("periodic", np.atleast_1d(np.asarray(periodic)).tolist())
+            flags = [int(flag("periodic", one)) for one in np.atleast_1d(np.asarray(periodic)).tolist()]
             return (
-                _core.halo(element_of(own), ghosted, flags, bool(corners), integer("fields", fields)),
+                _core.halo(
+                    element_of(own), ghosted, flags, flag("corners", corners), integer("fields", fields)
+                ),
                 own,
                 own,
             )
@@ -204,6 +208,8 @@ class Fft(_Reversible):
         **options: Any,
     ) -> None:
         def describe() -> tuple[_core.Problem, DType, DType]:
+            if hasattr(field, "py2f"):
+                raise InvalidArgumentError("the shape comes first; pass the communicator as comm=")
             own = dtype_of(dtype)
             if own.char not in "fdFD":
                 raise InvalidArgumentError(
@@ -254,10 +260,13 @@ class Fft(_Reversible):
         They are signed as in numpy.fft.fftfreq for "fft", and else the index. For a multiplier, pass
         `operator_layout`.
         """
-        return self._numbers_in((layout or self.spectrum_layout).slices)
+        own = self.spectrum_layout if layout is None else layout_of("layout", layout)
+        if own.shape != self.spectrum_layout.shape:
+            raise InvalidArgumentError(f"the layout has shape {own.shape}, which is not the spectrum's")
+        return self._numbers_in(own.slices)
 
     def apply(
-        self, operator: Callable[[WaveNumbers, Any], Any] | str | Array, source: Array, out: Array = None
+        self, source: Array, operator: Callable[[WaveNumbers, Any], Any] | str | Array, out: Array = None
     ) -> Array:
         """Forward, `operator`, backward, without storing the spectrum. The operator is one of:
 

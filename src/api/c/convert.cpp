@@ -23,7 +23,7 @@ Index unless_zero(const std::int64_t* values, int axes) {
 
 Storage storage_of(const repencil_layout& layout) {
   return {index_of(layout.ghosts, layout.axes), unless_zero(layout.order, layout.axes),
-          unless_zero(layout.padding, layout.axes), unless_zero(layout.custom_strides, layout.axes)};
+          unless_zero(layout.padding, layout.axes), unless_zero(layout.strides, layout.axes)};
 }
 
 /// The order and padding that give this very layout if there are any, and else its strides.
@@ -135,8 +135,8 @@ void write_layout(const Layout& layout, repencil_layout* target) {
   write(storage.ghosts, result.ghosts);
   write(storage.order, result.order);
   write(storage.padding, result.padding);
-  write(storage.strides, result.custom_strides);
-  write(layout.strides(), result.strides);
+  write(storage.strides, result.strides);
+  write(layout.strides(), result.actual_strides);
   write_sized(result, target, "the layout");
 }
 
