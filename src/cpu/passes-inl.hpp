@@ -37,9 +37,9 @@ HWY_INLINE void stream_vectors(std::byte* to, const std::byte* from, std::int64_
     store<std::uint64_t>(load<std::uint64_t>(from + at), to + at, true);
 }
 
-/// A butterfly touches one vector in each of many rows. That is slow if its stores bypass the cache, and if
-/// the rows share a set of the level 1 cache. It then works in a buffer, which is copied in runs of this
-/// length.
+/// A butterfly touches one vector in each of many rows. With vectors narrower than a cache line, that is slow
+/// if its stores bypass the cache, and if the rows share a set of the level 1 cache. It then works in a
+/// buffer, which is copied in runs of this length.
 inline constexpr std::int64_t run_bytes = 8 * cache_line;
 
 /// Whether a butterfly has more rows in one set of the level 1 cache than the set holds.
@@ -67,8 +67,10 @@ void butterflies_as(const Pass& pass) {
   alignas(cache_line) std::byte buffer[most][run_bytes];
   std::byte* held[most];
   for (int k = 0; k < radix; ++k) held[k] = buffer[k];
-  const bool gathers = bytes > cache_line && collide(pass.in, radix);
-  const bool streams = pass.stream;
+  constexpr bool narrow = vector_bytes < cache_line;
+  const bool gathers = narrow && bytes > cache_line && collide(pass.in, radix);
+  const bool streams = narrow && pass.stream;
+  const bool streams_itself = !narrow && pass.stream;
   const std::int64_t run = gathers || streams ? run_bytes : bytes;
   for (std::byte* const* in = pass.in; in != end; in += radix, out += radix) {
     std::byte* const* const from = gathers ? held : in;
@@ -90,7 +92,7 @@ void butterflies_as(const Pass& pass) {
         }
 #pragma GCC unroll 32
         for (int k = 0; k < radix; ++k)
-          store<T>(Twiddled ? times<T>(x[k], twiddle + 3 * k) : x[k], to[k] + j, false);
+          store<T>(Twiddled ? times<T>(x[k], twiddle + 3 * k) : x[k], to[k] + j, streams_itself);
       }
       for (int k = 0; streams && k < radix; ++k) stream_vectors(out[k] + first, held[k], size);
     }

@@ -29,9 +29,19 @@ void copy_lanes(const Run& run, int64_t lanes, std::byte* const* rows, bool load
 void transpose_lanes(const Strip& strip, const Run& run, std::byte* const* rows, bool loading, Ahead& ahead) {
   std::array<std::byte*, max_lanes> lines;
   for (int64_t lane = 0; lane < strip.lanes; ++lane) lines[lane] = run.data + lane * run.lane_stride;
-  strip.line->kernels->transpose(
-      loading ? Transposition{lines.data(), rows, strip.lanes, run.count, run.entry_stride, false, &ahead}
-              : Transposition{rows, lines.data(), run.count, strip.lanes, run.entry_stride, false, &ahead});
+  const auto transpose = strip.line->kernels->transpose;
+  const int64_t bytes = run.entry_stride;
+  if (loading) return transpose({lines.data(), rows, strip.lanes, run.count, bytes, false, &ahead});
+  // Only whole cache lines can bypass the cache.
+  const int64_t head = strip.stream_lines ? bytes_to_line(run.data) / bytes : run.count;
+  const int64_t tail = (run.count - head) % (cache_line / bytes);
+  for (const auto& [count, stream] :
+       {std::pair{head, false}, {run.count - head - tail, true}, {tail, false}}) {
+    if (count == 0) continue;
+    transpose({rows, lines.data(), count, strip.lanes, bytes, stream, &ahead});
+    rows += count;
+    for (int64_t lane = 0; lane < strip.lanes; ++lane) lines[lane] += count * bytes;
+  }
 }
 
 /// Copies between an end of a strip and the scratch rows of its entries.
@@ -86,6 +96,12 @@ void Strip::settle(int64_t lines) {
     return std::all_of(end.runs.begin(), end.runs.end(),
                        [&](auto& run) { return run.lane_stride == end.element_bytes; });
   };
+  const auto holds_lines = [&](const Run& run) {
+    return run.entry_stride == out.element_bytes && run.count * run.entry_stride >= 8 * cache_line &&
+           run.lane_stride % cache_line == 0 && bytes_to_line(run.data) % run.entry_stride == 0;
+  };
+  stream_lines =
+      stream && line->kernels->vector_bytes == cache_line && std::ranges::all_of(out.runs, holds_lines);
   const int64_t head = bytes_to_line(out.runs[0].data);
   const auto in_step = [&](const Run& run) { return is_line_aligned(run.data + head, run.entry_stride); };
   stream = stream && is_adjacent(out) && line->program->steps.back().may_stream &&
@@ -102,7 +118,7 @@ void Strip::settle(int64_t lines) {
 
 void Strip::look_ahead(Lookahead& lookahead) const {
   for (const End* end : {&in, &out}) {
-    if (!end->far || (end == &out && stream)) continue;
+    if (!end->far || (end == &out && (stream || stream_lines))) continue;
     const int64_t bytes = end->element_bytes;
     for (const Run& run : end->runs) {
       if (run.lane_stride == bytes) {

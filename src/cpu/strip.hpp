@@ -53,9 +53,10 @@ struct Strip {
   std::int64_t lanes = 0;
   End in;
   End out;
-  bool stream = false;  ///< Whether the output may bypass the cache.
+  bool stream = false;        ///< Whether the output may bypass the cache.
+  bool stream_lines = false;  ///< Whether it does so as it is transposed into contiguous lines.
 
-  /// Once the runs are known, takes some of the lines that are left, and decides `direct` and `stream`.
+  /// Once the runs are known, takes some of the lines that are left, and decides how the ends are served.
   void settle(std::int64_t lines);
   void look_ahead(Lookahead& lookahead) const;
   std::int64_t work() const;  ///< In vectors written.

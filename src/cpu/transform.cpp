@@ -50,6 +50,17 @@ Shape tile_shape(const Stage& stage) {
   return shape;
 }
 
+/// Transforms that keep the shape commute. The contiguous axis then goes first, so that the last sweep stores
+/// whole vectors where they belong.
+std::vector<AxisTransform> in_best_order(const Stage& stage) {
+  std::vector<AxisTransform> transforms(stage.transforms.begin(), stage.transforms.end());
+  const auto keeps_shape = [](auto& one) { return one.kind != Kind::rfft && one.inputs() == one.outputs(); };
+  if (stage.site || !std::ranges::all_of(transforms, keeps_shape)) return transforms;
+  std::stable_partition(transforms.begin(), transforms.end(),
+                        [&](auto& one) { return one.axis == stage.order.back(); });
+  return transforms;
+}
+
 class TransformKernel final : public Kernel {
  public:
   TransformKernel(const Stage& stage, Workshop& workshop)
@@ -66,12 +77,12 @@ class TransformKernel final : public Kernel {
     std::array<int64_t, 2> tile_bytes{};
     const auto buffer = [&](const Element& element, int tile) {
       const Index strides = padded_strides(shape, stage.order, element.bytes);
-      const int64_t bytes = span_of(shape, strides) * element.bytes;
-      tile_bytes[tile] = std::max(tile_bytes[tile], bytes);
-      return Place{{}, element, tile, strides, bytes > 4 * core_tile_bytes};
+      tile_bytes[tile] = std::max(tile_bytes[tile], span_of(shape, strides) * element.bytes);
+      return Place{{}, element, tile, strides};
     };
     if (stage.transforms.empty()) operand_ = buffer(stage.element_in, 0);
-    for (const AxisTransform& transform : stage.transforms) {
+    const std::vector<AxisTransform> transforms = in_best_order(stage);
+    for (const AxisTransform& transform : transforms) {
       Element element = from.element;
       if (transform.kind == Kind::rfft) {
         element = {transform.inverse ? element.bytes / 2 : element.bytes * 2, element.scalar,
@@ -79,10 +90,10 @@ class TransformKernel final : public Kernel {
       }
       shape[transform.axis] = transform.outputs();
       const bool same = transform.inputs() == transform.outputs() && element == from.element;
-      const Place to = &transform == &stage.transforms.back() ? destination
-                                                              : buffer(element, from.tile < 0 ? 0
-                                                                                : same        ? from.tile
-                                                                                       : 1 - from.tile);
+      const Place to = &transform == &transforms.back() ? destination
+                                                        : buffer(element, from.tile < 0 ? 0
+                                                                          : same        ? from.tile
+                                                                                        : 1 - from.tile);
       sweeps_.emplace_back(transform, from, to, shape, stage.order, to.tile < 0 && stream, workshop);
       if (stage.site && sweeps_.size() == stage.site->after) operand_ = to;
       from = to;

@@ -90,6 +90,30 @@ TEST(Accuracy, IsWithinTwiceFftwsErrorOrTwoEpsilon) {
   }
 }
 
+TEST(Large, RealFieldsComeBackAtEveryAlignment) {
+  const Shape shape{66, 70, 136};
+  std::mt19937 random(3);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  std::vector<double> field(shape.product());
+  for (double& value : field) value = uniform(random);
+  Values<double> spectrum(Shape{66, 70, 69}.product());
+  fftw_plan plan = fftw_plan_dft_r2c_3d(66, 70, 136, field.data(),
+                                        reinterpret_cast<fftw_complex*>(spectrum.data()), FFTW_ESTIMATE);
+  fftw_execute(plan);
+  fftw_destroy_plan(plan);
+  Cluster cluster({FftProblem{Element::of<double>(), Element::of<std::complex<double>>(), shape, {}}},
+                  {.tile_bytes = 1 << 20});
+  for (int skew = 0; skew < 8; ++skew) {
+    std::vector<double> ours(field.size() + 8);
+    cluster.run(
+        core::Operation::backward, core::Variant::separate, [&](int, int) { return spectrum.data(); },
+        [&](int, int) { return &ours[skew]; });
+    const auto close = [](double a, double b) { return std::abs(a - b) < 1e-14; };
+    EXPECT_TRUE(std::equal(field.begin(), field.end(), &ours[skew], close)) << "skew " << skew;
+    EXPECT_EQ(std::ranges::count(ours, 0.0), 8) << "skew " << skew;
+  }
+}
+
 TEST(Large, TransformsEqualFftwAtEveryAlignment) {
   const Element element = Element::of<std::complex<double>>();
   std::mt19937 random(2);
