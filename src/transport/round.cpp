@@ -28,6 +28,13 @@ std::vector<int> leaders_of(const Setup& setup, const Exchange& exchange) {
   return leaders;
 }
 
+/// The persistent form of a collective call, or null.
+template <class... Arguments>
+auto persistent(int (* /*blocking*/)(Arguments...), const std::string& name) {
+  return reinterpret_cast<int (*)(Arguments..., MPI_Info, MPI_Request*)>(
+      dlsym(RTLD_DEFAULT, (name + "_init").c_str()));
+}
+
 }  // namespace
 
 int Team::place_of(int rank) const {
@@ -107,16 +114,10 @@ void Round::call(Equal equal, Counted counted, Typed typed, Info... info) {
 void Round::persist() {
   // Open MPI 4 has them as MPIX_, and a build against it also runs on Open MPI 5, which has them as MPI_.
   for (const std::string prefix : {"MPI_", "MPIX_"}) {
-    const auto find = [&](const char* name) {
-      return dlsym(RTLD_DEFAULT, (prefix + name + "_init").c_str());
-    };
-    const auto function = [&](const char* name) {
-      return [address = find(name)]<class... Arguments>(Arguments... arguments) {
-        return reinterpret_cast<int (*)(Arguments...)>(address)(arguments...);
-      };
-    };
-    if (request_ == MPI_REQUEST_NULL && find("Alltoall") != nullptr)
-      call(function("Alltoall"), function("Alltoallv"), function("Alltoallw"), MPI_INFO_NULL);
+    const auto equal = persistent(MPI_Alltoall, prefix + "Alltoall");
+    if (request_ != MPI_REQUEST_NULL || equal == nullptr) continue;
+    call(equal, persistent(MPI_Alltoallv, prefix + "Alltoallv"),
+         persistent(MPI_Alltoallw, prefix + "Alltoallw"), MPI_INFO_NULL);
   }
   persistent_ = request_ != MPI_REQUEST_NULL;
 }
