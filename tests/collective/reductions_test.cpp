@@ -42,8 +42,8 @@ T fold(Reduction reduction, T a, T b) {
     if (a.value == b.value) return a.location < b.location ? a : b;
     return (reduction == Reduction::min_location ? a.value < b.value : a.value > b.value) ? a : b;
   } else if constexpr (std::is_integral_v<T>) {
-    const auto x = std::uint64_t(a);
-    const auto y = std::uint64_t(b);
+    const auto x = std::uint64_t(a);  // NOLINT(bugprone-signed-char-misuse): it wraps as the type does.
+    const auto y = std::uint64_t(b);  // NOLINT(bugprone-signed-char-misuse)
     const std::uint64_t results[] = {x + y,  x * y,    a < b ? x : y, a < b ? y : x, x && y,
                                      x || y, !x != !y, x & y,         x | y,         x ^ y};
     return static_cast<T>(results[static_cast<int>(reduction)]);

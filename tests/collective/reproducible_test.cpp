@@ -131,7 +131,7 @@ void check_measures() {
   double squares = 0;
   for (std::size_t i = 0; i < a.size(); ++i) {
     for (T* value : {&a[i], &b[i]}) {
-      std::generate_n(reinterpret_cast<Real*>(value), sizeof(T) / sizeof(Real),
+      std::generate_n(reinterpret_cast<Real*>(value), std::is_same_v<T, Real> ? 1 : 2,
                       [&] { return Real(random() % 65536) - 30000; });
     }
     sum += a[i];
