@@ -79,8 +79,8 @@ Copy::Copy(const Piece& from, const Piece& to, const Element& element, bool add,
   Dimension& rows = dimensions_[1];
   if (transposes_) {
     std::rotate(first + 1, contiguous, contiguous + 1);
-    columns.block = std::clamp<int64_t>(1024 / bytes, 1, most_block_side / 2);
-    rows.block = std::clamp<int64_t>(1024 / bytes, 1, most_block_side);
+    columns.block = std::clamp<int64_t>(512 / bytes, 1, most_block_side / 2);
+    rows.block = std::clamp<int64_t>(2048 / bytes, 1, most_block_side);
   } else {
     constexpr int64_t block_bytes = 1 << 16;
     columns.block = std::clamp<int64_t>(block_bytes / bytes, 1, columns.extent);
@@ -91,14 +91,20 @@ Copy::Copy(const Piece& from, const Piece& to, const Element& element, bool add,
 
 Copy::Block Copy::block_at(Addresses addresses, int64_t index) const {
   Block block{addresses[from_buffer_] + from_offset_, addresses[to_buffer_] + to_offset_, 0, 0};
-  for (int i = 0; i < count_; ++i) {
+  // A wider first block brings the others onto cache lines, which malloc does not.
+  int64_t shift = transposes_ ? bytes_to_line(block.to) / element_.bytes : 0;
+  for (int i = 0; i < count_; ++i, shift = 0) {
     const Dimension& dimension = dimensions_[i];
     const int64_t parts = divide_up(dimension.extent, dimension.block);
-    const int64_t start = index % parts * dimension.block;
+    const auto edge = [&](int64_t part) {
+      return part == 0 ? 0 : std::min(part * dimension.block + shift, dimension.extent);
+    };
+    const int64_t start = edge(index % parts);
+    const int64_t end = edge(index % parts + 1);
     index /= parts;
     block.from += start * dimension.from;
     block.to += start * dimension.to;
-    if (i < 2) (i == 0 ? block.columns : block.rows) = std::min(dimension.block, dimension.extent - start);
+    if (i < 2) (i == 0 ? block.columns : block.rows) = end - start;
   }
   return block;
 }
@@ -132,7 +138,7 @@ void Copy::transpose(const Block& block, const Block* next, Lookahead& lookahead
   const int64_t bytes = element_.bytes;
   const int64_t from_stride = dimensions_[0].from;
   const int64_t to_stride = dimensions_[1].to;
-  const bool stream = large_ && is_line_aligned(block.to, to_stride);
+  const bool stream = large_ && to_stride % cache_line == 0 && bytes_to_line(block.to) % bytes == 0;
   lookahead.skip_to(lookahead.listed());
   if (next != nullptr && large_) {
     lookahead.add(next->from, next->rows * bytes, next->columns, from_stride);

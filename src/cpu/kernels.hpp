@@ -16,6 +16,11 @@ namespace repencil::core {
 
 inline constexpr std::int64_t cache_line = 64;
 
+/// From an address to the next start of a cache line.
+inline std::int64_t bytes_to_line(const std::byte* address) {
+  return -reinterpret_cast<std::int64_t>(address) & (cache_line - 1);
+}
+
 /// Memory that is needed next. Kernels fetch a little of it after every few vectors, so that arithmetic hides
 /// the time that memory takes.
 struct Ahead {
@@ -68,7 +73,9 @@ struct Transposition {
   std::int64_t in_rows;
   std::int64_t out_rows;
   std::int64_t element_bytes;
-  bool stream;  ///< Whether to store past the cache. Rows out must then be aligned.
+  /// Whether to store whole cache lines past the cache. Rows out must then start equally far from one, by
+  /// whole elements.
+  bool stream;
   Ahead* ahead;
 };
 

@@ -17,11 +17,6 @@ inline bool is_line_aligned(const std::byte* first, std::int64_t stride) {
   return (reinterpret_cast<std::int64_t>(first) | stride) % cache_line == 0;
 }
 
-/// From an address to the next start of a cache line.
-inline std::int64_t bytes_to_line(const std::byte* address) {
-  return -reinterpret_cast<std::int64_t>(address) & (cache_line - 1);
-}
-
 /// Positions count all entries that were ever listed.
 class Lookahead {
  public:
@@ -35,6 +30,7 @@ class Lookahead {
       ahead_.end = std::copy(ahead_.next, ahead_.end, spans_.data());
       ahead_.next = spans_.data();
     }
+    if (bytes == 0) return;
     const std::int64_t spans = (bytes + Ahead::span - 1) / Ahead::span;
     count = std::min(count, (most_pending - (ahead_.end - ahead_.next)) / spans);
     // A long run that starts inside a cache line shares that line with the run before it.

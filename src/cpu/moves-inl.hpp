@@ -108,6 +108,16 @@ void transpose_as(const Transposition& given, const Rectangle& left) {
   }
 }
 
+template <int Bytes>
+void transpose_all(const Transposition& job) {
+  const std::int64_t lead = bytes_to_line(job.out[0]) / Bytes;
+  const std::int64_t head = job.stream ? std::min(lead, job.in_rows) : job.in_rows;
+  const std::int64_t tail = job.in_rows - (job.in_rows - head) % (cache_line / Bytes);
+  if (head < tail) transpose_as<Bytes, true>(job, {head, tail, 0, job.out_rows});
+  if (head > 0) transpose_as<Bytes, false>(job, {0, head, 0, job.out_rows});
+  if (tail < job.in_rows) transpose_as<Bytes, false>(job, {tail, job.in_rows, 0, job.out_rows});
+}
+
 inline void transpose(const Transposition& job) {
   const Rectangle all{0, job.in_rows, 0, job.out_rows};
   switch (job.element_bytes) {
@@ -116,18 +126,18 @@ inline void transpose(const Transposition& job) {
     case 2:
       return transpose_rest<2>(job, all);
     case 4:
-      return (job.stream ? transpose_as<4, true> : transpose_as<4, false>)(job, all);
+      return transpose_all<4>(job);
     case 8:
-      return (job.stream ? transpose_as<8, true> : transpose_as<8, false>)(job, all);
+      return transpose_all<8>(job);
     case 16:
-      return (job.stream ? transpose_as<16, true> : transpose_as<16, false>)(job, all);
+      return transpose_all<16>(job);
     default:
       return transpose_rest<0>(job, all);
   }
 }
 
 inline void stream_copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  const std::int64_t head = std::min(bytes, -reinterpret_cast<std::int64_t>(to) & (cache_line - 1));
+  const std::int64_t head = std::min(bytes, bytes_to_line(to));
   const std::int64_t tail = head + (bytes - head) / cache_line * cache_line;
   if (head != 0) std::memcpy(to, from, head);
   stream_vectors(to + head, from + head, tail - head);

@@ -29,19 +29,10 @@ void copy_lanes(const Run& run, int64_t lanes, std::byte* const* rows, bool load
 void transpose_lanes(const Strip& strip, const Run& run, std::byte* const* rows, bool loading, Ahead& ahead) {
   std::array<std::byte*, max_lanes> lines;
   for (int64_t lane = 0; lane < strip.lanes; ++lane) lines[lane] = run.data + lane * run.lane_stride;
-  const auto transpose = strip.line->kernels->transpose;
-  const int64_t bytes = run.entry_stride;
-  if (loading) return transpose({lines.data(), rows, strip.lanes, run.count, bytes, false, &ahead});
-  // Only whole cache lines can bypass the cache.
-  const int64_t head = strip.stream_lines ? bytes_to_line(run.data) / bytes : run.count;
-  const int64_t tail = (run.count - head) % (cache_line / bytes);
-  for (const auto& [count, stream] :
-       {std::pair{head, false}, {run.count - head - tail, true}, {tail, false}}) {
-    if (count == 0) continue;
-    transpose({rows, lines.data(), count, strip.lanes, bytes, stream, &ahead});
-    rows += count;
-    for (int64_t lane = 0; lane < strip.lanes; ++lane) lines[lane] += count * bytes;
-  }
+  strip.line->kernels->transpose(
+      loading ? Transposition{lines.data(), rows, strip.lanes, run.count, run.entry_stride, false, &ahead}
+              : Transposition{rows, lines.data(), run.count, strip.lanes, run.entry_stride,
+                              strip.stream_lines, &ahead});
 }
 
 /// Copies between an end of a strip and the scratch rows of its entries.

@@ -1,5 +1,7 @@
 #include "cpu/sweep.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "geometry/box.hpp"
@@ -20,6 +22,14 @@ bool holds_pairs(const Place& place, int axis) {
     return (piece.box.lower[axis] | piece.box.upper[axis]) % 2 == 0;
   };
   return is_contiguous(place, axis) && std::all_of(place.pieces.begin(), place.pieces.end(), even);
+}
+
+/// Rows that are used where they lie should be long, since each costs a page of the TLB, while the strip
+/// still fits a core's share of the last cache. Short lines keep it within the core's own.
+int64_t long_row_bytes(int64_t length) {
+  static const int64_t share =
+      std::clamp<int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE) / sysconf(_SC_NPROCESSORS_ONLN), 2 << 20, 16 << 20);
+  return std::clamp<int64_t>(share / length, 256, length > 1024 ? 2048 : 1024);
 }
 
 }  // namespace
@@ -53,12 +63,10 @@ Sweep::Sweep(const AxisTransform& transform, const Place& from, const Place& to,
   const bool paired =
       transform.kind == Kind::rfft && transform.length % 2 == 0 && holds_pairs(places_[real_side], axis_);
   if (paired) joined_[real_side] = 2;
-  // Rows that are used where they lie should be long, for the sake of memory, while the strip still fits the
-  // shared cache. Gathered ones should fit level 1.
-  const int64_t long_row = std::clamp<int64_t>((2 << 20) / transform.length, 4 * cache_line, 16 * cache_line);
+  // Gathered rows should fit level 1.
   const bool wide = lane_axis_ >= 0 && (is_contiguous(from, lane_axis_) || is_contiguous(to, lane_axis_));
   line_ = &workshop.line(transform, field, paired, lane_axis_ < 0 ? 1 : tile[lane_axis_],
-                         wide ? 192 << 10 : 28 << 10, wide ? long_row : 0);
+                         wide ? 192 << 10 : 28 << 10, wide ? long_row_bytes(transform.length) : 0);
 }
 
 void Sweep::feed(Worker& worker, const Box& tile, Addresses addresses) const {

@@ -90,6 +90,27 @@ TEST(Accuracy, IsWithinTwiceFftwsErrorOrTwoEpsilon) {
   }
 }
 
+TEST(Large, TranspositionsAreExactAtEveryAlignment) {
+  for (const std::int64_t bytes : {4, 8, 16}) {
+    const std::int64_t words = bytes / 4;
+    const Shape shape{1040, 1100 / words};
+    const Layout to(shape, Box::whole(shape), {.order = {1, 0}});
+    std::vector<std::int32_t> in(shape.product() * words);
+    std::iota(in.begin(), in.end(), 1);
+    Cluster cluster({RedistributionProblem{{bytes}, Layout(shape, Box::whole(shape)), to}}, {});
+    for (const int skew : {0, 1, 4, 6, 12, 15}) {
+      std::vector<std::int32_t> out(in.size() + 16);
+      std::vector<std::int32_t> expected = out;
+      for (std::int64_t cell = 0, n = shape[1], m = shape[0]; cell < m * n; ++cell)
+        std::copy_n(&in[cell * words], words, &expected[skew + (cell % n * m + cell / n) * words]);
+      cluster.run(
+          core::Operation::forward, core::Variant::separate, [&](int, int) { return in.data(); },
+          [&](int, int) { return &out[skew]; });
+      EXPECT_TRUE(out == expected) << bytes << " bytes, skew " << skew;
+    }
+  }
+}
+
 TEST(Large, RealFieldsComeBackAtEveryAlignment) {
   const Shape shape{66, 70, 136};
   std::mt19937 random(3);
