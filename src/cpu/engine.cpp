@@ -36,6 +36,15 @@ std::vector<Feature> cpu_engines() {
   return features;
 }
 
+bool Engine::serves(std::int64_t length) const {
+  if (make_ == nullptr) return false;
+  // On Intel processors, MKL has up to 17 times the error that we promise if a prime factor is above 13.
+  for (const int prime : {2, 3, 5, 7, 11, 13}) {
+    while (length % prime == 0) length /= prime;
+  }
+  return length == 1 || make_ != make_mkl_line;
+}
+
 struct Engine::Prepared {
   std::int64_t length;
   double scale;

@@ -37,7 +37,8 @@ class Engine {
   explicit Engine(const Options& options);
   ~Engine();
 
-  bool is_builtin() const { return make_ == nullptr; }
+  /// Whether another library, rather than the butterflies, transforms lines of that length.
+  bool serves(std::int64_t length) const;
 
   /// The constants with which `pass` transforms `length` rows and multiplies them by `scale`.
   std::vector<std::byte> prepare(std::int64_t length, double scale, bool single_precision);

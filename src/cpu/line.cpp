@@ -78,7 +78,7 @@ class Lowering {
     }
     if (!recipe.pack.empty()) pack(recipe.pack);
     if (!recipe.before.empty()) mix(recipe.before);
-    if (!engine_.is_builtin()) {
+    if (engine_.serves(recipe.length)) {
       constants_ = engine_.prepare(recipe.length, recipe.scale, single_);
       values_ = step(Engine::pass, values_, recipe.length, recipe.length, 1);
     } else if (radices_of(recipe.length, kernels_).empty()) {
