@@ -138,7 +138,7 @@ void Copy::transpose(const Block& block, const Block* next, Lookahead& lookahead
   const int64_t bytes = element_.bytes;
   const int64_t from_stride = dimensions_[0].from;
   const int64_t to_stride = dimensions_[1].to;
-  const bool stream = large_ && to_stride % cache_line == 0 && bytes_to_line(block.to) % bytes == 0;
+  const bool stream = large_ && can_stream(block.to, to_stride, bytes);
   lookahead.skip_to(lookahead.listed());
   if (next != nullptr && large_) {
     lookahead.add(next->from, next->rows * bytes, next->columns, from_stride);

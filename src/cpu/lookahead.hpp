@@ -17,6 +17,11 @@ inline bool is_line_aligned(const std::byte* first, std::int64_t stride) {
   return (reinterpret_cast<std::int64_t>(first) | stride) % cache_line == 0;
 }
 
+/// Whether rows that lie `stride` apart are as a `Transposition` needs them to stream.
+inline bool can_stream(const std::byte* first, std::int64_t stride, std::int64_t element_bytes) {
+  return stride % cache_line == 0 && bytes_to_line(first) % element_bytes == 0;
+}
+
 /// Positions count all entries that were ever listed.
 class Lookahead {
  public:

@@ -89,7 +89,7 @@ void Strip::settle(int64_t lines) {
   };
   const auto holds_lines = [&](const Run& run) {
     return run.entry_stride == out.element_bytes && run.count * run.entry_stride >= 8 * cache_line &&
-           run.lane_stride % cache_line == 0 && bytes_to_line(run.data) % run.entry_stride == 0;
+           can_stream(run.data, run.lane_stride, run.entry_stride);
   };
   stream_lines =
       stream && line->kernels->vector_bytes == cache_line && std::ranges::all_of(out.runs, holds_lines);
