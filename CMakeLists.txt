@@ -15,6 +15,7 @@ option(REPENCIL_BUILD_COMMAND "Build the repencil command" ${PROJECT_IS_TOP_LEVE
 option(REPENCIL_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(REPENCIL_BUILD_BENCHMARK "With the tests, build repencil-compare, which needs FFTW built for this MPI" ON)
 option(REPENCIL_BUILD_FUZZERS "With the tests, build the fuzzers, which need Clang and a sanitizer" OFF)
+option(REPENCIL_STAND_IN "With the tests, build the GPU side against a stand-in for CUDA, into stand-in/" OFF)
 option(REPENCIL_SLOW_TESTS "Add the tests that need up to 18 GiB of memory (label: slow)" OFF)
 option(REPENCIL_FFTW "Add FFTW as an engine; the library then falls under the GPL" OFF)
 option(REPENCIL_MKL "Add Intel MKL, found through MKL_ROOT or MKLROOT, as an engine" OFF)

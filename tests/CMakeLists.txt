@@ -1,4 +1,6 @@
 find_package(GTest REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ORACLE REQUIRED IMPORTED_TARGET fftw3 fftw3f fftw3l)
 
 # Tests spend their time in the library, so they are compiled for a short build.
 add_compile_options($<$<CONFIG:Release>:-O1>)
@@ -7,6 +9,7 @@ add_library(repencil_test_main STATIC support/mpi_main.cpp)
 target_include_directories(repencil_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(repencil_test_main PUBLIC GTest::gtest MPI::MPI_CXX)
 
+add_subdirectory(host_gpu)
 add_subdirectory(unit)
 if(REPENCIL_BUILD_FUZZERS)
   add_subdirectory(fuzz)
@@ -35,3 +38,6 @@ if(REPENCIL_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 add_subdirectory(docs)
+if(REPENCIL_STAND_IN)
+  add_subdirectory(stand_in ${PROJECT_BINARY_DIR}/stand-in)
+endif()

@@ -47,7 +47,7 @@ Fourier::Fourier(const Batch::Layout& layout, cudaStream_t stream) : layout_(lay
     delete owned;
   });
   check(cufft().cufftSetAutoAllocation(handle, 0), layout);
-  auto& [single, lengths, count, in, out] = layout_;
+  auto& [single, lengths, count, in, out, type] = layout_;
   check(cufft().cufftMakePlanMany64(handle, static_cast<int>(lengths.size()), lengths.data(),
                                     in.embedding.data(), in.stride, in.distance, out.embedding.data(),
                                     out.stride, out.distance, single ? CUFFT_C2C : CUFFT_Z2Z, count,

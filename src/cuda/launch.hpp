@@ -77,6 +77,7 @@ Launch fused_launch(const Sweep& sweep, const Circumstances& circumstances,
 
 /// Complex transforms of one to three axes for cuFFT, in the terms of its advanced layout.
 struct Batch {
+  enum class Type { complex, real_to_complex, complex_to_real };
   struct Array {
     std::vector<Long> embedding;
     Long stride = 1;
@@ -89,6 +90,7 @@ struct Batch {
     std::vector<Long> lengths;
     Long count = 1;
     Array in, out;
+    Type type = Type::complex;
 
     bool operator==(const Layout&) const = default;
   };

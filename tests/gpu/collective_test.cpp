@@ -1,4 +1,5 @@
 // Collective calls on GPU memory, over every route.
+#include <array>
 #include <numeric>
 #include <span>
 
@@ -6,25 +7,6 @@
 
 namespace repencil::test {
 namespace {
-
-/// Values in GPU memory.
-template <class T>
-struct Remote {
-  explicit Remote(const std::vector<T>& values)
-      : memory(backend().allocate(sizeof(T) * values.size() + 1)),
-        span(static_cast<T*>(memory.get()), values.size()) {
-    backend().upload(memory.get(), values.data(), span.size_bytes());
-  }
-
-  std::vector<T> values() const {
-    std::vector<T> host(span.size());
-    backend().download(host.data(), memory.get(), span.size_bytes());
-    return host;
-  }
-
-  std::shared_ptr<void> memory;
-  std::span<T> span;
-};
 
 template <class T = int>
 std::vector<T> listed(int count, const std::function<T(int)>& value) {
@@ -114,9 +96,14 @@ TEST_P(GpuCollective, CallsAreOrderedOnTheStream) {
   EXPECT_EQ(value.values()[0], ranks_ * (ranks_ + 1) / 2.0);
 }
 
+const char* name_of(const testing::TestParamInfo<DeviceRoute>& route) {
+  return std::array{"automatic", "nccl", "mpi", "staged"}.at(route.index);
+}
+
 INSTANTIATE_TEST_SUITE_P(Routes, GpuCollective,
                          testing::Values(DeviceRoute::automatic, DeviceRoute::nccl, DeviceRoute::mpi,
-                                         DeviceRoute::staged));
+                                         DeviceRoute::staged),
+                         name_of);
 
 }  // namespace
 }  // namespace repencil::test

@@ -4,11 +4,31 @@
 #include <cuda_runtime_api.h>
 
 #include <chrono>
+#include <span>
 #include <thread>
 
 #include "mpi/support/checks.hpp"
 
 namespace repencil::test {
+
+/// Values in GPU memory.
+template <class T>
+struct Remote {
+  explicit Remote(const std::vector<T>& values)
+      : memory(backend().allocate(sizeof(T) * values.size() + 1)),
+        span(static_cast<T*>(memory.get()), values.size()) {
+    backend().upload(memory.get(), values.data(), span.size_bytes());
+  }
+
+  std::vector<T> values() const {
+    std::vector<T> host(span.size());
+    backend().download(host.data(), memory.get(), span.size_bytes());
+    return host;
+  }
+
+  std::shared_ptr<void> memory;
+  std::span<T> span;
+};
 
 class OnGpu : public testing::Test {
  protected:
@@ -17,6 +37,10 @@ class OnGpu : public testing::Test {
   }
 
   static cudaStream_t stream() { return static_cast<cudaStream_t>(options().stream); }
+
+  static std::string pinned_transport() {
+    return transport_is_pinned() ? std::getenv("REPENCIL_TRANSPORT") : "ipc";
+  }
 
   static void delay_stream(std::intptr_t milliseconds) {
     const auto sleep = [](void* time) {

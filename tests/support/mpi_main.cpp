@@ -24,8 +24,10 @@ class FailurePrinter : public testing::EmptyTestEventListener {
 int main(int argc, char** argv) {
   int level = 0;
   int rank = 0;
-  const int wanted =
-      std::getenv("TEST_THREAD_MULTIPLE") != nullptr ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
+  const int wanted = std::getenv("TEST_THREAD_MULTIPLE") != nullptr ? MPI_THREAD_MULTIPLE
+                     : std::getenv("TEST_BACKEND") != nullptr
+                         ? MPI_THREAD_SERIALIZED  // Some GPU tests change threads.
+                         : MPI_THREAD_FUNNELED;
   MPI_Init_thread(&argc, &argv, wanted, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   testing::InitGoogleTest(&argc, argv);

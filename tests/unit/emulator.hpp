@@ -1,4 +1,4 @@
-// Runs the GPU's kernels, from the source that NVRTC compiles, on the CPU; FFTW stands in for cuFFT.
+// An executor that takes the steps of a GPU on the CPU, one after another.
 #pragma once
 
 #include "cuda/launch.hpp"
