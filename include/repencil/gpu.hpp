@@ -6,6 +6,7 @@
 #include <repencil/export.h>
 
 #include <cstddef>
+#include <functional>
 
 namespace repencil {
 
@@ -18,5 +19,11 @@ REPENCIL_API void gpu_copy(void* to, const void* from, std::size_t bytes, void* 
 
 /// Returns when all work on `stream` is done. Not collective.
 REPENCIL_API void gpu_synchronize(void* stream = nullptr);
+
+namespace detail {
+/// Gives a function that tells, without waiting, whether the work that is now on `stream` is done; or none if
+/// the stream is capturing a graph. `array` is any memory of the stream's GPU.
+REPENCIL_API std::function<bool()> mark_stream(void* stream, const void* array);
+}  // namespace detail
 
 }  // namespace repencil

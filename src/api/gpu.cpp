@@ -18,8 +18,14 @@ int select_gpu(MPI_Comm comm) {
 
 void gpu_copy(void* to, const void* from, std::size_t bytes, void* stream) {
   gpu::copy(to, from, bytes, stream);
+  gpu::report_nccl_failure();
 }
 
-void gpu_synchronize(void* stream) { gpu::synchronize(stream); }
+void gpu_synchronize(void* stream) {
+  gpu::synchronize(stream);
+  gpu::report_nccl_failure();
+}
+
+std::function<bool()> detail::mark_stream(void* stream, const void* array) { return gpu::mark_stream(stream, array); }
 
 }  // namespace repencil

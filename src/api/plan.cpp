@@ -61,19 +61,35 @@ struct Allocations {
 };
 Allocations& allocations = *new Allocations;
 
+/// With the transport left to the library, a choice that lacks memory or a feature gives way to messages.
 std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& context, Decision& decision) {
+  const Options& options = context->options;
   std::shared_ptr<Runner> runner;
-  const auto error =
-      attempt_jointly(context->comm, [&] { runner = std::make_shared<Runner>(context, decision.choice); });
+  const auto try_choice = [&](const Choice& choice) {
+    return attempt_jointly(context->comm, [&] { runner = std::make_shared<Runner>(context, choice); });
+  };
+  const std::optional<Error> error = try_choice(decision.choice);
   if (!error) return runner;
   runner.reset();
   const bool lacking = error->code() == ErrorCode::out_of_memory || error->code() == ErrorCode::unavailable;
-  if (!lacking || context->options.transport != "auto" || context->options.choice) throw Error(*error);
+  if (!lacking || options.transport != "auto" || options.choice) throw Error(*error);
   context->log("falling back to messages: {}", error->what());
-  Choice choice = estimated_choice(context->options);
   decision.tuning.source = "estimate";
-  for (std::vector<Way>& ways : choice.ways) ways[0].mapped.clear();
-  return std::make_shared<Runner>(context, choice);
+  const auto choice_of = [&](const char* transport) {
+    Choice choice = estimated_choice(options);
+    for (std::vector<Way>& ways : choice.ways) ways[0] = {"", transport, ways[0].chunks};
+    return choice;
+  };
+  const bool on_gpu = options.device == Device::cuda;
+  const bool by_nccl = on_gpu && error->code() == ErrorCode::unavailable && !try_choice(choice_of("nccl"));
+  if (!by_nccl) {
+    runner.reset();
+    free_retired(context->comm);
+    runner = std::make_shared<Runner>(context, choice_of("p2p"));
+  }
+  if (on_gpu && context->comm.rank() == 0)
+    warn(fmt::format("a GPU plan falls back to transport {}: {}", by_nccl ? "nccl" : "p2p", error->what()));
+  return runner;
 }
 
 }  // namespace
@@ -194,8 +210,10 @@ void Plan::close() {
   if (!state_ || !state_->runner) return;
   if (!mpi_is_running() || state_->runner->is_abandoned()) return state_->runner.reset();
   state_->between_calls([&](MPI_Comm comm) {
+    const std::optional<Error> failure = attempt_jointly(comm, [&] { state_->runner->machine().drain(); });
     state_->runner.reset();
     free_retired(comm);
+    if (failure) throw Error(*failure);
   });
 }
 

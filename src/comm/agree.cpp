@@ -32,7 +32,8 @@ void Agreement::start(MPI_Comm comm, int depth, std::optional<Error> failure, co
             tokens[1],
             -tokens[1],
             depth,
-            -depth};
+            -depth,
+            nccl_has_failed ? 0 : 1};
   if (size_of(comm) == 1) return;
   check_mpi(MPI_Iallreduce(MPI_IN_PLACE, least_.data(), static_cast<int>(least_.size()), MPI_INT64_T, MPI_MIN,
                            comm, &request_),
@@ -66,6 +67,7 @@ bool Agreement::test() {
     }
     if (phase_ == Phase::telling) failure_.emplace(static_cast<ErrorCode>(message_[0]), &message_[1]);
     if (parted()) failure_ = different_calls();
+    if (least_[8] == 0) nccl_has_failed = true;
     phase_ = Phase::done;
   }
   return phase_ == Phase::done;

@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,6 +14,10 @@
 #include "base/error.hpp"
 
 namespace repencil::core {
+
+/// Set for good once NCCL has failed. Every vote passes it on to the other ranks, whose streams would otherwise
+/// wait for this one for ever: see cuda/nccl.hpp.
+inline std::atomic<bool> nccl_has_failed = false;
 
 /// One vote that does not block: a small reduction, and a second one for the message if a rank has failed.
 /// No rank learns the outcome before all have voted.
@@ -44,8 +49,8 @@ class Agreement {
   MPI_Request request_ = MPI_REQUEST_NULL;
   Phase phase_ = Phase::done;
   std::optional<Error> failure_;
-  // First failed rank, whether all failed, and each token and the depth with its negative.
-  std::array<std::int64_t, 8> least_{};
+  // First failed rank, whether all failed, each token and the depth with its negative, and whether NCCL works.
+  std::array<std::int64_t, 9> least_{};
   std::array<char, 2048> message_{};  // The code, then the text.
 };
 

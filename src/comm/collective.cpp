@@ -53,6 +53,7 @@ class core::collective::Job final : Task {
       queued_ = false;
       ++group_->turn;
     }
+    if (done) steps_.leave_device_queue();
     done_ = done;
   }
 

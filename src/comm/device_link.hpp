@@ -18,7 +18,7 @@
 
 namespace repencil::core::collective {
 
-/// One for each communicator that has made a call on device memory. Methods throw Error and, but for
+/// One for each communicator that has made a call on device memory, for the GPU that was current then. Methods throw Error and, but for
 /// `enqueue`, involve no other rank. They may be called from inside any wait (comm/progress.hpp), so they
 /// must not wait through it themselves. The destructor must be local and safe after MPI_Finalize.
 class DeviceLink {
@@ -28,6 +28,10 @@ class DeviceLink {
   /// Throws `invalid_argument`, naming `what`, unless the device can use this memory. Called only with checks
   /// on, and never for an empty buffer.
   virtual void require_device_memory(const void* data, const char* what) = 0;
+
+  /// Throws if the call cannot be made now: its network has failed, or its stream is capturing a graph that
+  /// the call cannot be part of.
+  virtual void require_ready(const Transfer& /*transfer*/) {}
 
   /// Must give one answer on all ranks, so it may look at `verb`, `datatype` and `operation.reduction` alone.
   /// Never asked about `barrier`. Integer sums wrap round.

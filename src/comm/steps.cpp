@@ -19,13 +19,14 @@ Steps::Steps(Group& group, const Collective& call, MPI_Comm comm, bool blocking)
   transfer_.rank = group.rank;
   transfer_.ranks = group.size;
   // Making the link waits for the other ranks, which a request may do only here.
-  if (on_device() && !blocking) extras().link = group.device_link();
+  if (on_device() && !blocking) group.device_link();
   checked([&] {
     describe(call, transfer_);
     if (checks_) extras().signature = Signature(call, transfer_, group.route);
     if (!blocking && call.in.copy && !on_device()) set_input_aside();
     if (!sized_late()) settle_and_separate();
   });
+  if (on_device() && !blocking) join_device_queue();
 }
 
 bool Steps::are_several(const Group& group, const Collective& call) {
@@ -44,6 +45,11 @@ void Steps::checked(Work work) {
   extras().failure = attempt(work);
 }
 
+void Steps::join_device_queue() {
+  extras().link = group_.device_link();
+  extras_->place.join(extras_->link->can_enqueue(transfer_));
+}
+
 bool Steps::advance() {
   while (ready()) {
     if (next_ == nullptr) return true;
@@ -57,6 +63,7 @@ bool Steps::ready() {
   if (!extras_) return true;
   if (!extras_->agreement.test()) return false;
   if (const auto& failure = extras_->agreement.failure()) throw Error(*failure);
+  if (next_ == &Steps::route) return extras_->place.may_enqueue();
   if (extras_->streaming) extras_->streaming = !extras_->link->is_idle(call_.stream);
   return !extras_->streaming;
 }
@@ -91,7 +98,7 @@ void Steps::explain() {
 
 void Steps::count() {
   if (!sized_late()) return move();
-  if (on_device() && blocking_) extras().link = group_.device_link();
+  if (on_device() && blocking_) join_device_queue();
   if (census_) {
     Census& census = extras().census = prepare_census(call_, transfer_);
     post_side(census.verb, call_.root, census.told.data(), census.heard.data(), sizeof(std::int64_t));
@@ -102,6 +109,7 @@ void Steps::count() {
 void Steps::size() {
   checked([&] {
     settle_and_separate();
+    if (on_device()) extras_->link->require_ready(transfer_);
     if (!on_device() || !checks_) return;
     if (transfer_.in_bytes > 0) extras_->link->require_device_memory(transfer_.in, "the input");
     if (transfer_.out_bytes > 0) extras_->link->require_device_memory(transfer_.out, "the output");

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "comm/agree.hpp"
+#include "comm/device_queue.hpp"
 #include "comm/dispatch.hpp"
 #include "comm/group.hpp"
 #include "comm/signature.hpp"
@@ -29,6 +30,10 @@ class Steps {
   bool advance();
   /// Whether the last call to MPI or NCCL has been made.
   bool all_posted() const { return all_posted_; }
+  /// Lets later GPU calls go ahead, once this one is done or has failed.
+  void leave_device_queue() {
+    if (extras_) extras_->place.leave();
+  }
 
  private:
   using Step = void (Steps::*)();
@@ -42,6 +47,7 @@ class Steps {
 
   template <class Work>
   void checked(Work work);
+  void join_device_queue();
   bool ready();
   void vote(Step then, std::int64_t token = 0);
   void open();
@@ -69,6 +75,7 @@ class Steps {
     std::shared_ptr<void> host_out;
     char* device_out = nullptr;
     std::shared_ptr<DeviceLink> link;
+    DeviceQueuePlace place;
   };
   Extras& extras();
   void post_side(Verb verb, int root, const void* in, void* out, std::int64_t bytes);

@@ -16,10 +16,15 @@ const std::string& obstacle() {
 
 Feature feature() { return {"cuda", false, obstacle()}; }
 
+int switch_to(int) noexcept { return -1; }
+
+bool mpi_can_take_device_memory(const Communicator&, const Communicator&) { refuse(); }
 std::unique_ptr<Executor> make_executor(const Options&, const Choice&) { refuse(); }
 Memory allocate_zeroed(std::int64_t) { refuse(); }
 int select(int) { refuse(); }
 void copy(void*, const void*, std::size_t, void*) { refuse(); }
 void synchronize(void*) { refuse(); }
+std::function<bool()> mark_stream(void*, const void*) { refuse(); }
+void report_nccl_failure() { refuse(); }
 
 }  // namespace repencil::core::gpu

@@ -3,6 +3,7 @@
 #include <nvrtc.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <filesystem>
@@ -24,9 +25,22 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Nvrtc : Library {
-  Nvrtc() : Library(nvrtc_file, toolkit_folder, "the CUDA toolkit's NVRTC") {}
+  Nvrtc() : Library(nvrtc_file, toolkit_folder, "the CUDA toolkit's NVRTC") {
+    nvrtcVersion(&major, &minor);
+    load_neighbour(fmt::format("libnvrtc-builtins.so.{}.{}", major, minor));
+    int count = 0;
+    nvrtcGetNumSupportedArchs(&count);
+    architectures.resize(count);
+    nvrtcGetSupportedArchs(architectures.data());
+  }
+
+  int major = 0;
+  int minor = 0;
+  std::vector<int> architectures;  // Ascending.
 
   REPENCIL_IMPORT(nvrtcVersion);
+  REPENCIL_IMPORT(nvrtcGetNumSupportedArchs);
+  REPENCIL_IMPORT(nvrtcGetSupportedArchs);
   REPENCIL_IMPORT(nvrtcGetErrorString);
   REPENCIL_IMPORT(nvrtcCreateProgram);
   REPENCIL_IMPORT(nvrtcDestroyProgram);
@@ -35,6 +49,8 @@ struct Nvrtc : Library {
   REPENCIL_IMPORT(nvrtcGetProgramLog);
   REPENCIL_IMPORT(nvrtcGetCUBINSize);
   REPENCIL_IMPORT(nvrtcGetCUBIN);
+  REPENCIL_IMPORT(nvrtcGetPTXSize);
+  REPENCIL_IMPORT(nvrtcGetPTX);
 };
 
 const Nvrtc& nvrtc() {
@@ -47,7 +63,19 @@ void check(nvrtcResult status) {
     fail(ErrorCode::external, "NVRTC failed: {}", nvrtc().nvrtcGetErrorString(status));
 }
 
-std::string compile(const std::string& source, const std::vector<const char*>& options) {
+/// The GPU's own architecture, or for a GPU that NVRTC does not know, the latest PTX that it can run.
+std::string target_for(int architecture) {
+  const std::vector<int>& known = nvrtc().architectures;
+  const auto later = std::upper_bound(known.begin(), known.end(), architecture);
+  if (later == known.begin()) {
+    fail(ErrorCode::unavailable,
+         "NVRTC {}.{} cannot compile for this GPU, which is sm_{}; build with CUDA 12.8 or 12.9, which serve sm_50 and later",
+         nvrtc().major, nvrtc().minor, architecture);
+  }
+  return fmt::format("{}_{}", later[-1] == architecture ? "sm" : "compute", later[-1]);
+}
+
+std::string compile(const std::string& source, const std::vector<const char*>& options, bool to_ptx) {
   const TraceRange range("compile");
   nvrtcProgram program = nullptr;
   check(nvrtc().nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", std::size(header_names),
@@ -62,7 +90,7 @@ std::string compile(const std::string& source, const std::vector<const char*>& o
     return bytes;
   };
   if (nvrtc().nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) == NVRTC_SUCCESS)
-    return fetch(nvrtc().nvrtcGetCUBINSize, nvrtc().nvrtcGetCUBIN);
+    return to_ptx ? fetch(nvrtc().nvrtcGetPTXSize, nvrtc().nvrtcGetPTX) : fetch(nvrtc().nvrtcGetCUBINSize, nvrtc().nvrtcGetCUBIN);
   const std::string log = fetch(nvrtc().nvrtcGetProgramLogSize, nvrtc().nvrtcGetProgramLog).c_str();
   require(log.find("expression(") == std::string::npos, "the expression does not compile: {}", trimmed(log));
   fail(ErrorCode::external, "NVRTC cannot compile a kernel: {}", trimmed(log));
@@ -145,20 +173,18 @@ REPENCIL_INLINE void expression(const WaveNumbers<Real>& k, int field, Value& va
   return source + "}\n";
 }
 
-std::string cubin_of(const std::string& source, int architecture) {
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+std::string code_of(const std::string& source, int architecture) {
+  const std::string target = "--gpu-architecture=" + target_for(architecture);
+  const bool to_ptx = target.find("compute") != target.npos;
   const std::vector options{target.c_str(), "--std=c++17", "--device-as-default-execution-space",
                             "--disable-warnings"};
-  int major = 0;
-  int minor = 0;
-  check(nvrtc().nvrtcVersion(&major, &minor));
-  const std::string key = fmt::format("NVRTC {}.{} {}\nheaders {}\n{}", major, minor, fmt::join(options, " "),
+  const std::string key = fmt::format("NVRTC {}.{} {}\nheaders {}\n{}", nvrtc().major, nvrtc().minor, fmt::join(options, " "),
                                       digest(fmt::format("{}", fmt::join(header_texts, ""))), source);
   const fs::path folder = cache_folder();
-  if (folder.empty()) return compile(source, options);
+  if (folder.empty()) return compile(source, options, to_ptx);
   const fs::path file = folder / (digest(key) + ".kernel");
   if (std::optional<std::string> code = read_entry(file, key)) return std::move(*code);
-  std::string code = compile(source, options);
+  std::string code = compile(source, options, to_ptx);
   write_entry(file, key, code);
   return code;
 }

@@ -32,11 +32,11 @@ cudaKernel_t kernel_for(const std::string& source, int device, int shared_bytes)
   const std::lock_guard lock(mutex);
   cudaKernel_t& kernel = loaded[{device, source}];
   if (kernel != nullptr) return kernel;
-  const std::string cubin = cubin_of(source, 10 * attribute(cudaDevAttrComputeCapabilityMajor, device) +
+  const std::string code = code_of(source, 10 * attribute(cudaDevAttrComputeCapabilityMajor, device) +
                                                  attribute(cudaDevAttrComputeCapabilityMinor, device));
   cudaLibrary_t library = nullptr;
   cudaKernel_t found = nullptr;
-  check(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+  check(cudaLibraryLoadData(&library, code.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0),
         "loading a kernel");
   check(cudaLibraryGetKernel(&found, library, kernel_name), "loading a kernel");
   check(cudaKernelSetAttributeForDevice(found, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes,
@@ -76,7 +76,10 @@ class CudaExecutor final : public Executor {
     std::int64_t total = table_bytes_;
     for (Scratch& scratch : scratch_) {
       if (scratch.needed > scratch.bytes) {
-        scratch.memory = allocate_device(scratch.needed);
+        Memory larger = allocate_device(scratch.needed);
+        // A graph that was captured earlier still has the old address.
+        if (was_captured_) outgrown_.push_back(scratch.memory);
+        scratch.memory = std::move(larger);
         scratch.bytes = scratch.needed;
       }
       total += scratch.bytes;
@@ -84,16 +87,18 @@ class CudaExecutor final : public Executor {
     return total;
   }
 
-  void check_array(const char* what, const void* data) override {
-    require(current_device() == device_, "the plan was made on GPU {}, but GPU {} is in use", device_,
-            current_device());
-    require_device_memory(what, data);
-  }
+  void check_array(const char* what, const void* data) override { require_device_memory(what, data); }
 
   void check_operator(const Operator& op) override { form_of(op); }
 
-  bool is_asynchronous() const override { return true; }
+  int gpu() const override { return device_; }
   bool is_idle() override { return gpu::is_idle(stream_); }
+  std::unique_ptr<Marker> make_marker() override { return gpu::make_marker(stream_); }
+  bool is_capturing() override {
+    const bool capturing = gpu::is_capturing(stream_);
+    was_captured_ = was_captured_ || capturing;
+    return capturing;
+  }
 
   /// The steps of a chunk, with scratch set aside for them.
   Steps plan(const Stage& stage, std::size_t chunk, int alignment, OperatorForm form) {
@@ -157,6 +162,8 @@ class CudaExecutor final : public Executor {
   Circumstances usual_;
   std::list<Fourier> plans_;
   std::array<Scratch, 3> scratch_;  // The last is cuFFT's.
+  bool was_captured_ = false;
+  std::vector<Memory> outgrown_;
   std::int64_t table_bytes_ = 0;
 };
 
@@ -176,6 +183,8 @@ class CudaKernel final : public Kernel {
       return version.alignment == alignment && version.form == form && version.expression == expression;
     });
     if (current_ != versions_.end()) return;
+    require(!executor_.is_capturing(),
+            "this call must compile kernels, which it cannot while its stream captures a graph; make it once before");
     Version version{alignment, form, std::string(expression), {}};
     for (std::size_t chunk = 0; chunk < stage_.chunks.size(); ++chunk) {
       std::vector<CudaExecutor::Action>& actions = version.chunks.emplace_back();

@@ -7,6 +7,7 @@
 #include "base/trace.hpp"
 #include "cuda/embedded.hpp"
 #include "cuda/library.hpp"
+#include "cuda/runtime.hpp"
 
 namespace repencil::core::gpu {
 namespace {
@@ -42,9 +43,9 @@ Fourier::Fourier(const Batch::Layout& layout, cudaStream_t stream) : layout_(lay
   const TraceRange range("compile cuFFT plan");
   cufftHandle handle = 0;
   check(cufft().cufftCreate(&handle), layout);
-  handle_.reset(new int(handle), [](const int* owned) {
-    cufft().cufftDestroy(*owned);
-    delete owned;
+  handle_ = owned(new int(handle), [](const int* held) {
+    cufft().cufftDestroy(*held);
+    delete held;
   });
   check(cufft().cufftSetAutoAllocation(handle, 0), layout);
   auto& [single, lengths, count, in, out, type] = layout_;

@@ -1,6 +1,9 @@
 #include "cuda/library.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
+
+#include <filesystem>
 
 #include "base/error.hpp"
 
@@ -8,10 +11,18 @@ namespace repencil::core::gpu {
 
 Library::Library(const std::string& file, const std::string& folder, std::string package)
     : handle_(dlopen(file.c_str(), RTLD_NOW)), package_(std::move(package)) {
-  if (handle_ == nullptr) handle_ = dlopen((folder + '/' + file).c_str(), RTLD_NOW);
   if (handle_ != nullptr) return;
-  fail(ErrorCode::unavailable, "cannot load {}; install {}, and add its folder to LD_LIBRARY_PATH", file,
-       package_);
+  const std::string cause = dlerror();
+  handle_ = dlopen((folder + '/' + file).c_str(), RTLD_NOW);
+  if (handle_ != nullptr) return;
+  fail(ErrorCode::unavailable, "cannot load {} ({}); install {}, and add its folder to LD_LIBRARY_PATH", file,
+       cause, package_);
+}
+
+void Library::load_neighbour(const std::string& file) const {
+  link_map* loaded = nullptr;
+  if (dlinfo(handle_, RTLD_DI_LINKMAP, &loaded) == 0)
+    dlopen(std::filesystem::path(loaded->l_name).replace_filename(file).c_str(), RTLD_NOW);
 }
 
 void* Library::find(const char* name) const {

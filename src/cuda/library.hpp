@@ -13,6 +13,9 @@ class Library {
 
   void* find(const char* name) const;
 
+  /// Loads a file of the same folder, if it is there, so that the library finds it by its name alone.
+  void load_neighbour(const std::string& file) const;
+
  private:
   void* handle_;
   std::string package_;

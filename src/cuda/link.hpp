@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "comm/device_link.hpp"
+#include "cuda/runtime.hpp"
 
 namespace repencil::core::gpu {
 
@@ -13,12 +14,16 @@ class CudaLink : public collective::DeviceLink {
   explicit CudaLink(bool aware) : aware_(aware) {}
 
   void require_device_memory(const void* data, const char* what) override;
+  void require_ready(const collective::Transfer& transfer) override;
   bool can_enqueue(const collective::Transfer& /*transfer*/) const override { return false; }
   void enqueue(const collective::Transfer& /*transfer*/) override {}
   bool mpi_can_move(bool blocking) const override;
   std::shared_ptr<void> host_memory(std::int64_t bytes) override;
   void copy(void* to, const void* from, std::int64_t bytes, void* stream) override;
   bool is_idle(void* stream) override;
+
+ protected:
+  const int device_ = current_device();
 
  private:
   bool aware_;

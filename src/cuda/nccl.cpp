@@ -2,11 +2,15 @@
 
 #include <repencil/communicator.hpp>
 
+#include <list>
+#include <thread>
+#include <utility>
+
+#include "base/log.hpp"
 #include "comm/agree.hpp"
 #include "comm/mpi.hpp"
 #include "comm/retire.hpp"
 #include "cuda/embedded.hpp"
-#include "cuda/runtime.hpp"
 
 namespace repencil::core::gpu {
 
@@ -15,7 +19,7 @@ Nccl::Nccl()
               "NCCL 2.19 or later (the package libnccl2, or NVIDIA's nvidia-nccl wheel)") {}
 
 const Nccl& nccl() {
-  static const Nccl loaded;
+  static const Nccl& loaded = *new Nccl;  // Never destroyed, since the thread that polls never ends.
   return loaded;
 }
 
@@ -25,10 +29,13 @@ void check(ncclResult_t status, const char* action) {
        nccl().ncclGetLastError(nullptr));
 }
 
-std::shared_ptr<ncclComm> make_nccl_communicator(MPI_Comm comm) {
+std::shared_ptr<NcclCommunicator> NcclCommunicator::make(MPI_Comm comm) {
+  std::shared_ptr<NcclCommunicator> own;
   ncclUniqueId id{};
   agree(comm, [&] {
     nccl();
+    require_nccl_works(ErrorCode::unavailable);
+    watch(own = std::make_shared<NcclCommunicator>());
     check(cudaSetDevice(current_device()), "cudaSetDevice");
     if (rank_in(comm) == 0) check(nccl().ncclGetUniqueId(&id), "ncclGetUniqueId");
   });
@@ -40,12 +47,54 @@ std::shared_ptr<ncclComm> make_nccl_communicator(MPI_Comm comm) {
     fail(ErrorCode::unavailable,
          "NCCL refuses ranks that share a GPU; give each rank its own, or use ipc or MPI");
   });
-  const std::shared_ptr<void> handle = free_jointly(comm, [made] {
-    cudaDeviceSynchronize();
-    nccl().ncclCommFinalize(made);
-    nccl().ncclCommDestroy(made);
+  const std::shared_ptr<void> handle = free_jointly(comm, [own] { own->destroy(); });
+  const std::lock_guard lock(own->mutex_);
+  own->handle_ = made;
+  return {handle, own.get()};
+}
+
+void NcclCommunicator::watch(const std::shared_ptr<NcclCommunicator>& communicator) {
+  static std::mutex mutex;
+  static auto& watched = *new std::list<std::weak_ptr<NcclCommunicator>>;
+  static std::once_flag started;
+  std::call_once(started, [] {
+    std::thread([] {
+      for (;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+        const std::lock_guard lock(mutex);
+        watched.remove_if([](const auto& one) { return one.expired(); });
+        for (const auto& one : watched) {
+          if (const auto alive = one.lock()) attempt([&] { alive->poll(); });
+        }
+      }
+    }).detach();
   });
-  return {handle, made};
+  const std::lock_guard lock(mutex);
+  watched.push_back(communicator);
+}
+
+void NcclCommunicator::poll() {
+  // A call that holds the lock may itself be waiting for another communicator to be aborted.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || handle_ == nullptr) return;
+  ncclResult_t status = ncclSuccess;
+  nccl().ncclCommGetAsyncError(handle_, &status);
+  if (status != ncclSuccess && !nccl_has_failed.exchange(true)) {
+    warn(fmt::format("NCCL is being aborted, and the results of its unfinished calls are lost: {}. {}",
+                     nccl().ncclGetErrorString(status), nccl().ncclGetLastError(handle_)));
+  }
+  if (!nccl_has_failed) return;
+  switch_to(device_);
+  nccl().ncclCommAbort(std::exchange(handle_, nullptr));
+}
+
+void NcclCommunicator::destroy() {
+  synchronize_device(device_);  // Without the lock, so that an abort can end it.
+  use([this](ncclComm_t handle) {
+    handle_ = nullptr;
+    if (nccl_has_failed) return void(nccl().ncclCommAbort(handle));
+    nccl().ncclCommFinalize(handle);
+    nccl().ncclCommDestroy(handle);
+  });
 }
 
 }  // namespace repencil::core::gpu

@@ -1,13 +1,19 @@
 // An NCCL communicator, from a library that is loaded at run time.
+//
+// A fault in the network shows only after its call has returned, as a stream that never ends. So a thread
+// polls all communicators. When one fails, it aborts them all, which frees the streams, and NCCL is then out
+// of use in this process. The next vote tells the other ranks, whose threads do the same.
 #pragma once
 
 #include <mpi.h>
 #include <nccl.h>
 
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "cuda/library.hpp"
+#include "cuda/runtime.hpp"
 
 namespace repencil::core::gpu {
 
@@ -18,6 +24,8 @@ struct Nccl : Library {
   REPENCIL_IMPORT(ncclGetLastError);
   REPENCIL_IMPORT(ncclGetUniqueId);
   REPENCIL_IMPORT(ncclCommInitRank);
+  REPENCIL_IMPORT(ncclCommGetAsyncError);
+  REPENCIL_IMPORT(ncclCommAbort);
   REPENCIL_IMPORT(ncclCommFinalize);
   REPENCIL_IMPORT(ncclCommDestroy);
   REPENCIL_IMPORT(ncclCommRegister);
@@ -39,15 +47,38 @@ const Nccl& nccl();
 
 void check(ncclResult_t status, const char* action);
 
-/// Collective, and fails alike on all ranks. Dropping it is local: see comm/retire.hpp.
-std::shared_ptr<ncclComm> make_nccl_communicator(MPI_Comm comm);
+class NcclCommunicator {
+ public:
+  /// Collective, and fails alike on all ranks. Dropping it is local: see comm/retire.hpp.
+  static std::shared_ptr<NcclCommunicator> make(MPI_Comm comm);
+
+  /// Calls `work(ncclComm_t)`, unless the communicator has been aborted.
+  template <class Work>
+  void use(Work work) {
+    const DeviceScope scope(device_);
+    const std::lock_guard lock(mutex_);
+    if (handle_ != nullptr) work(handle_);
+  }
+
+ private:
+  static void watch(const std::shared_ptr<NcclCommunicator>& communicator);
+  void poll();
+  void destroy();
+
+  int device_ = current_device();
+  std::mutex mutex_;
+  ncclComm_t handle_ = nullptr;
+};
 
 /// Calls `post`, whose sends and receives then progress together.
 template <class Post>
 void in_group(Post post) {
   check(nccl().ncclGroupStart(), "ncclGroupStart");
-  post();
-  check(nccl().ncclGroupEnd(), "ncclGroupEnd");
+  // A group that stayed open would swallow this thread's later calls.
+  const std::optional<Error> error = attempt(post);
+  const ncclResult_t status = nccl().ncclGroupEnd();
+  if (error) throw Error(*error);
+  check(status, "ncclGroupEnd");
 }
 
 }  // namespace repencil::core::gpu

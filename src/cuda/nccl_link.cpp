@@ -21,7 +21,7 @@ std::optional<ncclDataType_t> type_of(Number number) {
 
 class NcclLink final : public CudaLink {
  public:
-  NcclLink(MPI_Comm comm, bool aware) : CudaLink(aware), comm_(make_nccl_communicator(comm)) {}
+  NcclLink(MPI_Comm comm, bool aware) : CudaLink(aware), comm_(NcclCommunicator::make(comm)) {}
 
   bool can_enqueue(const Transfer& transfer) const override {
     if (!collective::is_reduction(transfer.verb)) return true;
@@ -34,6 +34,7 @@ class NcclLink final : public CudaLink {
   }
 
   void enqueue(const Transfer& transfer) override {
+    const DeviceScope scope(device_);
     auto* stream = static_cast<cudaStream_t>(transfer.stream);
     const char* in = transfer.in;
     std::shared_ptr<void> aside;
@@ -44,29 +45,31 @@ class NcclLink final : public CudaLink {
       copy(memory, in, transfer.in_bytes, stream);
       in = static_cast<char*>(memory);
     }
-    collective::is_reduction(transfer.verb) ? reduce(transfer, in, stream) : move(transfer, in, stream);
+    comm_->use([&](ncclComm_t comm) {
+      collective::is_reduction(transfer.verb) ? reduce(transfer, in, comm, stream) : move(transfer, in, comm, stream);
+    });
   }
 
  private:
-  void reduce(const Transfer& transfer, const char* in, cudaStream_t stream) {
+  static void reduce(const Transfer& transfer, const char* in, ncclComm_t comm, cudaStream_t stream) {
     const std::size_t count = transfer.count * (transfer.datatype.number >= Number::complex64 ? 2 : 1);
     const ncclDataType_t type = *type_of(transfer.datatype.number);
     const ncclRedOp_t op =
         std::array{ncclSum, ncclProd, ncclMin, ncclMax}[static_cast<int>(transfer.operation.reduction)];
     check(transfer.verb == Verb::reduce
-              ? nccl().ncclReduce(in, transfer.out, count, type, op, transfer.root, comm_.get(), stream)
-              : nccl().ncclAllReduce(in, transfer.out, count, type, op, comm_.get(), stream),
+              ? nccl().ncclReduce(in, transfer.out, count, type, op, transfer.root, comm, stream)
+              : nccl().ncclAllReduce(in, transfer.out, count, type, op, comm, stream),
           "a reduction");
   }
 
-  void move(const Transfer& transfer, const char* in, cudaStream_t stream) {
+  void move(const Transfer& transfer, const char* in, ncclComm_t comm, cudaStream_t stream) {
     const std::size_t bytes = transfer.count * transfer.datatype.bytes;
     if (transfer.verb == Verb::allgather)
-      return check(nccl().ncclAllGather(in, transfer.out, bytes, ncclChar, comm_.get(), stream),
+      return check(nccl().ncclAllGather(in, transfer.out, bytes, ncclChar, comm, stream),
                    "ncclAllGather");
     if (transfer.verb == Verb::broadcast) {
       void* data = transfer.sends() ? const_cast<char*>(in) : transfer.out;
-      return check(nccl().ncclBroadcast(data, data, bytes, ncclChar, transfer.root, comm_.get(), stream),
+      return check(nccl().ncclBroadcast(data, data, bytes, ncclChar, transfer.root, comm, stream),
                    "ncclBroadcast");
     }
     in_group([&] {
@@ -80,14 +83,14 @@ class NcclLink final : public CudaLink {
           continue;
         }
         if (sent.bytes > 0)
-          check(nccl().ncclSend(from, sent.bytes, ncclChar, peer, comm_.get(), stream), "ncclSend");
+          check(nccl().ncclSend(from, sent.bytes, ncclChar, peer, comm, stream), "ncclSend");
         if (received.bytes > 0)
-          check(nccl().ncclRecv(to, received.bytes, ncclChar, peer, comm_.get(), stream), "ncclRecv");
+          check(nccl().ncclRecv(to, received.bytes, ncclChar, peer, comm, stream), "ncclRecv");
       }
     });
   }
 
-  std::shared_ptr<ncclComm> comm_;
+  std::shared_ptr<NcclCommunicator> comm_;
 };
 
 std::unique_ptr<CudaLink> make(MPI_Comm comm, bool aware) { return std::make_unique<NcclLink>(comm, aware); }

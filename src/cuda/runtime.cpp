@@ -4,7 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cuda/cuda.hpp"
+#include "base/world.hpp"
+#include "comm/agree.hpp"
 #include "device/host_memory.hpp"
 
 namespace repencil::core::gpu {
@@ -25,6 +26,36 @@ void check_allocation(cudaError_t status, const char* where, std::int64_t bytes)
   cudaGetLastError();
   fail(ErrorCode::out_of_memory, "too large for memory: cannot allocate {} {}",
        bytes_text(static_cast<double>(bytes)), where);
+}
+
+/// Whether the work that a query asked about is done.
+bool is_done(cudaError_t status) {
+  if (status != cudaErrorNotReady) check(status, "the work on the stream");
+  return status == cudaSuccess;
+}
+
+class EventMarker final : public Marker {
+ public:
+  explicit EventMarker(cudaStream_t stream) : stream_(stream) {}
+
+  void set() override { check(cudaEventRecord(event_.get(), stream_), "cudaEventRecord"); }
+  bool is_passed() override { return is_done(cudaEventQuery(event_.get())); }
+
+ private:
+  cudaStream_t stream_;
+  Event event_ = make_event();
+};
+
+/// Nothing if the library has no way to be asked.
+std::optional<bool> ask_mpi() {
+  // MPICH has both functions, but before 4.0 the second one may abort.
+  if (const auto query = reinterpret_cast<int (*)(int, int*)>(dlsym(RTLD_DEFAULT, "MPIX_GPU_query_support"))) {
+    constexpr int cuda = 0;
+    int supported = 0;
+    return query(cuda, &supported) == MPI_SUCCESS && supported != 0;
+  }
+  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
+  return query == nullptr ? std::nullopt : std::optional(query() != 0);
 }
 
 }  // namespace
@@ -52,10 +83,22 @@ Feature feature() {
   if (!obstacle().empty()) return {"cuda", false, obstacle()};
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, current_device()), "cudaGetDeviceProperties");
-  return {"cuda", true,
-          fmt::format("{}, sm_{}{}, {}; MPI is {}CUDA-aware", properties.name, properties.major,
-                      properties.minor, bytes_text(static_cast<double>(properties.totalGlobalMem)),
-                      mpi_takes_device_memory({}) ? "" : "not ")};
+  std::string detail = fmt::format("{}, sm_{}{}, {}", properties.name, properties.major, properties.minor,
+                                   bytes_text(static_cast<double>(properties.totalGlobalMem)));
+  if (mpi_is_running()) detail += fmt::format("; MPI is {}CUDA-aware", mpi_takes_device_memory({}) ? "" : "not ");
+  return {"cuda", true, detail};
+}
+
+int switch_to(int device) noexcept {
+  int earlier = -1;
+  if (cudaGetDevice(&earlier) != cudaSuccess || earlier == device) return -1;
+  cudaSetDevice(device);
+  return earlier;
+}
+
+void synchronize_device(int device) noexcept {
+  const DeviceScope scope(device);
+  cudaDeviceSynchronize();
 }
 
 int select(int place) {
@@ -70,7 +113,7 @@ Memory allocate_device(std::int64_t bytes) {
   if (bytes == 0) return nullptr;
   void* memory = nullptr;
   check_allocation(cudaMalloc(&memory, bytes), "on the GPU", bytes);
-  return {memory, cudaFree};
+  return owned(memory, cudaFree);
 }
 
 Memory allocate_pinned(std::int64_t bytes) {
@@ -78,7 +121,7 @@ Memory allocate_pinned(std::int64_t bytes) {
   require_host_memory("staging for MPI", static_cast<double>(bytes));
   void* memory = nullptr;
   check_allocation(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped), "of pinned host memory", bytes);
-  return {memory, cudaFreeHost};
+  return owned(memory, cudaFreeHost);
 }
 
 Memory allocate_zeroed(std::int64_t bytes) {
@@ -100,10 +143,22 @@ void synchronize(void* stream) {
   check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "the work on the stream");
 }
 
-bool is_idle(cudaStream_t stream) {
-  const cudaError_t status = cudaStreamQuery(stream);
-  if (status != cudaErrorNotReady) check(status, "the work on the stream");
-  return status == cudaSuccess;
+bool is_idle(cudaStream_t stream) { return is_done(cudaStreamQuery(stream)); }
+
+bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+  return status != cudaStreamCaptureStatusNone;
+}
+
+void require_nccl_works(ErrorCode code) {
+  if (!nccl_has_failed) return;
+  fail(code, "NCCL has failed and was aborted, so the results of its unfinished calls are lost");
+}
+
+void report_nccl_failure() {
+  static std::atomic<bool> reported = false;
+  if (nccl_has_failed && !reported.exchange(true)) require_nccl_works();
 }
 
 void require_device_memory(const char* what, const void* data) {
@@ -116,12 +171,11 @@ void require_device_memory(const char* what, const void* data) {
 }
 
 bool mpi_takes_device_memory(std::optional<bool> asked) {
-  // Open MPI and MPICH answer this question. With another library, only the caller knows.
-  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
-  if (asked == false || query == nullptr) return asked.value_or(false);
-  if (asked && query() == 0)
+  if (asked == false) return false;
+  const std::optional<bool> answer = ask_mpi();
+  if (asked && answer == false)
     fail(ErrorCode::unavailable, "CUDA-aware MPI was asked for, but this MPI library is not CUDA-aware");
-  return query() != 0;
+  return answer.value_or(asked.has_value());
 }
 
 Stream make_stream() {
@@ -130,13 +184,28 @@ Stream make_stream() {
   cudaStream_t stream = nullptr;
   check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "cudaDeviceGetStreamPriorityRange");
   check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, highest), "cudaStreamCreate");
-  return {stream, cudaStreamDestroy};
+  return owned(stream, cudaStreamDestroy);
 }
 
 Event make_event(unsigned flags) {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, flags | cudaEventDisableTiming), "cudaEventCreate");
-  return {event, cudaEventDestroy};
+  return owned(event, cudaEventDestroy);
+}
+
+std::unique_ptr<Marker> make_marker(cudaStream_t stream) { return std::make_unique<EventMarker>(stream); }
+
+std::function<bool()> mark_stream(void* stream, const void* array) {
+  cudaPointerAttributes found{};
+  check(cudaPointerGetAttributes(&found, array), "cudaPointerGetAttributes");
+  const DeviceScope scope(found.type == cudaMemoryTypeDevice ? found.device : -1);
+  if (is_capturing(static_cast<cudaStream_t>(stream))) return nullptr;
+  const std::shared_ptr<Marker> marker = make_marker(static_cast<cudaStream_t>(stream));
+  marker->set();
+  return [marker, device = current_device()] {
+    const DeviceScope later_scope(device);
+    return marker->is_passed();
+  };
 }
 
 }  // namespace repencil::core::gpu

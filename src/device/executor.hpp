@@ -32,6 +32,16 @@ class Kernel {
   virtual void run(std::size_t chunk, Addresses addresses, const Operator* op) = 0;
 };
 
+/// A point in the work that a device has been given.
+class Marker {
+ public:
+  virtual ~Marker() = default;
+
+  /// Puts it after all that has been enqueued so far.
+  virtual void set() = 0;
+  virtual bool is_passed() = 0;
+};
+
 /// All calls are local, and may throw on this rank alone.
 class Executor {
  public:
@@ -54,10 +64,15 @@ class Executor {
   virtual void check_array(const char* what, const void* data) = 0;
   virtual void check_operator(const Operator& op) = 0;
 
-  /// Whether `Kernel::run` only enqueues its work.
-  virtual bool is_asynchronous() const { return false; }
-  /// Whether all enqueued work is done, so that MPI may touch what it read and wrote.
+  /// The number of the GPU, which must be current in every call but the destructor; -1 for the CPU.
+  virtual int gpu() const { return -1; }
+  /// Whether `Kernel::run` only enqueues its work. The rest is for such a device.
+  bool is_asynchronous() const { return gpu() >= 0; }
+  /// Whether all enqueued work is done.
   virtual bool is_idle() { return true; }
+  virtual std::unique_ptr<Marker> make_marker() { return nullptr; }
+  /// Whether work is being recorded in a graph, in place of being run.
+  virtual bool is_capturing() { return false; }
 };
 
 }  // namespace repencil::core

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "comm/agree.hpp"
+#include "cuda/cuda.hpp"
 #include "plan/build.hpp"
 #include "run/devices.hpp"
 #include "run/report.hpp"
@@ -70,7 +71,24 @@ void Machine::prepare(const Program& program, const Operator* op) {
   for (const Stage& stage : program.stages) kernels.at(&stage)->prepare(addresses.data(), op);
 }
 
+void Machine::require_ready() const {
+  if (!executor->is_asynchronous()) return;
+  const bool replays_exchanges = executor->is_capturing() && context->comm.size() > 1;
+  for (const auto& [name, transport] : transports) {
+    transport->require_working();
+    require(!replays_exchanges || transport->can_be_captured(),
+            "the stream is capturing a graph, which cannot repeat transport {}; use nccl", name);
+  }
+}
+
+void Machine::drain() {
+  const gpu::DeviceScope scope(executor->gpu());
+  for (const auto& entry : transports) entry.second->drain();
+  for (const auto& entry : transports) entry.second->require_working();
+}
+
 Memory Machine::allocate(std::int64_t bytes) {
+  const gpu::DeviceScope scope(executor->gpu());
   const Communicator& comm = context->comm;
   context->require_memory("an array", static_cast<double>(bytes));
   std::optional<Memory> memory;

@@ -22,6 +22,11 @@ struct Machine {
   /// Collective: zeroed memory of the kind that the transports are fastest with.
   Memory allocate(std::int64_t bytes);
 
+  /// Throws unless a call can be enqueued now.
+  void require_ready() const;
+  /// Collective: waits for the exchanges that go on after their calls, and throws if one has failed.
+  void drain();
+
   std::shared_ptr<const Context> context;
   Schedule schedule;
   std::vector<std::byte*> addresses;

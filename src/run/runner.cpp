@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "comm/mpi.hpp"
+#include "cuda/cuda.hpp"
 #include "run/report.hpp"
 
 namespace repencil::core {
@@ -50,6 +51,8 @@ void Runner::bind(const Buffers& in, const Buffers& out) {
           operation_ == Operation::apply
               ? "only a transform can apply an operator"
               : "only floats, their complex types, and integers of 32 or 64 bits can be added");
+  const gpu::DeviceScope scope(machine_.executor->gpu());
+  machine_.require_ready();
   const bool in_place = check_arrays_(operation_, in, out);
   const auto address = [](const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); };
   for (int field = 0; field < schedule.fields; ++field) {
@@ -95,7 +98,9 @@ void Runner::start(Operation operation, const Buffers& in, const Buffers& out, c
     if (voting_)
       agreement_.start(machine_.context->comm, Agreement::plan_call, failure_,
                        {static_cast<int>(operation), exposed_});
+    if (machine_.executor->is_asynchronous()) place_.join(machine_.ordered);
     busy_ = true;
+    ++starts_;
     stage_ = 0;
     step_ = Step::open;
     waiting_since_ = Clock::now();
@@ -129,7 +134,7 @@ void Runner::abandon(const char* reason) noexcept {
   if (abandoned_ != nullptr) return;
   abandoned_ = reason;
   if (program_ != nullptr) keep_forever();
-  program_ = nullptr;
+  end_call();
 }
 
 void Runner::meet() {
@@ -152,11 +157,12 @@ void Runner::meet() {
 }
 
 void Runner::advance() noexcept {
+  const gpu::DeviceScope scope(machine_.executor->gpu());
   const std::optional<Error> error = attempt([&] {
     while (program_ != nullptr && take_step()) {
     }
     if (program_ != nullptr && limit_)
-      limit_->poll(calls_ * ticks_per_call + static_cast<std::int64_t>(stage_));
+      limit_->poll(starts_ * ticks_per_call + static_cast<std::int64_t>(stage_));
   });
   if (error) break_off(*error);
 }
@@ -166,7 +172,12 @@ void Runner::break_off(const Error& error) noexcept {
   abandoned_ = error.code() == ErrorCode::timed_out ? "it was closed when its timeout passed"
                                                     : "an earlier call broke off";
   keep_forever();
+  end_call();
+}
+
+void Runner::end_call() noexcept {
   program_ = nullptr;
+  place_.leave();
 }
 
 /// MPI and peers may yet write to the workspace of a call that never ended. Such runners form a list, which
@@ -216,9 +227,10 @@ bool Runner::take_step() {
     case Step::open:
       if (voting_ && must_hear_vote()) return false;
       if (failure_ && stage_ == 0 && !machine_.eager) {
-        finish();
+        end_call();  // No rank has touched a transport, so the call takes no ticks.
         return true;
       }
+      if (stage_ == 0 && !place_.may_enqueue()) return false;
       if (stage_ == 0 && may_unpack_ && awaited_ && program_ == &machine_.schedule.program(operation_)) {
         program_ = &machine_.schedule.program(operation_, Variant::unpacked);
       }
@@ -245,12 +257,13 @@ void Runner::run_stage() {
   Times& times = operation_ == Operation::forward && stage_ < times_.size() ? times_[stage_] : unused;
   times.wait += std::chrono::duration<double>(Clock::now() - waiting_since_).count();
   const TraceRange range(names_.at(&stage).c_str(), &times.work);
+  const bool may_fail = stage.site && machine_.schedule.choice.guarded;
   Kernel& kernel = *machine_.kernels.at(&stage);
   for (std::size_t chunk = 0; chunk < stage.chunks.size(); ++chunk) {
     try {
       if (!failure_) kernel.run(chunk, machine_.addresses.data(), operator_);
     } catch (...) {
-      if (!stage.site) throw;
+      if (!may_fail) throw;
       failure_.emplace(ErrorCode::operator_failed,
                        fmt::format("the operator failed: {}", current_error().what()));
     }
@@ -262,7 +275,7 @@ void Runner::run_stage() {
     for (Transport* transport : machine_.carriers[now.exchange]) transport->send(now, done);
   }
   const bool told = agreement_.failure() && *machine_.context->options.check;
-  if (stage.site && !told) {
+  if (may_fail && !told) {
     agreement_.start(machine_.context->comm, Agreement::plan_call, failure_);
     voting_ = true;
   }
@@ -270,9 +283,9 @@ void Runner::run_stage() {
 }
 
 void Runner::finish() {
-  program_ = nullptr;
   ++calls_;
   for (const auto& entry : machine_.transports) entry.second->reached(calls_ * ticks_per_call);
+  end_call();
 }
 
 Report Runner::report() const {

@@ -11,6 +11,7 @@
 
 #include "base/trace.hpp"
 #include "comm/agree.hpp"
+#include "comm/device_queue.hpp"
 #include "comm/progress.hpp"
 #include "comm/time_limit.hpp"
 #include "run/arrays.hpp"
@@ -55,6 +56,7 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   void bind(const Buffers& in, const Buffers& out);
   void advance() noexcept override;
   void break_off(const Error& error) noexcept;
+  void end_call() noexcept;
   void keep_forever() noexcept;
   bool take_step();
   void hear_vote();
@@ -67,7 +69,8 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   ArrayCheck check_arrays_;
   std::vector<Times> times_;                   // Of the forward stages.
   std::map<const Stage*, std::string> names_;  // Of the stages' ranges.
-  std::int64_t calls_ = 0;
+  std::int64_t starts_ = 0;
+  std::int64_t calls_ = 0;  // That have run their stages.
   const char* abandoned_ = nullptr;
   std::optional<std::shared_ptr<Runner>> next_kept_;  // Set once this one is kept.
   bool busy_ = false;                                 // From `start` until `test` has given the outcome.
@@ -83,6 +86,7 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   Step step_ = Step::open;
   std::chrono::steady_clock::time_point waiting_since_;
   std::optional<TraceRange> exchanging_;
+  DeviceQueuePlace place_;
   Agreement agreement_;
   bool voting_ = false;
   std::int64_t exposed_ = 0;

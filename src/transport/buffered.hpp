@@ -1,4 +1,4 @@
-// What the MPI transports share: buffers that MPI may touch, and only while the device is idle.
+// What the MPI transports share: buffers that MPI may touch, each part as soon as the device is done with it.
 #pragma once
 
 #include "transport/arena.hpp"
@@ -27,9 +27,13 @@ class Buffered : public Transport {
  private:
   static constexpr int unopened = -2;
 
-  Executor& executor_;
+  void post_up_to(const Turn& turn, int chunk);
+
   std::vector<bool> involved_;  // By exchange: whether this rank has any message.
-  int stored_ = -1;
+  /// On a GPU, the end of each `send` on the stream, and the chunk that it reported.
+  std::vector<std::pair<std::unique_ptr<Marker>, int>> markers_;
+  std::size_t markers_set_ = 0;
+  std::size_t markers_passed_ = 0;
   int posted_ = unopened;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "comm/mpi.hpp"
+#include "comm/progress.hpp"
 #include "comm/retire.hpp"
 #include "transport/registry.hpp"
 #include "transport/streamed.hpp"
@@ -14,19 +15,20 @@ namespace {
 
 using gpu::check;
 using gpu::nccl;
+using gpu::NcclCommunicator;
 
 /// Collective. A communicator takes long to make and much memory, so the plans of one group of ranks share
 /// it.
-std::shared_ptr<ncclComm> communicator_of(const Communicator& comm) {
+std::shared_ptr<NcclCommunicator> communicator_of(const Communicator& comm) {
   static std::mutex mutex;
-  static auto& alive = *new std::map<std::vector<int>, std::weak_ptr<ncclComm>>;
+  static auto& alive = *new std::map<std::vector<int>, std::weak_ptr<NcclCommunicator>>;
   std::vector<int> members = comm.allgather(rank_in(MPI_COMM_WORLD));
   members.push_back(gpu::current_device());
   std::unique_lock lock(mutex);
-  std::weak_ptr<ncclComm>& known = alive[members];
+  std::weak_ptr<NcclCommunicator>& known = alive[members];
   lock.unlock();
-  std::shared_ptr<ncclComm> found = known.lock();
-  if (comm.allreduce(found ? 1 : 0, min) == 0) known = found = gpu::make_nccl_communicator(comm);
+  std::shared_ptr<NcclCommunicator> found = known.lock();
+  if (comm.allreduce(found && !nccl_has_failed ? 1 : 0, min) == 0) known = found = NcclCommunicator::make(comm);
   return found;
 }
 
@@ -50,36 +52,44 @@ class NcclTransport final : public Streamed {
         fail(ErrorCode::out_of_memory, "too large for memory: NCCL cannot allocate {} on the GPU",
              bytes_text(static_cast<double>(bytes)));
       }
-      memory.reset(made, nccl().ncclMemFree);
-      check(nccl().ncclCommRegister(comm_.get(), made, bytes, &made), "ncclCommRegister");
+      memory = gpu::owned(made, nccl().ncclMemFree);
+      comm_->use([&](ncclComm_t comm) { check(nccl().ncclCommRegister(comm, made, bytes, &made), "ncclCommRegister"); });
       // What the deleter holds goes after it has run: first the memory, and last the communicator.
-      registration.reset(made, [held = std::pair(comm_, memory)](void* handle) {
+      registration = gpu::owned(made, [held = std::pair(comm_, memory)](void* handle) {
         cudaDeviceSynchronize();
-        nccl().ncclCommDeregister(held.first.get(), handle);
+        held.first->use([&](ncclComm_t comm) { nccl().ncclCommDeregister(comm, handle); });
       });
     });
     return Memory(free_jointly(setup_.comm, [registration] {}), memory.get());
+  }
+
+  bool can_be_captured() const override { return true; }
+  void require_working() const override { gpu::require_nccl_works(); }
+
+  void drain() override {
+    // Each reduction has a vote, through which a rank whose NCCL has failed frees the others' streams.
+    wait_until([&] { return setup_.comm.allreduce(gpu::is_idle(side()) ? 1 : 0, min) == 1; });
   }
 
  private:
   cudaStream_t side() const override { return side_.get(); }
 
   void enqueue(const Turn& turn, int chunk) override {
-    const auto with = [&](auto call) {
-      return [&, call](const Message& message, std::int64_t offset, std::int64_t bytes) {
-        check(
-            call(turn.addresses[message.buffer] + offset, bytes, ncclChar, message.peer, comm_.get(), side()),
-            "an exchange");
-      };
-    };
     const Exchange& exchange = setup_.schedule.exchanges[turn.exchange];
-    gpu::in_group([&] {
-      each_part(exchange.sends, chunk, with(nccl().ncclSend));
-      each_part(exchange.receives, chunk, with(nccl().ncclRecv));
+    comm_->use([&](ncclComm_t comm) {
+      const auto with = [&](auto call) {
+        return [&, call](const Message& message, std::int64_t offset, std::int64_t bytes) {
+          check(call(turn.addresses[message.buffer] + offset, bytes, ncclChar, message.peer, comm, side()), "an exchange");
+        };
+      };
+      gpu::in_group([&] {
+        each_part(exchange.sends, chunk, with(nccl().ncclSend));
+        each_part(exchange.receives, chunk, with(nccl().ncclRecv));
+      });
     });
   }
 
-  std::shared_ptr<ncclComm> comm_;
+  std::shared_ptr<NcclCommunicator> comm_;
   gpu::Stream side_;
   Memory memory_;
 };

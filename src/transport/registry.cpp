@@ -38,7 +38,7 @@ std::span<const TransportEntry> transports() {
       TransportEntry{"nccl", "NCCL sends and receives, in chunks", false, Device::cuda, make_nccl_transport,
                      [] { return gpu_obstacle(load_nccl); }},
       TransportEntry{"nvshmem", "NVSHMEM puts, in chunks", false, Device::cuda, make_nvshmem_transport,
-                     [] { return gpu_obstacle(load_nvshmem); }},
+                     [] { return gpu_obstacle(load_nvshmem); }, Codes::none, true},
   };
   return entries;
 }

@@ -21,6 +21,8 @@ struct TransportEntry {
   std::string (*obstacle)() = nullptr;  ///< Why this machine cannot use it; empty if it can.
   /// The compressed messages that it can carry.
   enum class Codes { none, of_fixed_length, any } codes = Codes::none;
+  /// Whether using it once binds the process for good, so that the tuner tries it only if it is named.
+  bool binds_process = false;
 
   Feature feature() const;
 };

@@ -16,6 +16,7 @@ class Self final : public Transport {
   }
 
   bool arrived(const Turn& /*turn*/) override { return true; }
+  bool can_be_captured() const override { return true; }
 
  private:
   Memory memory_;

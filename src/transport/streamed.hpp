@@ -12,12 +12,13 @@ class Streamed : public Transport {
   void open(const Turn& /*turn*/) override { next_chunk_ = 0; }
 
   void send(const Turn& turn, int chunk) override {
+    if (used_[turn.exchange] == 0) return;
     follow(side(), caller_);
     for (; next_chunk_ <= chunk; ++next_chunk_) enqueue(turn, next_chunk_);
   }
 
-  bool arrived(const Turn& /*turn*/) override {
-    follow(caller_, side());
+  bool arrived(const Turn& turn) override {
+    if (used_[turn.exchange] != 0) follow(caller_, side());
     return true;
   }
 
@@ -26,7 +27,12 @@ class Streamed : public Transport {
  protected:
   explicit Streamed(const Setup& setup)
       : setup_(setup), caller_(static_cast<cudaStream_t>(setup.options.stream)) {
-    agree(setup.comm, [&] { event_ = gpu::make_event(); });
+    agree(setup.comm, [&] {
+      event_ = gpu::make_event();
+      for (const Exchange& exchange : setup.schedule.exchanges)
+        used_.push_back(served_by(setup.name, exchange.sends).empty() ? 0 : 1);
+    });
+    setup.comm.allreduce(used_, used_, max);
   }
 
   virtual cudaStream_t side() const = 0;
@@ -51,6 +57,8 @@ class Streamed : public Transport {
 
   cudaStream_t caller_;
   gpu::Event event_;
+  /// By exchange: whether any rank has a message. One without may be part of a call on some ranks only.
+  std::vector<int> used_;
   int next_chunk_ = 0;
 };
 

@@ -62,6 +62,13 @@ class Transport {
   virtual bool is_eager() const { return true; }
   /// Whether the exchanges of all plans must be enqueued in one order on all ranks. Its calls may then block.
   virtual bool is_ordered() const { return false; }
+  /// Whether a graph can repeat its exchanges, which it can if the hosts take no part in them.
+  virtual bool can_be_captured() const { return false; }
+
+  /// For exchanges that go on after their call has returned. The first throws if one has failed. The second is
+  /// collective: it waits until those of all ranks have ended or failed.
+  virtual void require_working() const {}
+  virtual void drain() {}
 
   /// Collective: memory for callers' arrays that this transport is fastest with, or nothing if any will do.
   virtual std::optional<Memory> allocate(std::int64_t /*bytes*/) { return std::nullopt; }

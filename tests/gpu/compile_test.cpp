@@ -69,7 +69,7 @@ class Compile : public testing::Test {
   static void expect_compiled(const std::set<std::string>& sources, int architecture = hopper) {
     EXPECT_FALSE(sources.empty());
     for (const std::string& source : sources)
-      EXPECT_TRUE(gpu::cubin_of(source, architecture).starts_with("\177ELF"));
+      EXPECT_TRUE(gpu::code_of(source, architecture).starts_with("\177ELF"));
   }
 
   const fs::path folder_ = fs::path(testing::TempDir()) / ("repencil kernels " + std::to_string(getpid()));
@@ -124,14 +124,14 @@ TEST_F(Compile, AFaultyExpressionIsNamedWithItsLine) {
   const std::string source =
       *sources_of({.shape = {4}, .transform = {{fft}}, .form = gpu::on_value}, "value *= 2;\nvalue *= kappa")
            .begin();
-  const std::string message = core::attempt([&] { gpu::cubin_of(source, hopper); }).value().what();
+  const std::string message = core::attempt([&] { gpu::code_of(source, hopper); }).value().what();
   for (const char* words : {"the expression does not compile", "expression(2)", "kappa"})
     EXPECT_NE(message.find(words), std::string::npos) << message;
 }
 
 TEST_F(Compile, TheCacheSurvivesRacesAndDamage) {
   const std::string source = *sources_of({{2}, {.kinds = {fft}}}).begin();
-  const auto compile = [&] { return gpu::cubin_of(source, hopper); };
+  const auto compile = [&] { return gpu::code_of(source, hopper); };
   std::array racers{std::async(std::launch::async, compile), std::async(std::launch::async, compile)};
   const std::string code = racers[0].get();
   EXPECT_EQ(racers[1].get(), code);
@@ -142,7 +142,7 @@ TEST_F(Compile, TheCacheSurvivesRacesAndDamage) {
   EXPECT_EQ(fs::last_write_time(entry), written);
   fs::resize_file(entry, fs::file_size(entry) - 100);
   EXPECT_EQ(compile(), code);
-  EXPECT_NE(gpu::cubin_of(source, 80), code);
+  EXPECT_NE(gpu::code_of(source, 80), code);
 
   setenv("REPENCIL_KERNEL_CACHE", (entry / "below a file").c_str(), 1);
   EXPECT_EQ(compile(), code);
