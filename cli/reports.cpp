@@ -47,20 +47,26 @@ void describe(const Job& job, int ranks, const Report& report, Json& object, std
                  {"choice_source", report.tuning.source},
                  {"tuning_trials", report.tuning.trials.size()},
                  {"workspace_bytes", report.workspace_bytes},
+                 {"forward_sweeps", report.forward_sweeps},
+                 {"backward_sweeps", report.backward_sweeps},
                  {"bytes_by_transport", report.bytes_by_transport}});
-  text = title(job, ranks) + '\n' + line("choice", report.choice) +
-         line("choice from", report.tuning.source) +
-         line("workspace", bytes_text(static_cast<double>(report.workspace_bytes))) + text;
+  text =
+      title(job, ranks) + '\n' + line("choice", report.choice) + line("choice from", report.tuning.source) +
+      line("workspace", bytes_text(static_cast<double>(report.workspace_bytes))) +
+      line("sweeps", fmt::format("{} forward, {} backward", report.forward_sweeps, report.backward_sweeps)) +
+      text;
   for (const auto& [transport, bytes] : report.bytes_by_transport) {
     text += line("sent by " + transport, bytes_text(static_cast<double>(bytes)));
   }
 }
 
-/// The largest workspace of any rank, and the bytes that all ranks send.
+/// The largest workspace and count of sweeps of any rank, and the bytes that all ranks send.
 Report report_of_all_ranks(const Plan& plan) {
   const Communicator world = Communicator::world();
   Report report = plan.report();
   report.workspace_bytes = world.allreduce(report.workspace_bytes, max);
+  report.forward_sweeps = world.allreduce(report.forward_sweeps, max);
+  report.backward_sweeps = world.allreduce(report.backward_sweeps, max);
   auto own = std::exchange(report.bytes_by_transport, {});
   for (const Feature& transport : system_info().transports) {
     const std::int64_t bytes = world.allreduce(own[transport.name], sum);
@@ -152,6 +158,7 @@ void plan_command(const Arguments& arguments) {
     object["stages"].push_back({{"work", stage.work},
                                 {"lower", list(stage.box.lower)},
                                 {"upper", list(stage.box.upper)},
+                                {"sweeps", stage.sweeps},
                                 {"messages", stage.messages},
                                 {"bytes", stage.bytes}});
     const std::string sends =

@@ -21,6 +21,7 @@ struct StageReport {
   std::int64_t bytes = 0;     ///< Sent to other ranks.
   double seconds = 0;         ///< Host time in the stage, over all forward calls so far.
   double wait_seconds = 0;    ///< Likewise, waiting for other ranks before it.
+  int sweeps = 0;             ///< Passes over its cells in memory. A call of cuFFT counts one for each axis.
 };
 
 /// A choice that the tuner tried.
@@ -51,6 +52,9 @@ struct Report {
   std::int64_t workspace_bytes = 0;
   std::map<std::string, std::int64_t> bytes_by_transport;  ///< Sent to other ranks by one forward call.
   Tuning tuning;
+  /// Of all stages of a call, on separate arrays that are aligned as an allocator's are.
+  int forward_sweeps = 0;
+  int backward_sweeps = 0;
 };
 
 /// The boxes of all ranks at one stage.
@@ -83,5 +87,10 @@ struct SystemInfo {
 };
 
 REPENCIL_API SystemInfo system_info();
+
+namespace detail {
+/// With only that device, and its transports and engines.
+REPENCIL_API SystemInfo system_info(Device device);
+}  // namespace detail
 
 }  // namespace repencil

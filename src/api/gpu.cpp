@@ -26,6 +26,8 @@ void gpu_synchronize(void* stream) {
   gpu::report_nccl_failure();
 }
 
-std::function<bool()> detail::mark_stream(void* stream, const void* array) { return gpu::mark_stream(stream, array); }
+std::function<bool()> detail::mark_stream(void* stream, const void* array) {
+  return gpu::mark_stream(stream, array);
+}
 
 }  // namespace repencil

@@ -7,6 +7,7 @@
 #include "base/options.hpp"
 #include "base/text.hpp"
 #include "cpu/executor.hpp"
+#include "cuda/cuda.hpp"
 #include "plan/build.hpp"
 #include "plan/route.hpp"
 #include "run/devices.hpp"
@@ -37,6 +38,20 @@ SystemInfo system_info() {
   return info;
 }
 
+SystemInfo detail::system_info(Device device) {
+  SystemInfo info = repencil::system_info();
+  info.devices = {info.devices.at(static_cast<int>(device))};
+  if (device == Device::cuda && info.devices[0].found) info.devices[0].detail += "; " + gpu::versions();
+  info.transports.clear();
+  for (const TransportEntry& entry : transports()) {
+    // The default goes first.
+    if (entry.device.value_or(device) == device)
+      info.transports.insert(entry.mapped ? info.transports.begin() : info.transports.end(), entry.feature());
+  }
+  info.engines = engines_of(device);
+  return info;
+}
+
 Preview preview(const FftProblem& problem, int ranks, const Options& options) {
   constexpr int most_ranks = 1 << 22;
   require(ranks >= 1 && ranks <= most_ranks, "ranks must lie between 1 and {}, not {}", most_ranks, ranks);
@@ -45,7 +60,9 @@ Preview preview(const FftProblem& problem, int ranks, const Options& options) {
   require(!job.input && !job.output, "a preview takes a shape, not the layouts of one rank");
   for (int rank = 0; rank < ranks; ++rank) job.nodes.push_back(rank / settled.ranks_per_node.value_or(ranks));
   const Choice choice = untimed_choice(job, settled);
-  Preview result{report_of(build(job, choice, 0))};
+  const Schedule schedule = build(job, choice, 0);
+  Preview result{report_of(schedule)};
+  count_sweeps(schedule, *make_executor({.device = settled.device}, choice), result.report);
   if (settled.choice) result.report.tuning.source = "pinned";
   for (Stop& stop : find_route(job, choice, natural_order(job.axes())).stops) {
     result.decompositions.push_back(std::move(stop.before.boxes));

@@ -9,11 +9,12 @@ using Json = nlohmann::json;
 static void to_json(Json& json, const Index& index) { json = std::vector(index.begin(), index.end()); }
 static void from_json(const Json& json, Index& index) { index = json.get<std::vector<std::int64_t>>(); }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Box, lower, upper)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, work, box, messages, bytes, seconds, wait_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, work, box, messages, bytes, seconds, wait_seconds, sweeps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, choice, min_seconds, mean_seconds, max_seconds, iterations,
                                    workspace_bytes, note)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, source, trials, seconds, warning)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, choice, tuning, stages, workspace_bytes, bytes_by_transport)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, choice, tuning, stages, workspace_bytes, bytes_by_transport,
+                                   forward_sweeps, backward_sweeps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feature, name, found, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SystemInfo, version, mpi, instruction_sets, devices, transports, engines,
                                    compressions)

@@ -15,8 +15,8 @@
 
 namespace repencil::core {
 
-/// Set for good once NCCL has failed. Every vote passes it on to the other ranks, whose streams would otherwise
-/// wait for this one for ever: see cuda/nccl.hpp.
+/// Set for good once NCCL has failed. Every vote passes it on to the other ranks, whose streams would
+/// otherwise wait for this one for ever: see cuda/nccl.hpp.
 inline std::atomic<bool> nccl_has_failed = false;
 
 /// One vote that does not block: a small reduction, and a second one for the message if a rank has failed.
@@ -49,7 +49,8 @@ class Agreement {
   MPI_Request request_ = MPI_REQUEST_NULL;
   Phase phase_ = Phase::done;
   std::optional<Error> failure_;
-  // First failed rank, whether all failed, each token and the depth with its negative, and whether NCCL works.
+  // First failed rank, whether all failed, each token and the depth with its negative, and whether NCCL
+  // works.
   std::array<std::int64_t, 9> least_{};
   std::array<char, 2048> message_{};  // The code, then the text.
 };

@@ -18,9 +18,10 @@
 
 namespace repencil::core::collective {
 
-/// One for each communicator that has made a call on device memory, for the GPU that was current then. Methods throw Error and, but for
-/// `enqueue`, involve no other rank. They may be called from inside any wait (comm/progress.hpp), so they
-/// must not wait through it themselves. The destructor must be local and safe after MPI_Finalize.
+/// One for each communicator that has made a call on device memory, for the GPU that was current then.
+/// Methods throw Error and, but for `enqueue`, involve no other rank. They may be called from inside any wait
+/// (comm/progress.hpp), so they must not wait through it themselves. The destructor must be local and safe
+/// after MPI_Finalize.
 class DeviceLink {
  public:
   virtual ~DeviceLink() = default;

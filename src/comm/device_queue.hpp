@@ -1,7 +1,7 @@
 // Keeps the GPU calls of this process in one order, whichever of their votes ends first.
 //
-// NCCL and NVSHMEM hold a stream until their peers run the same call. If two ranks put such a call on different
-// sides of another that waits for a peer, each stream waits for the other for ever.
+// NCCL and NVSHMEM hold a stream until their peers run the same call. If two ranks put such a call on
+// different sides of another that waits for a peer, each stream waits for the other for ever.
 #pragma once
 
 namespace repencil::core {

@@ -16,6 +16,7 @@ const std::string& obstacle() {
 
 Feature feature() { return {"cuda", false, obstacle()}; }
 
+std::string versions() { return ""; }
 int switch_to(int) noexcept { return -1; }
 
 bool mpi_can_take_device_memory(const Communicator&, const Communicator&) { refuse(); }

@@ -69,7 +69,8 @@ std::string target_for(int architecture) {
   const auto later = std::upper_bound(known.begin(), known.end(), architecture);
   if (later == known.begin()) {
     fail(ErrorCode::unavailable,
-         "NVRTC {}.{} cannot compile for this GPU, which is sm_{}; build with CUDA 12.8 or 12.9, which serve sm_50 and later",
+         "NVRTC {}.{} cannot compile for this GPU, which is sm_{}; build with CUDA 12.8 or 12.9, which serve "
+         "sm_50 and later",
          nvrtc().major, nvrtc().minor, architecture);
   }
   return fmt::format("{}_{}", later[-1] == architecture ? "sm" : "compute", later[-1]);
@@ -90,7 +91,8 @@ std::string compile(const std::string& source, const std::vector<const char*>& o
     return bytes;
   };
   if (nvrtc().nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) == NVRTC_SUCCESS)
-    return to_ptx ? fetch(nvrtc().nvrtcGetPTXSize, nvrtc().nvrtcGetPTX) : fetch(nvrtc().nvrtcGetCUBINSize, nvrtc().nvrtcGetCUBIN);
+    return to_ptx ? fetch(nvrtc().nvrtcGetPTXSize, nvrtc().nvrtcGetPTX)
+                  : fetch(nvrtc().nvrtcGetCUBINSize, nvrtc().nvrtcGetCUBIN);
   const std::string log = fetch(nvrtc().nvrtcGetProgramLogSize, nvrtc().nvrtcGetProgramLog).c_str();
   require(log.find("expression(") == std::string::npos, "the expression does not compile: {}", trimmed(log));
   fail(ErrorCode::external, "NVRTC cannot compile a kernel: {}", trimmed(log));
@@ -133,11 +135,12 @@ void write_entry(const fs::path& file, const std::string& key, const std::string
 std::string source_of(const Spec& spec, const std::string& expression) {
   constexpr std::array numbers{"float",          "double",   "unsigned char",
                                "unsigned short", "unsigned", "unsigned long long"};
-  constexpr std::array<std::pair<const char*, const char*>, 4> routines{
+  constexpr std::array<std::pair<const char*, const char*>, 5> routines{
       {{"copy", "copy_tile<Number, spec.width>(call)"},
        {"fused", "FusedThread<Number>(call).run()"},
        {"line", "run_recipe<Number>(call)"},
-       {"operator", "run_operator<Number, Value>(call)"}}};
+       {"operator", "run_operator<Number, Value>(call)"},
+       {"hermitian", "make_hermitian<Number>(call)"}}};
   std::string source = fmt::format(
       R"(#define REPENCIL_INLINE __forceinline__
 #include "cuda/kernels/arguments.hpp"
@@ -178,8 +181,9 @@ std::string code_of(const std::string& source, int architecture) {
   const bool to_ptx = target.find("compute") != target.npos;
   const std::vector options{target.c_str(), "--std=c++17", "--device-as-default-execution-space",
                             "--disable-warnings"};
-  const std::string key = fmt::format("NVRTC {}.{} {}\nheaders {}\n{}", nvrtc().major, nvrtc().minor, fmt::join(options, " "),
-                                      digest(fmt::format("{}", fmt::join(header_texts, ""))), source);
+  const std::string key =
+      fmt::format("NVRTC {}.{} {}\nheaders {}\n{}", nvrtc().major, nvrtc().minor, fmt::join(options, " "),
+                  digest(fmt::format("{}", fmt::join(header_texts, ""))), source);
   const fs::path folder = cache_folder();
   if (folder.empty()) return compile(source, options, to_ptx);
   const fs::path file = folder / (digest(key) + ".kernel");

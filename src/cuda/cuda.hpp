@@ -22,6 +22,9 @@ inline void require_gpu() {
 /// The GPU that is current, or why there is none.
 Feature feature();
 
+/// Of the driver and of the toolkit that built the library.
+std::string versions();
+
 /// Makes a GPU current on this thread, and gives the one that was; -1 if there is nothing to undo.
 int switch_to(int device) noexcept;
 
@@ -42,8 +45,8 @@ inline constexpr const char* unreachable_peers =
     "the ranks of a node cannot reach each other's GPU memory; under Slurm, use --gpus-per-node with "
     "--gpu-bind=none";
 
-/// Collective over `comm`, of which `host` is the part on this host: whether MPI says that it is CUDA-aware, and
-/// can be. Within a host it opens its peers' memory, and ends the job if they are hidden from it.
+/// Collective over `comm`, of which `host` is the part on this host: whether MPI says that it is CUDA-aware,
+/// and can be. Within a host it opens its peers' memory, and ends the job if they are hidden from it.
 bool mpi_can_take_device_memory(const Communicator& comm, const Communicator& host);
 
 /// The rest throws `unavailable`, on this rank alone, if there is no GPU.

@@ -33,7 +33,7 @@ cudaKernel_t kernel_for(const std::string& source, int device, int shared_bytes)
   cudaKernel_t& kernel = loaded[{device, source}];
   if (kernel != nullptr) return kernel;
   const std::string code = code_of(source, 10 * attribute(cudaDevAttrComputeCapabilityMajor, device) +
-                                                 attribute(cudaDevAttrComputeCapabilityMinor, device));
+                                               attribute(cudaDevAttrComputeCapabilityMinor, device));
   cudaLibrary_t library = nullptr;
   cudaKernel_t found = nullptr;
   check(cudaLibraryLoadData(&library, code.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0),
@@ -86,6 +86,8 @@ class CudaExecutor final : public Executor {
     }
     return total;
   }
+
+  int sweeps(const Stage& stage) const override { return sweeps_of(stage, usual_); }
 
   void check_array(const char* what, const void* data) override { require_device_memory(what, data); }
 
@@ -184,7 +186,8 @@ class CudaKernel final : public Kernel {
     });
     if (current_ != versions_.end()) return;
     require(!executor_.is_capturing(),
-            "this call must compile kernels, which it cannot while its stream captures a graph; make it once before");
+            "this call must compile kernels, which it cannot while its stream captures a graph; make it once "
+            "before");
     Version version{alignment, form, std::string(expression), {}};
     for (std::size_t chunk = 0; chunk < stage_.chunks.size(); ++chunk) {
       std::vector<CudaExecutor::Action>& actions = version.chunks.emplace_back();

@@ -2,6 +2,8 @@
 
 #include <cufftXt.h>
 
+#include <array>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
@@ -32,9 +34,10 @@ const Cufft& cufft() {
 
 void check(cufftResult status, const Batch::Layout& layout) {
   if (status == CUFFT_SUCCESS) return;
-  fail(status == CUFFT_ALLOC_FAILED ? ErrorCode::out_of_memory : ErrorCode::external,
-       "cuFFT failed with status {} on {} transforms of {}", static_cast<int>(status), layout.count,
-       fmt::join(layout.lengths, "x"));
+  const std::string work = fmt::format("{} transforms of {}", layout.count, fmt::join(layout.lengths, "x"));
+  if (status == CUFFT_ALLOC_FAILED)
+    fail(ErrorCode::out_of_memory, "too large for memory: cuFFT cannot plan {}", work);
+  fail(ErrorCode::external, "cuFFT failed with status {} on {}", static_cast<int>(status), work);
 }
 
 }  // namespace
@@ -49,9 +52,11 @@ Fourier::Fourier(const Batch::Layout& layout, cudaStream_t stream) : layout_(lay
   });
   check(cufft().cufftSetAutoAllocation(handle, 0), layout);
   auto& [single, lengths, count, in, out, type] = layout_;
+  const auto types =
+      single ? std::array{CUFFT_C2C, CUFFT_R2C, CUFFT_C2R} : std::array{CUFFT_Z2Z, CUFFT_D2Z, CUFFT_Z2D};
   check(cufft().cufftMakePlanMany64(handle, static_cast<int>(lengths.size()), lengths.data(),
                                     in.embedding.data(), in.stride, in.distance, out.embedding.data(),
-                                    out.stride, out.distance, single ? CUFFT_C2C : CUFFT_Z2Z, count,
+                                    out.stride, out.distance, types.at(static_cast<int>(type)), count,
                                     &work_bytes_),
         layout);
   check(cufft().cufftSetStream(handle, stream), layout);

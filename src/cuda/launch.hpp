@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cuda/kernels/arguments.hpp"
+#include "geometry/box.hpp"
 #include "plan/schedule.hpp"
 
 namespace repencil::core::gpu {
@@ -54,6 +55,7 @@ struct Circumstances {
   int shared_bytes = 48 << 10;       ///< The most that a block may have.
   int alignment = 16;                ///< That all buffers have.
   OperatorForm form = no_operator;
+  Long least_field_bytes = 1 << 21;  ///< For a field of a batch to get steps of its own.
 };
 
 /// Copies each pair's first piece to its second. If it `adds`, overlapping pairs take effect in order.
@@ -75,7 +77,7 @@ bool can_fuse(const AxisTransform& transform, const Element& element, const Circ
 Launch fused_launch(const Sweep& sweep, const Circumstances& circumstances,
                     const OperatorSite* site = nullptr, const AxisTransform* back = nullptr);
 
-/// Complex transforms of one to three axes for cuFFT, in the terms of its advanced layout.
+/// Transforms of one to three axes for cuFFT, in the terms of its advanced layout.
 struct Batch {
   enum class Type { complex, real_to_complex, complex_to_real };
   struct Array {
@@ -101,6 +103,17 @@ struct Batch {
   Long from_offset = 0, to_offset = 0;  ///< In bytes.
 };
 
+/// A place as cuFFT takes it, if it does: the transformed axes nest in `order`, and the others make one run.
+std::optional<Batch::Array> array_of(const Place& place, AxisSet transformed, const Index& order,
+                                     int alignment = 16);
+/// Between two places that cuFFT takes. It is real if the field's side is.
+Batch batch_of(const Place& from, const Place& to, AxisSet transformed, bool inverse, const Index& order);
+
+/// Readies a half spectrum in scratch for cuFFT's inverse over the `transformed` axes, of which one is
+/// `real`.
+Launch hermitian_launch(const Place& place, const AxisTransform& real, AxisSet transformed,
+                        const Index& order);
+
 /// A sweep's recipe around cuFFT, which works in a buffer of its own.
 struct Sandwich {
   Launch before;
@@ -110,8 +123,8 @@ struct Sandwich {
 };
 Sandwich sandwich(const Sweep& sweep, int work_buffer, const Circumstances& circumstances);
 
-/// The operator alone, in a place of one aligned piece.
-Launch operator_launch(const Place& place, const Index& order, const OperatorSite& site,
-                       const Circumstances& circumstances);
+/// The operator alone, in a place of one aligned piece, between two scalings.
+Launch operator_launch(const Place& place, const Index& order, const OperatorSite& site, double scale_before,
+                       double scale_after, const Circumstances& circumstances);
 
 }  // namespace repencil::core::gpu

@@ -51,6 +51,13 @@ bool Lines::lie_across(const Place& place) const {
   return neighbours >= 4;
 }
 
+int Lines::dims_of(AxisSet axes) const {
+  int dims = 0;
+  for (std::size_t dim = 0; dim < axes_.size(); ++dim)
+    dims |= axes_[dim] >= 0 && axes[axes_[dim]] ? 1 << dim : 0;
+  return dims;
+}
+
 Record Lines::record_of(const Place& place, const Piece& piece) {
   const Long bytes = place.element.bytes;
   Record record{launch.slot(piece.buffer), piece.at(place.box.lower) * bytes,
@@ -161,6 +168,17 @@ void Lines::set_recipe(SideName name, const Pairing& pairing, const Mix& mix) {
   side.columns = add_reals(columns);
 }
 
+void Lines::set_half_spectrum(SideName name, Long length) {
+  std::vector<double> weights;
+  for (Long k = 0; 2 * k <= length; ++k) {
+    const std::complex<double> weight((1.0L - Precise(0, 1) * root_of_unity(k, length)) / 2.0L);
+    weights.insert(weights.end(), {weight.real(), name == source ? -weight.imag() : weight.imag()});
+  }
+  launch.arguments.sides[name].columns = add_reals(weights);
+  launch.spec.sides[name].terms = 2;
+  launch.spec.sides[name].is_half_spectrum = 1;
+}
+
 void Lines::set_operator(const OperatorSite& site, const Box& box, OperatorForm form) {
   Spec& spec = launch.spec;
   spec.form = form;
@@ -174,8 +192,8 @@ void Lines::set_operator(const OperatorSite& site, const Box& box, OperatorForm 
   for (int axis = 0; axis <= spec.axes; ++axis) {
     const auto dim = std::find(axes_.begin(), axes_.end(), axis);
     spec.dim_of[axis] = dim != axes_.end() ? static_cast<int>(dim - axes_.begin()) : axis == axis_ ? -1 : -2;
+    if (axis < box.axes()) launch.arguments.lower[axis] = box.lower[axis];
     if (axis == spec.axes) break;
-    launch.arguments.lower[axis] = box.lower[axis];
     launch.arguments.periods[axis] = site.kinds[axis] == Kind::fft ? site.shape[axis] : 0;
     spec.transformed |= site.kinds[axis] == Kind::none ? 0 : 1 << axis;
   }

@@ -16,10 +16,15 @@ class Lines {
   /// Whether neighbouring lines lie closer together than the points of one.
   bool lie_across(const Place& place) const;
 
+  /// A bit for each dimension of the box of lines that is one of those axes.
+  int dims_of(AxisSet axes) const;
+
   void set_place(SideName name, const Place& place);
   /// A buffer of `length` complex values for each line, with neighbouring lines or points adjacent.
   Batch::Array set_work(SideName name, int buffer, Long length, bool across);
   void set_recipe(SideName name, const Pairing& pairing, const Mix& mix);
+  /// The mix between the half spectrum of an even `length` and the complex transform of half that length.
+  void set_half_spectrum(SideName name, Long length);
   void set_operator(const OperatorSite& site, const Box& box, OperatorForm form);
 
   /// Appends numbers to the tables, in the lines' precision.

@@ -2,7 +2,6 @@
 
 #include <repencil/communicator.hpp>
 
-#include <list>
 #include <thread>
 #include <utility>
 
@@ -19,7 +18,7 @@ Nccl::Nccl()
               "NCCL 2.19 or later (the package libnccl2, or NVIDIA's nvidia-nccl wheel)") {}
 
 const Nccl& nccl() {
-  static const Nccl& loaded = *new Nccl;  // Never destroyed, since the thread that polls never ends.
+  static const Nccl& loaded = *new Nccl;  // Never destroyed, since a thread may still poll at exit.
   return loaded;
 }
 
@@ -54,28 +53,18 @@ std::shared_ptr<NcclCommunicator> NcclCommunicator::make(MPI_Comm comm) {
 }
 
 void NcclCommunicator::watch(const std::shared_ptr<NcclCommunicator>& communicator) {
-  static std::mutex mutex;
-  static auto& watched = *new std::list<std::weak_ptr<NcclCommunicator>>;
-  static std::once_flag started;
-  std::call_once(started, [] {
-    std::thread([] {
-      for (;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
-        const std::lock_guard lock(mutex);
-        watched.remove_if([](const auto& one) { return one.expired(); });
-        for (const auto& one : watched) {
-          if (const auto alive = one.lock()) attempt([&] { alive->poll(); });
-        }
-      }
-    }).detach();
-  });
-  const std::lock_guard lock(mutex);
-  watched.push_back(communicator);
+  std::thread([watched = std::weak_ptr(communicator)] {
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+      const auto alive = watched.lock();
+      if (!alive) return;
+      attempt([&] { alive->poll(); });
+    }
+  }).detach();
 }
 
 void NcclCommunicator::poll() {
-  // A call that holds the lock may itself be waiting for another communicator to be aborted.
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock || handle_ == nullptr) return;
+  const std::lock_guard lock(mutex_);
+  if (handle_ == nullptr) return;
   ncclResult_t status = ncclSuccess;
   nccl().ncclCommGetAsyncError(handle_, &status);
   if (status != ncclSuccess && !nccl_has_failed.exchange(true)) {

@@ -1,8 +1,9 @@
 // An NCCL communicator, from a library that is loaded at run time.
 //
 // A fault in the network shows only after its call has returned, as a stream that never ends. So a thread
-// polls all communicators. When one fails, it aborts them all, which frees the streams, and NCCL is then out
-// of use in this process. The next vote tells the other ranks, whose threads do the same.
+// polls each communicator. When one fails, all are aborted, which frees the streams, and NCCL is then out of
+// use in this process. The next vote tells the other ranks, whose threads do the same. One thread would not
+// do: an abort waits for the device, which another communicator may be holding.
 #pragma once
 
 #include <mpi.h>

@@ -46,7 +46,8 @@ class NcclLink final : public CudaLink {
       in = static_cast<char*>(memory);
     }
     comm_->use([&](ncclComm_t comm) {
-      collective::is_reduction(transfer.verb) ? reduce(transfer, in, comm, stream) : move(transfer, in, comm, stream);
+      collective::is_reduction(transfer.verb) ? reduce(transfer, in, comm, stream)
+                                              : move(transfer, in, comm, stream);
     });
   }
 
@@ -65,8 +66,7 @@ class NcclLink final : public CudaLink {
   void move(const Transfer& transfer, const char* in, ncclComm_t comm, cudaStream_t stream) {
     const std::size_t bytes = transfer.count * transfer.datatype.bytes;
     if (transfer.verb == Verb::allgather)
-      return check(nccl().ncclAllGather(in, transfer.out, bytes, ncclChar, comm, stream),
-                   "ncclAllGather");
+      return check(nccl().ncclAllGather(in, transfer.out, bytes, ncclChar, comm, stream), "ncclAllGather");
     if (transfer.verb == Verb::broadcast) {
       void* data = transfer.sends() ? const_cast<char*>(in) : transfer.out;
       return check(nccl().ncclBroadcast(data, data, bytes, ncclChar, transfer.root, comm, stream),

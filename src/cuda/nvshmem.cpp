@@ -41,7 +41,8 @@ void Nvshmem::join(const Communicator& comm) {
   if (comm.allreduce(members_.empty() ? 0 : 1, max) == 0) start(comm);
   agree(comm, [&] {
     // The application may have started it first, for other ranks.
-    const bool numbered_alike = !members_.empty() && nvshmem_n_pes() == comm.size() && nvshmem_my_pe() == comm.rank();
+    const bool numbered_alike =
+        !members_.empty() && nvshmem_n_pes() == comm.size() && nvshmem_my_pe() == comm.rank();
     if (numbered_alike && members_ == members_of(comm) && device_ == current_device()) return;
     fail(ErrorCode::unavailable,
          "NVSHMEM serves one group of ranks and one GPU in a process, and already serves another");
@@ -62,7 +63,8 @@ void Nvshmem::start(const Communicator& comm) {
   nvshmemx_init_attr_t attributes = NVSHMEMX_INIT_ATTR_INITIALIZER;
   nvshmemx_set_attr_uniqueid_args(comm.rank(), comm.size(), &id, &attributes);
   const int status = nvshmemx_hostlib_init_attr(NVSHMEMX_INIT_WITH_UNIQUEID, &attributes);
-  agree(comm, [&] { check(status == 0 && nvshmemx_init_status() >= NVSHMEM_STATUS_IS_INITIALIZED, "starting"); });
+  agree(comm,
+        [&] { check(status == 0 && nvshmemx_init_status() >= NVSHMEM_STATUS_IS_INITIALIZED, "starting"); });
   members_ = std::move(members);
   int key = MPI_KEYVAL_INVALID;
   check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &key, nullptr), "MPI_Comm_create_keyval");

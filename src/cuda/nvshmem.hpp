@@ -50,8 +50,8 @@ class Nvshmem : public Library {
   std::vector<int> members_;  // Their ranks in MPI_COMM_WORLD; empty until it runs.
   int device_ = -1;
   Stream stream_;
-  /// NVSHMEM does not tell how much of its heap is free, and hangs if the heap cannot grow on one rank. So the
-  /// heap is taken in whole steps of growth, and divided here. These are the free parts, by their start.
+  /// NVSHMEM does not tell how much of its heap is free, and hangs if the heap cannot grow on one rank. So
+  /// the heap is taken in whole steps of growth, and divided here. These are the free parts, by their start.
   std::map<std::byte*, std::int64_t> room_;
 };
 

@@ -28,12 +28,14 @@ bool mpi_can_take_device_memory(const Communicator& comm, const Communicator& ho
   host.allgather(std::span(&own, 1), handles);
   if (memory && status == cudaSuccess) {
     void* opened = nullptr;
-    status = cudaIpcOpenMemHandle(&opened, handles[(host.rank() + 1) % host.size()], cudaIpcMemLazyEnablePeerAccess);
+    status = cudaIpcOpenMemHandle(&opened, handles[(host.rank() + 1) % host.size()],
+                                  cudaIpcMemLazyEnablePeerAccess);
     if (status == cudaSuccess) cudaIpcCloseMemHandle(opened);
   }
   cudaGetLastError();
   if (comm.allreduce(status == cudaSuccess ? 1 : 0, min) == 1) return true;
-  if (comm.rank() == 0) warn(fmt::format("MPI gets GPU data through host memory, since {}", unreachable_peers));
+  if (comm.rank() == 0)
+    warn(fmt::format("MPI gets GPU data through host memory, since {}", unreachable_peers));
   return false;
 }
 

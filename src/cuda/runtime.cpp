@@ -48,8 +48,10 @@ class EventMarker final : public Marker {
 
 /// Nothing if the library has no way to be asked.
 std::optional<bool> ask_mpi() {
+  if (!mpi_is_running()) return std::nullopt;
   // MPICH has both functions, but before 4.0 the second one may abort.
-  if (const auto query = reinterpret_cast<int (*)(int, int*)>(dlsym(RTLD_DEFAULT, "MPIX_GPU_query_support"))) {
+  if (const auto query =
+          reinterpret_cast<int (*)(int, int*)>(dlsym(RTLD_DEFAULT, "MPIX_GPU_query_support"))) {
     constexpr int cuda = 0;
     int supported = 0;
     return query(cuda, &supported) == MPI_SUCCESS && supported != 0;
@@ -85,8 +87,16 @@ Feature feature() {
   check(cudaGetDeviceProperties(&properties, current_device()), "cudaGetDeviceProperties");
   std::string detail = fmt::format("{}, sm_{}{}, {}", properties.name, properties.major, properties.minor,
                                    bytes_text(static_cast<double>(properties.totalGlobalMem)));
-  if (mpi_is_running()) detail += fmt::format("; MPI is {}CUDA-aware", mpi_takes_device_memory({}) ? "" : "not ");
+  if (mpi_is_running())
+    detail += fmt::format("; MPI is {}CUDA-aware", mpi_takes_device_memory({}) ? "" : "not ");
   return {"cuda", true, detail};
+}
+
+std::string versions() {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  const auto text = [](int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); };
+  return fmt::format("driver for CUDA {}, built with {}", text(driver), text(CUDART_VERSION));
 }
 
 int switch_to(int device) noexcept {

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "base/error.hpp"
 #include "geometry/box.hpp"
@@ -27,6 +28,20 @@ Place clipped(const std::vector<Piece>& pieces, const Box& box, const Element& e
 
 bool is_scratch(const Place& place) { return place.pieces[0].buffer < 0; }
 
+using Transforms = std::span<const AxisTransform>;
+
+AxisSet axes_of(Transforms transforms) {
+  AxisSet axes;
+  for (const AxisTransform& transform : transforms) axes.set(transform.axis);
+  return axes;
+}
+
+double scale_of(Transforms transforms) {
+  double scale = 1;
+  for (const AxisTransform& transform : transforms) scale *= transform.scale;
+  return scale;
+}
+
 /// Walks through a stage's transforms, and keeps track of where the data is.
 class Walk {
  public:
@@ -39,22 +54,27 @@ class Walk {
   }
 
   Steps steps() {
-    const std::vector<AxisTransform>& transforms = stage_.transforms;
-    const std::size_t turn = stage_.site ? stage_.site->after : transforms.size();
-    const std::span all(transforms);
+    const Transforms all(stage_.transforms);
+    const std::size_t turn = stage_.site ? stage_.site->after : all.size();
     const bool rides = stage_.site && turn > 0 && is_plain(all[turn - 1]) && fuses(all[turn - 1]) &&
                        circumstances_.form != on_values;
-    sweep_all(all.first(turn - (rides ? 1 : 0)));
+    const Transforms before = all.first(turn - (rides ? 1 : 0));
+    const Transforms after = all.subspan(turn + (rides ? 1 : 0));
+    scale_ = scale_of(before);
+    sweep_all(before);
     if (rides) {
-      const Sweep sweep = sweep_of(all[turn - 1], &all[turn] == &transforms.back());
-      add(fused_launch(sweep, circumstances_, &*stage_.site, &all[turn]), sweep.to);
+      const Place to = after.empty() ? goal_ : result_of(all.subspan(turn - 1, 1));
+      add(fused_launch({at_, to, all[turn - 1], stage_.order}, circumstances_, &*stage_.site, &all[turn]),
+          to);
+      scale_ = scale_of(after);
     } else if (stage_.site) {
       if (!is_scratch(at_) && !(at_goal_ && goal_serves_as_scratch()))
-        copy(scratch(-1, at_.box, at_.element, stage_.order));
-      steps_.list.emplace_back(operator_launch(at_, stage_.order, *stage_.site, circumstances_));
+        copy(scratch(at_.box, at_.element, stage_.order));
+      add(operator_launch(at_, stage_.order, *stage_.site, take_scale(), scale_of(after), circumstances_),
+          at_);
     }
-    sweep_all(all.subspan(turn + (rides ? 1 : 0)));
-    if (!at_goal_) copy(goal_);
+    sweep_all(after);
+    if (!at_goal_ || scale_ != 1) copy(goal_);
     return std::move(steps_);
   }
 
@@ -63,9 +83,13 @@ class Walk {
     return can_fuse(transform, at_.element, circumstances_);
   }
 
+  /// cuFFT cannot scale, so the first kernel of ours that runs anyway does.
+  double take_scale() { return std::exchange(scale_, 1); }
+
   /// Only the caller's output is sure to be in this GPU's memory.
   bool goal_serves_as_scratch() const {
-    return goal_.pieces.size() == 1 && goal_.pieces[0].buffer == Schedule().output_buffer(0) &&
+    const int field = goal_.pieces[0].buffer - Schedule{.fields = stage_.fields}.output_buffer(0);
+    return goal_.pieces.size() == 1 && field >= 0 && field < stage_.fields &&
            circumstances_.alignment >= goal_.element.bytes;
   }
 
@@ -76,114 +100,110 @@ class Walk {
     reserved = std::max(reserved, bytes);
   }
 
-  static Place scratch(int buffer, const Box& box, const Element& element, const Index& order) {
-    return {box, element, {{buffer, box, 0, dense_strides(box.shape(), order)}}};
+  Place scratch(const Box& box, const Element& element, const Index& order) const {
+    return {box, element, {{free_scratch(), box, 0, dense_strides(box.shape(), order)}}};
   }
 
-  /// Leads to the goal if it is the `last`, and else stays in place where it can.
-  Sweep sweep_of(const AxisTransform& transform, bool last) const {
+  /// The goal after the stage's last transform. Before that, the data stays in place where it can.
+  Place result_of(Transforms transforms) const {
+    if (&transforms.back() == &stage_.transforms.back()) return goal_;
     Box box = at_.box;
-    box.upper[transform.axis] = transform.outputs();
     Element element = at_.element;
-    if (transform.kind == Kind::rfft)
-      element = {transform.inverse ? element.bytes / 2 : element.bytes * 2, element.scalar,
-                 !transform.inverse};
+    for (const AxisTransform& transform : transforms) {
+      box.upper[transform.axis] = transform.outputs();
+      if (transform.kind == Kind::rfft)
+        element = {transform.inverse ? element.bytes / 2 : element.bytes * 2, element.scalar,
+                   !transform.inverse};
+    }
     const auto suits = [&](const Place& place) { return place.box == box && place.element == element; };
-    const Place to = last || (goal_serves_as_scratch() && suits(goal_)) ? goal_
-                     : is_scratch(at_) && suits(at_)                    ? at_
-                                                     : scratch(free_scratch(), box, element, stage_.order);
-    return {at_, to, transform, stage_.order};
+    if (goal_serves_as_scratch() && suits(goal_)) return goal_;
+    return is_scratch(at_) && suits(at_) ? at_ : scratch(box, element, stage_.order);
   }
 
-  void arrive(const Place& place) {
-    at_ = place;
-    at_goal_ = !is_scratch(place);
-    if (!at_goal_) reserve(place.pieces[0].buffer, place.box.size() * place.element.bytes);
-  }
-
-  void add(std::variant<Launch, Batch> step, const Place& to) {
+  void add(std::variant<Launch, Batch> step, const Place& to, int sweeps = 1) {
     steps_.list.push_back(std::move(step));
-    arrive(to);
+    steps_.sweeps += sweeps;
+    at_ = to;
+    at_goal_ = !is_scratch(at_);
+    if (!at_goal_) reserve(at_.pieces[0].buffer, at_.box.size() * at_.element.bytes);
   }
 
-  void copy(const Place& to, double scale = 1) {
+  void copy(const Place& to) {
     const Stage moves{.sources = at_.pieces, .destinations = to.pieces, .chunks = {at_.box}};
-    add(std::move(copy_launches(moves_of(moves, 0), at_.element, false, scale, circumstances_)[0]), to);
+    add(std::move(copy_launches(moves_of(moves, 0), at_.element, false, take_scale(), circumstances_)[0]),
+        to);
   }
 
-  void sweep_all(std::span<const AxisTransform> transforms) {
-    for (std::size_t count = 1; !transforms.empty(); transforms = transforms.subspan(count)) {
-      const auto for_cufft = [&](std::size_t i) { return is_plain(transforms[i]) && !fuses(transforms[i]); };
-      count = 1;
-      while (for_cufft(0) && count < std::min<std::size_t>(transforms.size(), 3) && for_cufft(count)) ++count;
-      const bool last = &transforms[count - 1] == &stage_.transforms.back();
-      Sweep sweep = sweep_of(transforms[0], last);
-      if (for_cufft(0)) {
-        run_cufft(transforms.first(count), sweep.to, last);
-      } else if (fuses(transforms[0])) {
-        add(fused_launch(sweep, circumstances_), sweep.to);
-      } else {
-        const int work = free_scratch();
-        if (sweep.to.pieces[0].buffer == work) sweep.to.pieces[0].buffer = -3 - work;
-        Sandwich parts = sandwich(sweep, work, circumstances_);
-        reserve(work, parts.work_bytes);
-        steps_.list.insert(steps_.list.end(), {std::move(parts.before), parts.batch});
-        add(std::move(parts.after), sweep.to);
-      }
+  void sweep_all(Transforms transforms) {
+    while (!transforms.empty()) {
+      const std::size_t count = count_for_cufft(transforms);
+      count > 0 ? run_cufft(transforms.first(count)) : run_recipe(transforms.first(1));
+      transforms = transforms.subspan(std::max<std::size_t>(count, 1));
     }
   }
 
-  /// A place as cuFFT takes it: the transformed axes nest in the stage's order, and the others make one run.
-  std::optional<Batch::Array> array_of(const Place& place, AxisSet transformed) const {
-    if (place.pieces.size() > 1 || (!is_scratch(place) && circumstances_.alignment < place.element.bytes))
-      return {};
-    Batch::Array array{{}, 0, 0};
-    Long inner = 0;  // The stride of the transformed axis before.
-    Long next = 0;   // The stride that continues the run.
-    for (int i = stage_.order.size() - 1; i >= 0; --i) {
-      const Long extent = place.box.extent(stage_.order[i]);
-      const Long stride = place.pieces[0].strides[stage_.order[i]];
-      if (transformed[stage_.order[i]]) {
-        if (inner > 0 && (stride % inner != 0 || stride < inner)) return {};
-        if (inner > 0) array.embedding[0] = stride / inner;
-        if (inner == 0) array.stride = stride;
-        array.embedding.insert(array.embedding.begin(), extent);
-        inner = stride;
-      } else if (extent > 1) {
-        if (next != 0 && stride != next) return {};
-        if (next == 0) array.distance = stride;
-        next = stride * extent;
-      }
-    }
-    if (array.distance == 0) array.distance = inner * array.embedding[0];
-    return array;
+  void run_recipe(Transforms one) {
+    Sweep sweep{at_, result_of(one), one[0], stage_.order};
+    sweep.transform.scale = take_scale();
+    if (fuses(one[0])) return add(fused_launch(sweep, circumstances_), sweep.to);
+    const int work = free_scratch();
+    if (sweep.to.pieces[0].buffer == work) sweep.to.pieces[0].buffer = -3 - work;
+    Sandwich parts = sandwich(sweep, work, circumstances_);
+    reserve(work, parts.work_bytes);
+    steps_.list.insert(steps_.list.end(), {std::move(parts.before), parts.batch});
+    add(std::move(parts.after), sweep.to, 3);
   }
 
-  void run_cufft(std::span<const AxisTransform> transforms, Place to, bool last) {
-    AxisSet transformed;
-    for (const AxisTransform& transform : transforms) transformed.set(transform.axis);
+  std::optional<Batch::Array> cufft_array(const Place& place, AxisSet axes) const {
+    return array_of(place, axes, stage_.order, is_scratch(place) ? 16 : circumstances_.alignment);
+  }
+
+  /// How many of the next transforms one call of cuFFT takes as they are.
+  std::size_t count_for_cufft(Transforms transforms) const {
+    const auto suits = [&](const AxisTransform& transform) {
+      return !is_real_to_real(transform.kind) && transform.modes == transform.length && !fuses(transform);
+    };
+    std::size_t count = 0;
+    while (count < std::min<std::size_t>(transforms.size(), 3) && suits(transforms[count])) ++count;
+    if (count < 2) return count;
+    const bool inverse = transforms[0].inverse;
+    const AxisTransform& real = transforms[inverse ? count - 1 : 0];
+    if (real.kind != Kind::rfft) return count;
+    // cuFFT's real axis is the fastest of a call.
+    const AxisSet axes = axes_of(transforms.first(count));
+    std::int64_t fastest = 0;
+    for (const std::int64_t axis : stage_.order) fastest = axes[axis] ? axis : fastest;
+    if (fastest != real.axis) return inverse ? count - 1 : 1;
+    // C2R destroys its input. Unless the scale needs a copy anyway, the other axes make that copy.
+    const bool spares_copy =
+        inverse && !is_scratch(at_) && scale_ == 1 && cufft_array(at_, axes_of(transforms.first(count - 1)));
+    return spares_copy ? count - 1 : count;
+  }
+
+  /// In the stage's order if cuFFT takes that, and else with the transformed axes fastest.
+  Place cufft_scratch(const Place& like, AxisSet axes) const {
+    Place natural = scratch(like.box, like.element, stage_.order);
+    if (cufft_array(natural, axes)) return natural;
     Index order = stage_.order;
-    std::stable_partition(order.begin(), order.end(), [&](std::int64_t axis) { return !transformed[axis]; });
-    if (!array_of(at_, transformed)) {
-      const Place natural = scratch(free_scratch(), at_.box, at_.element, stage_.order);
-      copy(array_of(natural, transformed) ? natural : scratch(free_scratch(), at_.box, at_.element, order));
-    }
-    const double scale = transforms.back().scale;
-    if (is_scratch(at_) && (is_scratch(to) || scale != 1 || !array_of(to, transformed))) to = at_;
-    if (!array_of(to, transformed)) to = scratch(free_scratch(), at_.box, at_.element, order);
+    std::stable_partition(order.begin(), order.end(), [&](std::int64_t axis) { return !axes[axis]; });
+    return scratch(like.box, like.element, order);
+  }
 
-    const Long bytes = at_.element.bytes;
-    Batch batch{{bytes == 8, {}, at_.box.size(), *array_of(at_, transformed), *array_of(to, transformed)},
-                transforms[0].inverse,
-                at_.pieces[0].buffer,
-                to.pieces[0].buffer,
-                at_.pieces[0].offset * bytes,
-                to.pieces[0].offset * bytes};
-    for (const std::int64_t axis : order) {
-      if (transformed[axis]) batch.layout.count /= batch.layout.lengths.emplace_back(at_.box.extent(axis));
-    }
-    add(batch, to);
-    if (scale != 1) copy(last ? goal_ : to, scale);
+  void run_cufft(Transforms transforms) {
+    const AxisSet axes = axes_of(transforms);
+    const bool inverse = transforms[0].inverse;
+    const bool to_real = inverse && transforms.back().kind == Kind::rfft;
+    const std::optional<Batch::Array> input = cufft_array(at_, axes);
+    // R2C too may destroy an input whose stride is not 1.
+    const bool destroys = to_real || (!at_.element.complex && input && input->stride != 1);
+    if (!input || (destroys && !is_scratch(at_))) copy(cufft_scratch(at_, axes));
+    if (to_real) add(hermitian_launch(at_, transforms.back(), axes, stage_.order), at_, 0);
+
+    Place to = result_of(transforms);
+    const bool is_reachable =
+        !is_scratch(to) && cufft_array(to, axes) && (scale_ == 1 || goal_serves_as_scratch());
+    if (!is_reachable) to = is_scratch(at_) && to.element == at_.element ? at_ : cufft_scratch(to, axes);
+    add(batch_of(at_, to, axes, inverse, stage_.order), to, static_cast<int>(transforms.size()));
   }
 
   const Stage& stage_;
@@ -191,8 +211,31 @@ class Walk {
   Place at_;
   Place goal_;
   bool at_goal_ = false;
+  double scale_ = 1;  // That the data still lacks.
   Steps steps_;
 };
+
+/// cuFFT takes one array in a call. So each field has steps of its own if that spares copies, unless the
+/// fields are so small that launches cost more than sweeps.
+Steps transform_steps(const Stage& stage, const Box& chunk, const Circumstances& circumstances) {
+  Steps together = Walk(stage, chunk, circumstances).steps();
+  const int axis = chunk.axes() - 1;
+  const std::int64_t fields = stage.fields > 1 ? chunk.extent(axis) : 1;
+  const bool coupled = circumstances.form == on_values && stage.site && stage.site->line_axis < 0;
+  if (fields == 1 || coupled ||
+      chunk.size() / fields * stage.element_in.bytes < circumstances.least_field_bytes)
+    return together;
+  Steps apart;
+  for (std::int64_t field = 0; field < fields; ++field) {
+    Steps one = Walk(stage, slice(chunk, axis, field, fields), circumstances).steps();
+    if (one.sweeps >= together.sweeps) return together;
+    std::ranges::move(one.list, std::back_inserter(apart.list));
+    for (int i = 0; i < 2; ++i)
+      apart.scratch_bytes[i] = std::max(apart.scratch_bytes[i], one.scratch_bytes[i]);
+    apart.sweeps = std::max(apart.sweeps, one.sweeps);
+  }
+  return apart;
+}
 
 bool mentions(std::string_view text, std::string_view word) {
   const auto is_letter = [&](std::size_t i) {
@@ -211,11 +254,19 @@ bool mentions(std::string_view text, std::string_view word) {
 
 Steps steps_of(const Stage& stage, std::size_t chunk, const Circumstances& circumstances) {
   if (stage.chunks[chunk].empty()) return {};
-  if (!stage.only_moves()) return Walk(stage, stage.chunks[chunk], circumstances).steps();
+  if (!stage.only_moves()) return transform_steps(stage, stage.chunks[chunk], circumstances);
   Steps steps;
   for (Launch& launch : copy_launches(moves_of(stage, chunk), stage.element_in, stage.add, 1, circumstances))
     steps.list.emplace_back(std::move(launch));
   return steps;
+}
+
+int sweeps_of(const Stage& stage, const Circumstances& circumstances) {
+  if (stage.only_moves()) return sweeps_at_best(stage);
+  int most = 0;
+  for (std::size_t chunk = 0; chunk < stage.chunks.size(); ++chunk)
+    most = std::max(most, steps_of(stage, chunk, circumstances).sweeps);
+  return most;
 }
 
 int alignment_of(const Stage& stage, std::byte* const* addresses) {

@@ -16,9 +16,13 @@ constexpr int scratch_index(int buffer) { return -1 - buffer; }
 struct Steps {
   std::vector<std::variant<Launch, Batch>> list;
   std::array<std::int64_t, 2> scratch_bytes{};
+  int sweeps = 0;  ///< Of a stage that transforms. A call of cuFFT counts one for each axis.
 };
 
 Steps steps_of(const Stage& stage, std::size_t chunk, const Circumstances& circumstances);
+
+/// The most that any chunk takes.
+int sweeps_of(const Stage& stage, const Circumstances& circumstances);
 
 /// The largest power of two, up to 16, that divides the address of every buffer of the stage.
 int alignment_of(const Stage& stage, std::byte* const* addresses);

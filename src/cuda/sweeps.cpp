@@ -9,7 +9,8 @@
 namespace repencil::core::gpu {
 namespace {
 
-constexpr int most_threads = 1024;
+/// A larger block would be alone on its multiprocessor, where nothing could load while it computes.
+constexpr int most_threads = 512;
 constexpr int longest_fused = 4096;
 
 Lines lines_of(const Sweep& sweep, const Circumstances& circumstances) {
@@ -38,27 +39,33 @@ void shape_tile(Launch& launch, const std::vector<int>& radices, int values, int
                 const Circumstances& circumstances) {
   const KernelShape shape = circumstances.fused.value_or(KernelShape{});
   Spec& spec = launch.spec;
-  int team = 1;
-  for (const int radix : radices) team = std::max<int>(team, divide_up(spec.length / radix, values / radix));
+  const auto team_size = [&] {
+    int most = 1;
+    for (const int radix : radices)
+      most = std::max<int>(most, divide_up(spec.length / radix, values / radix));
+    return most;
+  };
   const int value_bytes = 2 * real_bytes;
   const int banks = 128 / value_bytes;
-  spec.gap = radices[0] == 8 || radices[0] == 16 ? radices[0] : banks;
+  spec.gap = radices[0] == 16 ? 16 : banks;
   const int points = std::max(spec.length, spec.sides[source].terms > 0 ? spec.sides[source].entries : 0);
 
-  spec.lines = static_cast<int>(std::bit_ceil<unsigned>(divide_up(shape.threads, team)));
+  spec.lines = static_cast<int>(std::bit_ceil<unsigned>(divide_up(shape.threads, team_size())));
   for (const SideSpec& side : {spec.sides[source], spec.sides[destination]}) {
     if (side.across)
       spec.lines =
           std::max(spec.lines, shape.row_bytes / (side.pairing == unpaired ? value_bytes : real_bytes));
   }
+  if (spec.lines * team_size() > most_threads) values = max_values;
   for (;; spec.lines /= 2) {
     // The threads that are served together, on several lines, then meet different banks.
     spec.pitch =
         static_cast<int>(round_up(points + points / spec.gap, banks)) + std::max(banks / spec.lines, 1);
-    spec.threads = spec.lines * team;
+    spec.threads = spec.lines * team_size();
     launch.shared_bytes = spec.lines * spec.pitch * value_bytes;
-    const int most = values * value_bytes > 128 ? most_threads / 2 : most_threads;
-    if (spec.lines == 1 || (spec.threads <= most && launch.shared_bytes <= circumstances.shared_bytes)) break;
+    if (spec.lines == 1 ||
+        (spec.threads <= most_threads && launch.shared_bytes <= circumstances.shared_bytes))
+      break;
   }
   const int registers = std::max(shape.registers, values * value_bytes > 128 ? 128 : 0);
   const int by_registers = (64 << 10) / (registers * static_cast<int>(round_up(spec.threads, 32)));
@@ -78,6 +85,39 @@ void add_passes(Spec& spec, const std::vector<int>& radices, std::vector<double>
     }
     span *= radix;
   }
+}
+
+/// A real place as a complex one of half the length along `axis`, if its rows lie in memory as such.
+std::optional<Place> as_pairs(Place place, int axis) {
+  for (Piece& piece : place.pieces) {
+    if (piece.box.extent(axis) != place.box.extent(axis) || piece.strides[axis] != 1 || piece.offset % 2 != 0)
+      return {};
+    piece.box.upper[axis] /= 2;
+    piece.offset /= 2;
+    for (int other = 0; other < piece.box.axes(); ++other) {
+      if (other == axis) continue;
+      if (piece.box.extent(other) > 1 && piece.strides[other] % 2 != 0) return {};
+      piece.strides[other] /= 2;
+    }
+  }
+  place.box.upper[axis] /= 2;
+  place.element = {2 * place.element.bytes, place.element.scalar, true};
+  return place;
+}
+
+/// The plain real transform of even length needs one table, where its recipe has six. Gives the scale that is
+/// left.
+double set_real_sides(Lines& lines, const Sweep& sweep, const Recipe& recipe) {
+  const bool inverse = sweep.transform.inverse;
+  const SideName real = inverse ? destination : source;
+  const SideName spectrum = inverse ? source : destination;
+  const Place& field = inverse ? sweep.to : sweep.from;
+  const std::optional<Place> pairs = as_pairs(field, sweep.transform.axis);
+  lines.set_place(real, pairs.value_or(field));
+  if (!pairs) lines.set_recipe(real, inverse ? recipe.unpack : recipe.pack, {});
+  lines.set_place(spectrum, inverse ? sweep.from : sweep.to);
+  lines.set_half_spectrum(spectrum, sweep.transform.length);
+  return sweep.transform.scale * (inverse ? 2 : 1);
 }
 
 void launch_a_thread_for_each(Launch& launch, Routine routine, Long items) {
@@ -102,15 +142,20 @@ Launch fused_launch(const Sweep& sweep, const Circumstances& circumstances, cons
   Lines lines = lines_of(sweep, circumstances);
   Spec& spec = lines.launch.spec;
   Arguments& arguments = lines.launch.arguments;
-  lines.set_place(source, sweep.from);
-  lines.set_place(destination, sweep.to);
-  lines.set_recipe(source, recipe.pack, recipe.before);
-  lines.set_recipe(destination, recipe.unpack, recipe.after);
+  const AxisTransform& transform = sweep.transform;
+  if (transform.kind == Kind::rfft && transform.modes == transform.length && transform.length % 2 == 0) {
+    arguments.scale = set_real_sides(lines, sweep, recipe);
+  } else {
+    lines.set_place(source, sweep.from);
+    lines.set_place(destination, sweep.to);
+    lines.set_recipe(source, recipe.pack, recipe.before);
+    lines.set_recipe(destination, recipe.unpack, recipe.after);
+    arguments.scale = recipe.scale;
+  }
   for (const SideName side : {source, destination}) spec.sides[side].entries = arguments.sides[side].entries;
   spec.routine = fused_routine;
   spec.length = static_cast<int>(recipe.length);
   spec.inverse = recipe.inverse;
-  arguments.scale = recipe.scale;
 
   const KernelShape shape = circumstances.fused.value_or(KernelShape{});
   const bool across = spec.sides[source].across || spec.sides[destination].across;
@@ -159,13 +204,26 @@ Sandwich sandwich(const Sweep& sweep, int work_buffer, const Circumstances& circ
           count * recipe.length * 2 * after.real_bytes()};
 }
 
-Launch operator_launch(const Place& place, const Index& order, const OperatorSite& site,
-                       const Circumstances& circumstances) {
+Launch hermitian_launch(const Place& place, const AxisTransform& real, AxisSet transformed,
+                        const Index& order) {
+  Lines lines(place, place, real.axis, false, order, 16);
+  lines.set_place(source, place);
+  lines.launch.spec.transformed = lines.dims_of(transformed);
+  lines.launch.spec.planes = real.length % 2 == 0 ? 2 : 1;
+  launch_a_thread_for_each(lines.launch, hermitian_routine, lines.launch.arguments.count);
+  return std::move(lines.launch);
+}
+
+Launch operator_launch(const Place& place, const Index& order, const OperatorSite& site, double scale_before,
+                       double scale_after, const Circumstances& circumstances) {
   const int fields_axis = place.box.axes() > site.shape.size() ? site.shape.size() : -1;
   const int axis = circumstances.form != on_values ? -1 : site.line_axis >= 0 ? site.line_axis : fields_axis;
   Lines lines(place, place, axis, false, order, circumstances.alignment);
   lines.set_place(source, place);
   lines.set_operator(site, place.box, circumstances.form);
+  lines.launch.arguments.turn_scale = scale_before;
+  lines.launch.arguments.scale = scale_after;
+  lines.launch.spec.scales = scale_before != 1 || scale_after != 1;
   launch_a_thread_for_each(lines.launch, operator_routine, lines.launch.arguments.count);
   return std::move(lines.launch);
 }

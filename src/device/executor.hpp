@@ -60,6 +60,9 @@ class Executor {
   /// Called after the last `compile`: allocates the scratch that the kernels share, and gives its size.
   virtual std::int64_t finish() = 0;
 
+  /// The passes over memory that the stage takes.
+  virtual int sweeps(const Stage& stage) const { return sweeps_at_best(stage); }
+
   /// Throws unless the device can use this array, or this operator.
   virtual void check_array(const char* what, const void* data) = 0;
   virtual void check_operator(const Operator& op) = 0;

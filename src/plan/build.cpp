@@ -156,6 +156,7 @@ class Builder : Assembler {
                   stop.element_after};
       stage.transforms = stop.transforms;
       stage.chunks = {stage.box};
+      stage.fields = job.fields;
       if (journey.applies && i == journey.turn) stage.site = site_at(stop);
       stage.sources = i == 0 ? arrays(schedule.input_buffer(0), journey.from, journey.from.box)
                              : pieces_of(schedule.exchanges.back().receives);

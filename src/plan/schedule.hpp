@@ -59,12 +59,19 @@ struct Stage {
   std::vector<Box> chunks;  ///< Parts of `box`, possibly empty, that are run and sent one after another.
 
   bool feeds_peers = false;  ///< Whether some destinations lie in other ranks' memory.
+  int fields = 1;            ///< The extent of their axis, which is absent for one. A halo leaves it out.
 
   bool only_moves() const { return transforms.empty() && !site; }
 };
 
 /// The copies that one chunk of a stage without transforms makes, as (from, to) with equal boxes.
 std::vector<std::pair<Piece, Piece>> moves_of(const Stage& stage, std::size_t chunk);
+
+/// The passes over memory of a device that does all of a stage's work on one tile: 1, or 0 with nothing to
+/// do.
+inline int sweeps_at_best(const Stage& stage) {
+  return stage.sources.empty() || stage.destinations.empty() ? 0 : 1;
+}
 
 /// Such as "rfft 2, fft 1".
 std::string work_of(const Stage& stage);

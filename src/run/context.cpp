@@ -52,7 +52,8 @@ Context::Context(std::shared_ptr<const Communicator> own, const Problem& problem
   job.outputs = gather_layouts(comm, "the output layout", job.output);
   host = comm.split_by_node();
   host.set_checks(false);
-  if (options.device == Device::cuda && !options.cuda_aware_mpi && !gpu::mpi_can_take_device_memory(comm, host))
+  if (options.device == Device::cuda && !options.cuda_aware_mpi &&
+      !gpu::mpi_can_take_device_memory(comm, host))
     options.cuda_aware_mpi = false;
   const int per_node = options.ranks_per_node.value_or(host.size());
   const int leader = members_of(host, comm)[host.rank() - host.rank() % per_node];

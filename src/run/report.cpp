@@ -33,4 +33,12 @@ Report report_of(const Schedule& schedule) {
   return report;
 }
 
+void count_sweeps(const Schedule& schedule, const Executor& executor, Report& report) {
+  const std::vector<Stage>& stages = schedule.program(Operation::forward).stages;
+  for (std::size_t i = 0; i < stages.size(); ++i)
+    report.forward_sweeps += report.stages[i].sweeps = executor.sweeps(stages[i]);
+  for (const Stage& stage : schedule.program(Operation::backward).stages)
+    report.backward_sweeps += executor.sweeps(stage);
+}
+
 }  // namespace repencil::core

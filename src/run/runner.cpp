@@ -290,6 +290,7 @@ void Runner::finish() {
 
 Report Runner::report() const {
   Report report = report_of(machine_.schedule);
+  count_sweeps(machine_.schedule, *machine_.executor, report);
   report.workspace_bytes = machine_.workspace_bytes;
   for (std::size_t stage = 0; stage < times_.size(); ++stage) {
     report.stages[stage].seconds = times_[stage].work;

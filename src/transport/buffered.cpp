@@ -12,7 +12,8 @@ Buffered::Buffered(const Setup& setup, const Arena& arena, Executor::Use use) {
     for (const Exchange& exchange : setup.schedule.exchanges) {
       involved_.push_back(!served_by(setup.name, exchange.sends).empty() ||
                           !served_by(setup.name, exchange.receives).empty());
-      while (involved_.back() && setup.executor.is_asynchronous() && std::ssize(markers_) <= exchange.way.chunks)
+      while (involved_.back() && setup.executor.is_asynchronous() &&
+             std::ssize(markers_) <= exchange.way.chunks)
         markers_.emplace_back(setup.executor.make_marker(), 0);
     }
   });

@@ -2,8 +2,8 @@
 //
 // The node's clock tells how far each host has enqueued, and each rank's events how far its stream has come.
 // A wait takes an event's latest record. With one event, a peer whose host is ahead would make this rank wait
-// for the very stage that should run beside its own. So a rank keeps the record of a tick until the clock shows
-// that all have enqueued their waits for it.
+// for the very stage that should run beside its own. So a rank keeps the record of a tick until the clock
+// shows that all have enqueued their waits for it.
 #include <algorithm>
 #include <atomic>
 
@@ -20,8 +20,8 @@ namespace {
 using gpu::check;
 
 /// Peers wait for the ticks before and after a stage that stores to them, and the next such stage waits until
-/// all have passed the first. The third event serves the stages in between, and nobody waits for its records but
-/// the latest.
+/// all have passed the first. The third event serves the stages in between, and nobody waits for its records
+/// but the latest.
 constexpr int event_count = 3;
 using Events = std::array<gpu::Event, event_count>;
 /// The tick of each event's latest record, or 0.

@@ -28,7 +28,8 @@ std::shared_ptr<NcclCommunicator> communicator_of(const Communicator& comm) {
   std::weak_ptr<NcclCommunicator>& known = alive[members];
   lock.unlock();
   std::shared_ptr<NcclCommunicator> found = known.lock();
-  if (comm.allreduce(found && !nccl_has_failed ? 1 : 0, min) == 0) known = found = NcclCommunicator::make(comm);
+  if (comm.allreduce(found && !nccl_has_failed ? 1 : 0, min) == 0)
+    known = found = NcclCommunicator::make(comm);
   return found;
 }
 
@@ -53,7 +54,9 @@ class NcclTransport final : public Streamed {
              bytes_text(static_cast<double>(bytes)));
       }
       memory = gpu::owned(made, nccl().ncclMemFree);
-      comm_->use([&](ncclComm_t comm) { check(nccl().ncclCommRegister(comm, made, bytes, &made), "ncclCommRegister"); });
+      comm_->use([&](ncclComm_t comm) {
+        check(nccl().ncclCommRegister(comm, made, bytes, &made), "ncclCommRegister");
+      });
       // What the deleter holds goes after it has run: first the memory, and last the communicator.
       registration = gpu::owned(made, [held = std::pair(comm_, memory)](void* handle) {
         cudaDeviceSynchronize();
@@ -79,7 +82,8 @@ class NcclTransport final : public Streamed {
     comm_->use([&](ncclComm_t comm) {
       const auto with = [&](auto call) {
         return [&, call](const Message& message, std::int64_t offset, std::int64_t bytes) {
-          check(call(turn.addresses[message.buffer] + offset, bytes, ncclChar, message.peer, comm, side()), "an exchange");
+          check(call(turn.addresses[message.buffer] + offset, bytes, ncclChar, message.peer, comm, side()),
+                "an exchange");
         };
       };
       gpu::in_group([&] {

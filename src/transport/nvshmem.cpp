@@ -27,10 +27,12 @@ class NvshmemTransport final : public Streamed {
 
   void enqueue(const Turn& turn, int chunk) override {
     const Exchange& exchange = setup_.schedule.exchanges[turn.exchange];
-    if (chunk == 0) nvshmem_.nvshmemx_barrier_all_on_stream(side());  // All have read what they last received.
+    if (chunk == 0)
+      nvshmem_.nvshmemx_barrier_all_on_stream(side());  // All have read what they last received.
     each_part(exchange.sends, chunk, [&](const Message& message, std::int64_t offset, std::int64_t bytes) {
       nvshmem_.nvshmemx_putmem_nbi_on_stream(bytes_of(memory_) + offsets_.at(message.buffer) + offset,
-                                             turn.addresses[message.buffer] + offset, bytes, message.peer, side());
+                                             turn.addresses[message.buffer] + offset, bytes, message.peer,
+                                             side());
     });
     if (chunk + 1 == exchange.way.chunks) nvshmem_.nvshmemx_barrier_all_on_stream(side());
   }

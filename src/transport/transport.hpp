@@ -65,8 +65,8 @@ class Transport {
   /// Whether a graph can repeat its exchanges, which it can if the hosts take no part in them.
   virtual bool can_be_captured() const { return false; }
 
-  /// For exchanges that go on after their call has returned. The first throws if one has failed. The second is
-  /// collective: it waits until those of all ranks have ended or failed.
+  /// For exchanges that go on after their call has returned. The first throws if one has failed. The second
+  /// is collective: it waits until those of all ranks have ended or failed.
   virtual void require_working() const {}
   virtual void drain() {}
 

@@ -34,7 +34,8 @@ std::vector<const TransportEntry*> allowed_transports(const Options& options) {
   const std::string names = options.tune_transports.value_or("auto");
   if (names == "auto") {
     for (const TransportEntry& entry : transports()) {
-      if (!entry.binds_process && !attempt([&] { find_transport(entry.name, options.device); })) allowed.push_back(&entry);
+      if (!entry.binds_process && !attempt([&] { find_transport(entry.name, options.device); }))
+        allowed.push_back(&entry);
     }
     return allowed;
   }

@@ -84,6 +84,7 @@ void __syncthreads() { Block::instance().barrier(); }
 #define REPENCIL_INLINE inline
 #include "cuda/kernels/copy.hpp"
 #include "cuda/kernels/fused.hpp"
+#include "cuda/kernels/hermitian.hpp"
 
 namespace repencil::core::gpu {
 
@@ -101,6 +102,7 @@ void run_thread(const Call& call) {
   if constexpr (std::is_floating_point_v<Number>) {
     if (spec.routine == fused_routine) return FusedThread<Number>(call).run();
     if (spec.routine == recipe_routine) return run_recipe<Number>(call);
+    if (spec.routine == hermitian_routine) return make_hermitian<Number>(call);
     spec.width == 1 ? run_operator<Number, Number>(call) : run_operator<Number, Complex<Number>>(call);
   }
 }

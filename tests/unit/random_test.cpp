@@ -419,7 +419,7 @@ class GpuKernels : public testing::Test {
 
 TEST_F(GpuKernels, RedistributionsMoveEveryCellAndNothingElse) { emulate(200, redistribution, 1); }
 TEST_F(GpuKernels, HalosFillAndAddExactlyTheMirroredCells) { emulate(40, halo, 8); }
-TEST_F(GpuKernels, TransformsEqualTheirDefiningSums) { emulate(150, transform, 8); }
+TEST_F(GpuKernels, TransformsEqualTheirDefiningSums) { emulate(400, transform, 8); }
 
 TEST_F(GpuKernels, LongLinesEqualTheCpus) {
   for (const int length : {256, 360, 384, 512, 1000, 1536, 2401, 3125, 4096}) {

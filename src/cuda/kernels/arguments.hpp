@@ -11,7 +11,7 @@ constexpr int max_passes = 12;
 /// The most complex values that a thread holds, and so the largest radix.
 constexpr int max_values = 16;
 
-enum Routine : int { copy_routine, fused_routine, recipe_routine, operator_routine };
+enum Routine : int { copy_routine, fused_routine, recipe_routine, operator_routine, hermitian_routine };
 enum Arithmetic : int { float32, float64, bits8, bits16, bits32, bits64 };
 enum OperatorForm : int { no_operator, by_real, by_complex, on_value, on_values };
 enum SideName : int { source, destination, factors };
@@ -28,8 +28,10 @@ struct SideSpec {
   int pieces;  ///< Whether each point must look up its piece.
   int pairing;
   int weighted;
-  int terms;    ///< Of the mix; 0 without one.
-  int entries;  ///< Loaded or stored for each line.
+  int terms;             ///< Of the mix; 0 without one.
+  int is_half_spectrum;  ///< Whether the mix is that of a plain real transform, whose table has one weight a
+                         ///< row.
+  int entries;           ///< Loaded or stored for each line.
 };
 
 /// All that is compiled into a kernel, which sees it as the constant `spec`. It holds only ints.
@@ -62,7 +64,8 @@ struct Spec {
   int form;
   int axes;
   int dim_of[max_dims];  ///< For each axis and then the fields; -1 along the line, -2 if absent.
-  int transformed;       ///< A bit for each axis.
+  int transformed;       ///< A bit for each axis; in `make_hermitian`, for each dimension.
+  int planes;            ///< That `make_hermitian` serves: the first, and for an even length the last.
 };
 
 /// Where a piece lies, in bytes. The table of a side keeps only the strides in use.
@@ -106,7 +109,7 @@ struct Arguments {
   Side sides[3];
   Long twiddles;
   double scale;
-  double turn_scale;
+  double turn_scale;       ///< Before the operator.
   Long lower[max_dims];    ///< For each axis, the global index of the first cell.
   Long periods[max_dims];  ///< What an index in the upper half loses to become a wave number.
 };

@@ -63,6 +63,7 @@ class Line {
   template <class Read>
   REPENCIL_INLINE Value mixed(int row, Read read) const {
     if (spec.sides[name].terms == 0) return read(row);
+    if (spec.sides[name].is_half_spectrum) return blended(row, read);
     const IndexPair pair = call_.table<IndexPair>(side_.indices)[row];
     const Value* columns = call_.table<Value>(side_.columns) + row;
     Value sum = 0;
@@ -99,6 +100,18 @@ class Line {
   }
 
  private:
+  /// A row of a half spectrum, or on the way back of the complex line of half the length, is a weighted mean
+  /// of the other's entry and the conjugate of its mirror image.
+  template <class Read>
+  REPENCIL_INLINE Value blended(int row, Read read) const {
+    const bool is_end = row == 0 || row == spec.length;
+    const bool wraps = is_end && name == destination;
+    Value own = read(wraps ? 0 : row);
+    Value mirror = conj(read(wraps ? 0 : spec.length - row));
+    if (is_end && name == source) own.im = mirror.im = 0;
+    return mirror + call_.table<Value>(side_.columns)[row] * (own - mirror);
+  }
+
   REPENCIL_INLINE char* start_in(const Record& record) const {
     Long offset = record.offset;
 #pragma unroll

@@ -63,7 +63,14 @@ REPENCIL_INLINE void run_operator(const Call& call) {
   const Cell cell(call, number);
   const Side& side = call.arguments.sides[source];
   char* first = reinterpret_cast<char*>(Line<Real, source>(call, cell).address(0));
-  operate<Real>(call, cell, 0, *reinterpret_cast<T*>(first), {first, side.entries, side.only.step});
+  const Values<T> values{first, side.entries, side.only.step};
+  const auto scale_by = [&](double scale) {
+    for (Long i = 0; spec.scales && scale != 1 && i < values.size(); ++i)
+      values[i] *= static_cast<Real>(scale);
+  };
+  scale_by(call.arguments.turn_scale);
+  operate<Real>(call, cell, 0, values[0], values);
+  scale_by(call.arguments.scale);
 }
 
 }  // namespace repencil::core::gpu
