@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/complex.h>
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -241,6 +242,7 @@ struct Call {
   List found;
   std::string type_name;
   nb::handle combine;
+  nb::handle allocator;  // Of a result on the GPU. It calls `set_result`.
   Memory result;
   Pending pending;
 
@@ -292,7 +294,15 @@ struct Call {
 
   static void* allocate_result(std::int64_t bytes, void* context) {
     Call& call = *static_cast<Call*>(context);
-    call.result = allocate(bytes, call.own.device);
+    if (call.own.device == Device::cpu) {
+      call.result = allocate(bytes, Device::cpu);
+      return call.result.block.get();
+    }
+    try {
+      call_back([&] { return call.allocator(bytes); });
+    } catch (const std::runtime_error& error) {
+      throw Error(ErrorCode::out_of_memory, error.what());
+    }
     return call.result.block.get();
   }
 };
@@ -316,6 +326,11 @@ void bind_collectives(nb::module_& m) {
       .def("set_root", [](Call& call, int root) { call.own.root = root; })
       .def("set_type", &Call::set_type)
       .def("set_reduction", &Call::set_reduction)
+      .def("set_allocator", [](Call& call, nb::handle function) { call.allocator = function; })
+      .def("set_result",
+           [](Call& call, Address address, std::int64_t bytes) {
+             call.result = {{pointer(address), [](void*) {}}, bytes};
+           })
       .def("set_parts", &Call::set_parts)
       .def("set_buffers", &Call::set_buffers)
       .def("begin", &Call::begin, Unlocked())
@@ -361,6 +376,8 @@ NB_MODULE(_core, m) {
   });
   m.def(
       "select_gpu", [](int comm) { return select_gpu(MPI_Comm_f2c(comm)); }, Unlocked());
+  m.def("mark_stream",
+        [](Address stream, Address array) { return detail::mark_stream(pointer(stream), pointer(array)); });
   m.def("push_range",
         [](const char* message, std::uint32_t colour) { repencil_range_push(message, colour); });
   m.def("pop_range", [] { repencil_range_pop(); });

@@ -1,5 +1,6 @@
 """Arrays of CuPy and PyTorch on CUDA plans. As a program it runs these tests, or exits with 77 for no GPU."""
 
+import gc
 import sys
 from importlib.util import find_spec
 
@@ -17,9 +18,26 @@ def xp(request):
     return pytest.importorskip(request.param)
 
 
+def is_torch(xp):
+    return xp.__name__ == "torch"
+
+
+def new_stream(xp):
+    return xp.cuda.Stream() if is_torch(xp) else xp.cuda.Stream(non_blocking=True)
+
+
+def current(xp, stream):
+    return xp.cuda.stream(stream) if is_torch(xp) else stream
+
+
+def keep_busy(xp):
+    matrix = xp.empty((4096, 4096), dtype=xp.float32, **({"device": "cuda"} if is_torch(xp) else {}))
+    return matrix @ matrix @ matrix @ matrix
+
+
 def to_device(xp, array):
     array = np.ascontiguousarray(array)
-    return xp.as_tensor(array, device="cuda") if xp.__name__ == "torch" else xp.asarray(array)
+    return xp.as_tensor(array, device="cuda") if is_torch(xp) else xp.asarray(array)
 
 
 def to_host(array):
@@ -40,19 +58,62 @@ def test_a_transform_equals_numpy(xp):
 
 
 def test_a_plans_stream_waits_for_the_producer(xp):
-    producer, consumer = (
-        xp.cuda.Stream(**({} if xp.__name__ == "torch" else {"non_blocking": True})) for _ in "ab"
-    )
-    current = xp.cuda.stream if xp.__name__ == "torch" else lambda stream: stream
+    producer, consumer = new_stream(xp), new_stream(xp)
     fft = rp.Fft(SHAPE, device="cuda", stream=consumer)
-    u, out = to_device(xp, WHOLE[fft.field_layout.slices]), fft.make_spectrum(xp)
-    slow = to_device(xp, np.eye(4096))
-    to_host(slow[0])
-    with current(producer):
-        u *= 3 * (slow @ slow @ slow @ slow)[0, 0]
+    u, out = fft.make_field(xp), fft.make_spectrum(xp)
+    with current(xp, producer):
+        values = to_device(xp, WHOLE[fft.field_layout.slices])
+        keep_busy(xp)
+        u[...] = values
         fft.forward(u, out)
     consumer.synchronize()
-    np.testing.assert_allclose(to_host(out), 3 * np.fft.rfftn(WHOLE)[fft.spectrum_layout.slices], atol=1e-11)
+    np.testing.assert_allclose(to_host(out), np.fft.rfftn(WHOLE)[fft.spectrum_layout.slices], atol=1e-11)
+
+
+@pytest.mark.parametrize("call", ["forward", "apply", "allreduce"])
+def test_a_dropped_array_is_not_reused_while_another_stream_reads_it(xp, call):
+    stream = new_stream(xp)
+    fft, comm = rp.Fft(SHAPE, device="cuda", stream=stream), rp.Communicator(stream=stream)
+    own, twos = WHOLE[fft.field_layout.slices], np.full(fft.operator_layout.local_shape, 2.0)
+    kept = to_device(xp, own)
+    run, given, expected = {
+        "forward": (fft.forward, own, np.fft.rfftn(WHOLE)[fft.spectrum_layout.slices]),
+        "apply": (lambda factors: fft.apply(kept, factors), twos, 2 * own),
+        "allreduce": (comm.allreduce, WHOLE, comm.size * WHOLE),
+    }[call]
+    for _ in range(2):  # The first call may compile, and wait.
+        with current(xp, stream):
+            keep_busy(xp)
+        result = run(to_device(xp, given))
+        assert not to_host(to_device(xp, 0 * given)).any()
+        stream.synchronize()
+        np.testing.assert_allclose(to_host(result), expected, atol=1e-11)
+
+
+def test_a_stream_lives_as_long_as_what_was_given_it(xp):
+    fft = rp.Fft(SHAPE, device="cuda", stream=new_stream(xp))
+    comm = rp.Communicator(stream=new_stream(xp))
+    gc.collect()
+    spectrum = fft.forward(to_device(xp, WHOLE[fft.field_layout.slices]))
+    comm.allreduce(to_device(xp, WHOLE))
+    fft.close()
+    np.testing.assert_allclose(to_host(spectrum), np.fft.rfftn(WHOLE)[fft.spectrum_layout.slices], atol=1e-11)
+
+
+def test_results_come_from_the_modules_pool_and_go_back(xp):
+    def used():
+        rp.Fft(SHAPE, device="cuda").close()  # This waits for the GPU, and lets go of what it has used.
+        gc.collect()
+        return xp.cuda.memory_allocated() if is_torch(xp) else xp.get_default_memory_pool().used_bytes()
+
+    fft, comm = rp.Fft(SHAPE, device="cuda"), rp.Communicator()
+    u = to_device(xp, WHOLE[fft.field_layout.slices])
+    before = used()
+    for call in (fft.forward, comm.allgatherv):
+        result = call(u)
+        assert used() >= before + to_host(result).nbytes
+        del result
+        assert used() == before
 
 
 def test_ghosts_and_whole_arrays(xp):

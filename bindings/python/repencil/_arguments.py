@@ -88,12 +88,6 @@ def choice(name: str, value: object, names: tuple[str, ...]) -> int:
     return names.index(text)
 
 
-def stream_of(stream: Any) -> int:
-    """From a stream of CuPy or PyTorch, or a cudaStream_t as a number."""
-    number = getattr(stream, "ptr", getattr(stream, "cuda_stream", stream))
-    return 0 if number is None else integer("stream", number, 64)
-
-
 def options_of(given: dict[str, Any], stream: int) -> _core.Options:
     options = _core.Options(stream)
     for name, value in given.items():

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arguments import Comm, integer, mpi, options_of, stream_of, together
+from ._arguments import Comm, integer, mpi, options_of, together
 from ._errors import InvalidArgumentError
 from ._layout import Layout, layout_of
-from ._memory import Array, DType, View, element_of, module_of, view_of
+from ._memory import Array, DType, View, element_of, view_of
+from ._streams import Stream
 
 Path: TypeAlias = str | bytes | os.PathLike[str]
 
@@ -70,21 +71,23 @@ def _move_whole(
     comm: Comm, gather: bool, whole: Array, layout: Layout, part: Array, root: int, options: dict[str, Any]
 ) -> Array:
     with together(comm) as handle:
-        stream = stream_of(options.pop("stream", None))
-        view = view_of("the part", part, not gather, stream)
+        stream = Stream(options.pop("stream", None))
+        view = view_of("the part", part, not gather, stream.handle)
         layout_of("layout", layout)._check("the part", view, view.dtype, view.cuda)
         device = "cuda" if view.cuda else "cpu"
-        settings = options_of({"device": device, **options}, stream)
-        address, root = 0, integer("root", root)
+        settings = options_of({"device": device, **options}, stream.handle)
+        views, address, root = [view], 0, integer("root", root)
         if mpi().Comm.f2py(handle).rank == root:
             everything = Layout(layout.shape, 0, layout.shape)
             if whole is None and gather:
-                whole = everything.zeros(view.dtype, device=device, xp=module_of(part))
-            held = view_of("the whole array", whole, gather, stream)
+                whole = everything._result(view.dtype, view.cuda, part, stream.handle)
+            held = view_of("the whole array", whole, gather, stream.handle)
             address = everything._check("the whole array", held, view.dtype, view.cuda).address
+            views.append(held)
     _core.move_whole(
         handle, gather, element_of(view.dtype), address, layout._own, view.address, root, settings
     )
+    stream.hold(views)
     return whole
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arguments import Comm, choice, flag, handle_of, integer, integers, mpi, stream_of, together
+from ._arguments import Comm, choice, flag, handle_of, integer, integers, mpi, together
 from ._errors import Callback, Checks, InvalidArgumentError
-from ._memory import Array, DType, View, dense_strides, module_of, view_of
+from ._memory import Array, DType, View, dense_strides, from_pool, module_of, view_of
 from ._request import Request, release_finished_collectives
+from ._streams import Stream
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -59,7 +60,7 @@ class Communicator:
     def __init__(self, comm: Comm = None, *, stream: Any = None) -> None:
         self._own = _core.Communicator(handle_of(comm))
         self._parent = comm
-        self._stream = stream_of(stream)
+        self._stream = Stream(stream)
         self._deferred = False
 
     def _with(self, own: _core.Communicator, deferred: bool = False) -> "Communicator":
@@ -200,7 +201,7 @@ class Communicator:
         return self._call("exscan", source, out, op=op)
 
     def _view(self, what: str, array: Array, written: bool) -> View:
-        return view_of(what, array, written, self._stream).require_contiguous(what)
+        return view_of(what, array, written, self._stream.handle).require_contiguous(what)
 
     def _call(
         self,
@@ -219,20 +220,28 @@ class Communicator:
                 raise InvalidArgumentError("a reduction's function must work element by element")
             np.copyto(b, combined)
 
+        def allocate(size: int) -> None:
+            views.append(from_pool(size, module_of(source), bool(parts), self._stream.handle))
+            call.set_result(views[-1].address, size)
+
         def result() -> Any:
+            self._stream.hold(views)
             value = out
             if receives and out is None:
                 memory = call.result()
                 flat = (memory.bytes() // sent.dtype.itemsize,)
                 shape = flat if parts or verb == "scatter" else sent.shape
                 shape = (self.size, *shape) if verb in ("gather", "allgather") else shape
-                value = _dense(memory.address(), sent, shape, memory).array(module_of(source))
+                value = _dense(memory.address(), sent, shape, views[-1] if sent.cuda else memory).array(
+                    module_of(source)
+                )
             if is_number and isinstance(value, np.ndarray) and value.ndim == 0:
                 value = value[()]
             return (value, call.found()) if return_counts else value
 
         call, callback = _core.Call(_VERBS.index(verb)), Callback(combine)
         function: Any = op
+        allocator = Callback(allocate)
         views: list[View] = []
         with Checks() as checks:
             call.set_root(integer("root", root))
@@ -263,12 +272,13 @@ class Communicator:
                         else "the input and the output are on different devices"
                     )
                 call.set_buffers(
-                    sent.address, sent.size, target.address, target.size, sent.cuda, self._stream
+                    sent.address, sent.size, target.address, target.size, sent.cuda, self._stream.handle
                 )
             else:
-                call.set_buffers(sent.address, sent.size, None, 0, sent.cuda, self._stream)
-        with callback:
-            return self._finish(call, checks.fault, result, (views, callback))
+                call.set_allocator(allocator)
+                call.set_buffers(sent.address, sent.size, None, 0, sent.cuda, self._stream.handle)
+        with callback, allocator:
+            return self._finish(call, checks.fault, result, (views, callback, allocator))
 
     def _finish(self, call: _core.Call, fault: str | None, result: Callable[[], Any], keep: object) -> Any:
         call.begin(self._own, not self._deferred, fault)

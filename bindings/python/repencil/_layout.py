@@ -1,5 +1,6 @@
 """Which part of an array a rank owns, and how that part lies in its memory."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from ._arguments import Comm, Ints, choice, integers, together
 from ._errors import InvalidArgumentError
-from ._memory import Array, DType, View, dtype_of, module_of, view_of
+from ._memory import Array, DType, View, dtype_of, from_pool, module_of, view_of
 
 
 def _storage(
@@ -162,6 +163,15 @@ class Layout:
         if flat.size * flat.dtype.itemsize < self._bytes(own):
             raise InvalidArgumentError(f"the buffer is smaller than the layout's {self._bytes(own)} bytes")
         return self._at(flat.address, own, flat.cuda, flat).array(module_of(buffer))
+
+    def _result(self, dtype: DType, cuda: bool, like: Array, stream: int) -> Array:
+        """A new array for a call to fill, of the same module as its input. Ghosts and padding are zero."""
+        xp = module_of(like)
+        if not cuda:
+            return self.zeros(dtype, xp=xp)
+        has_gaps = self.size > math.prod(b - a for a, b in zip(self.lower, self.upper, strict=True))
+        block = from_pool(self._bytes(dtype), xp, has_gaps, stream)
+        return self._at(block.address, dtype, True, block).array(xp)
 
     def _bytes(self, dtype: DType) -> int:
         self._own.validate()

@@ -38,6 +38,10 @@ class View(NamedTuple):
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def bytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
     def has_strides(self, strides: Sequence[int]) -> bool:
         return self.size == 0 or all(
             extent == 1 or own == other
@@ -109,6 +113,14 @@ def view_of(what: str, array: Array, written: bool, stream: int = 0) -> View:
     if view.size and view.address % view.dtype.alignment:
         raise InvalidArgumentError(f"{what} is not aligned for {view.dtype}")
     return view
+
+
+def from_pool(size: int, xp: str | None, zeroed: bool, stream: int) -> View:
+    """GPU bytes for `stream`, from the module's own pool: cudaMalloc and cudaFree would stall the GPU."""
+    module = importlib.import_module(xp or "cupy")
+    place = {"device": "cuda"} if xp == "torch" else {}
+    block = (module.zeros if zeroed else module.empty)(max(size, 1), dtype=module.uint8, **place)
+    return view_of("the result", block, True, stream)
 
 
 def _from_dlpack(what: str, array: Array, stream: int) -> tuple[View, bool]:

@@ -1,6 +1,7 @@
 """Transforms, redistributions and halo exchanges."""
 
 import json
+import weakref
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
@@ -9,11 +10,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._arguments import Comm, Ints, flag, handle_of, integer, integers, options_of, stream_of, together
+from ._arguments import Comm, Ints, flag, handle_of, integer, integers, options_of, together
 from ._errors import Callback, Checks, InvalidArgumentError
 from ._layout import Layout, layout_of
-from ._memory import Array, DType, View, dtype_of, element_of, module_of, view_of
+from ._memory import Array, DType, View, dtype_of, element_of, view_of
 from ._request import Request
+from ._streams import Stream, release_finished
 
 WaveNumbers: TypeAlias = tuple[NDArray[np.int64], ...]
 _Side: TypeAlias = tuple[Layout, DType]
@@ -32,9 +34,9 @@ class Plan:
         self, comm: Comm, options: dict[str, Any], describe: Callable[[], tuple[_core.Problem, DType, DType]]
     ) -> None:
         with together(comm) as handle:
-            self._stream = stream_of(options.pop("stream", None))
+            self._stream = Stream(options.pop("stream", None))
             progress = options.pop("tune_progress", None)
-            settings = options_of(options, self._stream)
+            settings = options_of(options, self._stream.handle)
             problem, input_dtype, output_dtype = describe()
         with Callback(progress or (lambda done: None)) as self._progress:
             self._own = _core.Plan(handle, problem, settings, self._progress)
@@ -45,7 +47,7 @@ class Plan:
             (self.input_layout, input_dtype),
             (self.output_layout, output_dtype),
         )
-        self._request: Request | None = None
+        self._request: weakref.ref[Request] | None = None
 
     @property
     def device(self) -> str:
@@ -67,9 +69,11 @@ class Plan:
 
     def close(self) -> None:
         """Finishes any call in flight, and frees all that the plan holds. Its arrays stay valid."""
-        if self._request is not None:
-            self._request._advance(wait=True)
+        if self._request is not None and (request := self._request()) is not None:
+            request._advance(wait=True)
         self._own.close()
+        if self._cuda:
+            release_finished()
 
     def __enter__(self: _Self) -> _Self:
         return self
@@ -81,14 +85,14 @@ class Plan:
     def _views(self, what: str, given: Array, side: _Side, written: bool) -> list[View]:
         layout, dtype = side
         return [
-            layout._check(what, view_of(what, array, written, self._stream), dtype, self._cuda)
+            layout._check(what, view_of(what, array, written, self._stream.handle), dtype, self._cuda)
             for array in (given if isinstance(given, list | tuple) else [given])
         ]
 
     def _output_for(self, source: Array, side: _Side) -> Array:
         if isinstance(source, list | tuple):
             return [self._output_for(array, side) for array in source]
-        return side[0].zeros(side[1], device=self.device, xp=module_of(source))
+        return side[0]._result(side[1], self._cuda, source, self._stream.handle)
 
     def _start(self, backward: bool, source: Array, out: Array, halo: bool = False) -> Request:
         inputs: list[View] = []
@@ -99,8 +103,15 @@ class Plan:
                 out = self._output_for(source, self._sides[not backward])
             outputs = inputs if halo else self._views("the output", out, self._sides[not backward], True)
         call = self._own.start(backward, _addresses(inputs), _addresses(outputs), checks.fault)
-        self._request = Request(call, lambda: out, (self._own, inputs, outputs))
-        return self._request
+        stream = self._stream
+
+        def result() -> Array:
+            stream.hold(inputs + outputs)
+            return out
+
+        request = Request(call, result, self._own)
+        self._request = weakref.ref(request)  # A finished one would keep its result alive.
+        return request
 
 
 def _addresses(views: list[View]) -> list[int]:
@@ -298,7 +309,7 @@ class Fft(_Reversible):
             if isinstance(operator, str):
                 form, expression = _EXPRESSION, operator
             elif not callable(operator):
-                view = view_of("the multiplier", operator, False, self._stream)
+                view = view_of("the multiplier", operator, False, self._stream.handle)
                 real = np.finfo(self.spectrum_dtype).dtype
                 dtype = self.spectrum_dtype if view.dtype.kind == "c" else real
                 factors = [self.operator_layout._check("the multiplier", view, dtype, self._cuda)]
@@ -308,4 +319,5 @@ class Fft(_Reversible):
             self._own.apply(
                 _addresses(inputs), _addresses(outputs), checks.fault, form, callback, multiplier, expression
             )
+        self._stream.hold(inputs + outputs + factors)
         return out

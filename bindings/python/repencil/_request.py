@@ -37,6 +37,7 @@ class Request:
             self._error = error
         _in_flight.discard(self)
         self._keep = None
+        self._make_result = lambda: None  # It may hold the arrays too.
         return True
 
     def test(self) -> bool:
