@@ -26,6 +26,7 @@ struct Arguments {
   std::string precision = "double";
   std::string ranks;
   std::optional<std::string> svg;
+  std::optional<std::string> folder;
   bool json = false;
 
   std::optional<std::string> grid;
@@ -43,6 +44,7 @@ void transpose_command(const Arguments& arguments);
 void bench_command(const Arguments& arguments);
 void tune_command(const Arguments& arguments);
 void plan_command(const Arguments& arguments);
+void check_command(const Arguments& arguments);
 void info_command(const Arguments& arguments);
 
 }  // namespace repencil::cli

@@ -1,4 +1,6 @@
 // The command line of the repencil program.
+#include <set>
+
 #include "commands.hpp"
 #include "workload/parse.hpp"
 #include "workload/program.hpp"
@@ -87,6 +89,19 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_problem(plan, arguments);
   plan.add_option("--ranks", arguments.ranks, "How many ranks it would run on")->required();
   plan.add_option("--svg", arguments.svg, "Draw the decomposition at each stage into this file");
+
+  CLI::App& check =
+      add_command(app, arguments, "check",
+                  "Try every transport and engine on small problems with known results", check_command);
+  check.add_option("--folder", arguments.folder, "Where to try a file; the current folder by default");
+  check.add_flag("--json", arguments.json, "Print one JSON object");
+  for (CLI::Option* option : check.get_options()) {  // It picks the grids and choices itself.
+    const std::set<std::string> fixed{"--grid", "--compression", "--effort", "--wisdom", "--choice"};
+    if (fixed.contains(option->get_name()) || option->get_name().starts_with("--tune"))
+      check.remove_option(option);
+  }
+  check.get_option("--transport")->description("Try only these, such as shared,p2p");
+  check.get_option("--engine")->description("Try only these");
 
   add_command(app, arguments, "info", "Show the version, instruction sets, devices and transports",
               info_command)

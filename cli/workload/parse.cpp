@@ -5,7 +5,6 @@
 #include <charconv>
 
 namespace repencil::cli {
-namespace {
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> parts;
@@ -15,8 +14,6 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
   }
   return parts;
 }
-
-}  // namespace
 
 std::string normalized(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";

@@ -19,6 +19,8 @@ template <class... Args>
 
 /// Trimmed and in lower case.
 std::string normalized(std::string_view text);
+/// The normalized parts between any of `separators`.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
 
 /// Whole numbers joined by "x" or commas, each at least `least`. Errors name `option`.
 Index parse_index(std::string_view option, std::string_view text, std::int64_t least);
