@@ -17,14 +17,14 @@ endif()
 add_compile_options($<$<CONFIG:Debug>:-O0>)  # Sanitizers make optimising the rest slow.
 add_subdirectory(collective)
 add_subdirectory(mpi)
-if(REPENCIL_HAS_CUDA)
-  add_subdirectory(gpu)
-endif()
 
 # The environment that scripts/setup makes, or else a Python that has NumPy, SciPy and pytest.
 find_program(REPENCIL_TEST_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/build/venv/bin NO_CACHE)
 if(NOT REPENCIL_TEST_PYTHON)
   set(REPENCIL_TEST_PYTHON python3)  # The tests that need it then fail by name.
+endif()
+if(REPENCIL_HAS_CUDA)
+  add_subdirectory(gpu)
 endif()
 add_subdirectory(files)
 add_subdirectory(command)

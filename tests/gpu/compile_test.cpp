@@ -108,6 +108,22 @@ TEST_F(Compile, EveryFormOfRecipeInBothEngines) {
   }
 }
 
+TEST_F(Compile, TheKernelsOfAPlainRealTransform) {
+  for (const Feature& engine : gpu::engines())
+    expect_compiled(sources_of({.shape = {6, 8},
+                                .transform = {{rfft}},
+                                .field = Element::of<double>(),
+                                .choice = {.engine = engine.name}}));
+}
+
+TEST_F(Compile, ANewerGpuGetsPtxAndAnOlderOneTheNameOfItsToolkit) {
+  const std::string source = *sources_of({{2}, {.kinds = {fft}}}).begin();
+  EXPECT_NE(gpu::code_of(source, 990).find(".target sm_"), std::string::npos);
+  const Error error = core::attempt([&] { gpu::code_of(source, 35); }).value();
+  EXPECT_EQ(error.code(), ErrorCode::unavailable);
+  EXPECT_NE(std::string(error.what()).find("CUDA 12.8"), std::string::npos) << error.what();
+}
+
 TEST_F(Compile, EveryOperator) {
   for (const auto form : {gpu::by_real, gpu::by_complex, gpu::on_value}) {
     expect_compiled(sources_of({.shape = {24}, .transform = {{fft}}, .form = form}));

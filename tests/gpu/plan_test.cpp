@@ -48,6 +48,20 @@ TEST_F(Gpu, CallsFollowEachOtherWithoutWaiting) {
   field.expect_near(values);
 }
 
+TEST_F(Gpu, OneRankMayRunInPlaceWhileTheOthersDoNot) {
+  // In place, this lone stage takes a detour through an exchange, which the other ranks never enter.
+  const Shape shape{4 * world_size(), 6};
+  const FftCase test{shape, {{none, rfft}}, slabs(shape, 0)};
+  Plan plan = test.plan();
+  const Batch values = random_batch(shape, false);
+  Mirror field(plan.input_layout(), real64, 1, plan.output_layout().size() * sizeof(Value));
+  const Mirror spectrum =
+      is_last() ? field.as(plan.output_layout(), complex128) : Mirror(plan.output_layout(), complex128);
+  field.set(values);
+  forward(plan, field, spectrum);
+  spectrum.expect_near(reference_forward(values, test.transform));
+}
+
 TEST_F(Gpu, LengthsOfEveryRadixAreRight) {
   for (const int length : {360, 384, 512, 1000, 2401, 4096, 8192}) {
     check_fft({.shape = {length, 9}, .single = length % 3 == 1});

@@ -36,6 +36,8 @@ struct Settings {
   /// Each counts down, and its fault strikes the allocation or NCCL operation that takes it to zero.
   Number fail_allocation = variable("FAIL_ALLOCATION", 0);
   Number fail_nccl = variable("FAIL_NCCL", 0);
+  /// As `fail_nccl`, but NCCL reports no error.
+  Number stall_nccl = variable("STALL_NCCL", 0);
   /// Ignores each cudaStreamWaitEvent of one kind, to show that the tests notice: 1 on another process's
   /// event, 2 by a stream with a priority, 3 by any other stream.
   Number drop_waits = variable("DROP_WAITS", 0);

@@ -8,6 +8,7 @@ namespace {
 
 std::set<MPI_Request> persistent_sends;
 std::function<void()> on_send;
+int votes = 0;
 
 }  // namespace
 
@@ -21,6 +22,12 @@ extern "C" int MPI_Send_init(const void* data, int count, MPI_Datatype type, int
 extern "C" int MPI_Start(MPI_Request* request) {
   if (on_send && persistent_sends.contains(*request)) on_send();
   return PMPI_Start(request);
+}
+
+extern "C" int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
+                              MPI_Comm comm, MPI_Request* request) {
+  ++votes;
+  return PMPI_Iallreduce(in, out, count, type, op, comm, request);
 }
 
 namespace repencil::test {
@@ -49,6 +56,18 @@ TEST_F(Overlap, AStageNeverWaitsForTheSameStageOfAPeer) {
     EXPECT_EQ(std::ranges::count_if(waits, [](auto wait) { return wait.their_kernels != wait.own_kernels; }),
               0);
     plan.close();
+  }
+}
+
+TEST_F(Overlap, ApplyVotesOnlyAtItsStartAndOnlyIfItChecks) {
+  for (const bool check : {true, false}) {
+    FftCase test{{8, 8, 4}};
+    test.options.check = check;
+    Plan plan = test.plan();
+    const Mirror field(plan.input_layout(), complex128);
+    votes = 0;
+    plan.apply(field, field, {.form = Operator::Form::expression, .expression = "value *= 2"});
+    EXPECT_EQ(votes, check ? 1 : 0);
   }
 }
 

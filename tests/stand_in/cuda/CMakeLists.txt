@@ -1,11 +1,17 @@
 # One library takes the place of the CUDA runtime, and through links of their names that of the other four.
 add_library(cuda_stand_in SHARED cufft.cpp device_api.cpp event_api.cpp expression.cpp kernel_api.cpp memory.cpp
-                                 memory_api.cpp nccl.cpp nccl_operation.cpp nvrtc.cpp nvshmem.cpp nvtx.cpp rules.cpp
-                                 stream_api.cpp streams.cpp)
+                                 memory_api.cpp nvrtc.cpp nvtx.cpp rules.cpp stream_api.cpp streams.cpp)
+if(REPENCIL_NCCL_INCLUDE)
+  target_sources(cuda_stand_in PRIVATE nccl.cpp nccl_operation.cpp)
+  target_include_directories(cuda_stand_in SYSTEM PUBLIC ${REPENCIL_NCCL_INCLUDE})
+endif()
+if(REPENCIL_NVSHMEM_INCLUDE)
+  target_sources(cuda_stand_in PRIVATE nvshmem.cpp)
+  target_include_directories(cuda_stand_in SYSTEM PUBLIC ${REPENCIL_NVSHMEM_INCLUDE})
+endif()
 target_link_libraries(cuda_stand_in PRIVATE repencil_host_gpu fmt::fmt ${CMAKE_DL_LIBS})
 target_include_directories(cuda_stand_in PRIVATE ${PROJECT_BINARY_DIR}/src)
-target_include_directories(cuda_stand_in SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${REPENCIL_NCCL_INCLUDE}
-                                                       ${REPENCIL_NVSHMEM_INCLUDE})
+target_include_directories(cuda_stand_in SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(cuda_stand_in PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}"
                            SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" EXPRESSION_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/expressions")
 

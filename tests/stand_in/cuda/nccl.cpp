@@ -191,6 +191,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t* error) {
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   const Entry entry;
   communicators().at(comm)->is_aborted = true;
+  wait_for_device();  // It frees memory.
   remove(comm);
   return ncclSuccess;
 }

@@ -98,7 +98,9 @@ void enqueue(const std::shared_ptr<Communicator>& comm, Stream& stream, const ch
   }
   stream.enqueue(
       {.name = fmt::format("{} of rank {} with {}", name, comm->rank, fmt::join(peers, ", ")),
-       .step = Progress(comm, std::move(messages), strikes(settings().fail_nccl)),
+       .step = strikes(settings().stall_nccl)
+                   ? std::function([] { return false; })
+                   : Progress(comm, std::move(messages), strikes(settings().fail_nccl)),
        .is_wanted = [calls] { return std::ranges::any_of(calls, [](auto* call) { return call->load(); }); },
        .queue = &last_nccl_operation()});
 }
