@@ -43,10 +43,12 @@ find_package(nlohmann_json REQUIRED)
 find_package(hwy 1.0.3 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(cmake/Cuda.cmake)
+include(cmake/Precompile.cmake)
 
 add_subdirectory(src)
 
 if(REPENCIL_BUILD_COMMAND OR REPENCIL_BUILD_TESTS)
+  add_subdirectory(workload)
   add_subdirectory(cli)
 endif()
 

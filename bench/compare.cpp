@@ -53,16 +53,17 @@ void say(const std::string& line) {
 
 Json run_case(const Case& item, const Arguments& arguments) {
   const Comparison comparison = comparisons()[parse_choice("--compare", item.comparison, comparison_names())];
-  Job job = Job::parse(item.shape, item.kinds, item.precision);
+  Scenario scenario = Scenario::parse(item.shape, item.kinds, item.precision);
   for (const std::string& option : arguments.options) {
     const std::size_t equals = option.find('=');
     if (equals == std::string::npos) refuse("--set is \"{}\", but must be NAME=VALUE", option);
-    job.options.set(option.substr(0, equals), option.substr(equals + 1));
+    scenario.options.set(option.substr(0, equals), option.substr(equals + 1));
   }
-  const Result result = comparison.run(job, arguments.settings);
-  const std::string label = fmt::format("{}, {} {} {}", comparison.meaning, shape_text(job.shape),
-                                        kinds_text(job.transform.kinds), job.single ? "single" : "double");
-  if (std::max(result.error, result.other_error) > (job.single ? 1e-5 : 1e-13)) {
+  const Result result = comparison.run(scenario, arguments.settings);
+  const std::string label =
+      fmt::format("{}, {} {} {}", comparison.meaning, shape_text(scenario.shape),
+                  kinds_text(scenario.transform.kinds), scenario.single ? "single" : "double");
+  if (std::max(result.error, result.other_error) > (scenario.single ? 1e-5 : 1e-13)) {
     throw Error(ErrorCode::external, fmt::format("{} is wrong: the errors are {:.1e}, and {:.1e} for {}",
                                                  label, result.error, result.other_error, result.against));
   }
@@ -76,9 +77,9 @@ Json run_case(const Case& item, const Arguments& arguments) {
       cell(result.floor, fmt::format("{:.0f}%", 100 * result.floor / result.ours)),
       cell(result.error, fmt::format("{:.1e}", result.error))));
   return {{"comparison", comparison.name},
-          {"shape", shape_text(job.shape)},
-          {"kinds", kinds_text(job.transform.kinds)},
-          {"precision", job.single ? "single" : "double"},
+          {"shape", shape_text(scenario.shape)},
+          {"kinds", kinds_text(scenario.transform.kinds)},
+          {"precision", scenario.single ? "single" : "double"},
           {"unit", result.unit},
           {"ours", result.ours},
           {"other", result.other},

@@ -32,44 +32,44 @@ void show_stages(Workload& workload, const Settings& settings) {
   }
 }
 
-Result against_ourselves(const Job& job, const Job& other_job, const std::string& name,
+Result against_ourselves(const Scenario& scenario, const Scenario& other_job, const std::string& name,
                          const Settings& settings) {
-  Workload ours(world(), job);
+  Workload ours(world(), scenario);
   Workload other(world(), other_job);
   Result result = contest(ours, ours.round_trip("repencil"), {other.round_trip(name)}, settings);
   result.other_error = other.error();
   return result;
 }
 
-Result transform(const Job& job, const Settings& settings) {
-  const Peer peer = settings.fftw ? fftw_peer(world(), job, settings.fftw_wisdom) : Peer{};
-  Workload ours(world(), job);
+Result transform(const Scenario& scenario, const Settings& settings) {
+  const Peer peer = settings.fftw ? fftw_peer(world(), scenario, settings.fftw_wisdom) : Peer{};
+  Workload ours(world(), scenario);
   Result result = contest(ours, ours.round_trip("repencil"), peer.contenders, settings);
   result.other_error = peer.error;
   return result;
 }
 
-Result transform_with_avx2(Job job, const Settings& settings) {
+Result transform_with_avx2(Scenario scenario, const Settings& settings) {
   if (settings.fftw && fftw_build().find("avx512") != std::string::npos) {
     throw Error(ErrorCode::unavailable,
                 fftw_build() + " cannot be held to AVX2; link one built without AVX-512");
   }
-  job.options.set("simd", "avx2");
-  return transform(job, settings);
+  scenario.options.set("simd", "avx2");
+  return transform(scenario, settings);
 }
 
 template <Workload::Memory memory>
-Result transposition(Job job, const Settings& settings) {
-  job.op = Op::transpose;
-  Workload ours(world(), job, memory);
+Result transposition(Scenario scenario, const Settings& settings) {
+  scenario.op = Op::transpose;
+  Workload ours(world(), scenario, memory);
   Result result = contest(ours, ours.round_trip("repencil"), {}, settings);
   result.floor = 0;
   return result;
 }
 
-Result apply(Job job, const Settings& settings) {
-  job.op = Op::apply;
-  Workload ours(world(), job);
+Result apply(Scenario scenario, const Settings& settings) {
+  scenario.op = Op::apply;
+  Workload ours(world(), scenario);
   // The multiplication is the same compiled loop, run once over the whole stored spectrum.
   const Layout& layout = ours.output().layout();
   Tile tile{
@@ -77,51 +77,51 @@ Result apply(Job job, const Settings& settings) {
   std::vector<std::vector<std::int64_t>> numbers(layout.axes());
   for (int axis = 0; axis < layout.axes(); ++axis) {
     for (std::int64_t i = layout.box().lower[axis]; i < layout.box().upper[axis]; ++i) {
-      numbers[axis].push_back(wave_number(job.kinds()[axis], job.shape[axis], i));
+      numbers[axis].push_back(wave_number(scenario.kinds()[axis], scenario.shape[axis], i));
     }
     tile.lower[axis] = layout.box().lower[axis];
     tile.shape[axis] = layout.box().extent(axis);
     tile.strides[axis] = layout.strides()[axis];
     tile.wave_numbers[axis] = numbers[axis].data();
-    tile.transformed[axis] = job.kinds()[axis] != Kind::none;
+    tile.transformed[axis] = scenario.kinds()[axis] != Kind::none;
   }
   Contender separate = ours.round_trip("forward, multiply, backward");
   separate.run = [&] {
     ours.forward();
-    if (layout.size() > 0) smoothing(job.output_element()).function(&tile, nullptr);
+    if (layout.size() > 0) smoothing(scenario.output_element()).function(&tile, nullptr);
     ours.backward();
   };
   return contest(ours, ours.round_trip("repencil"), {separate}, settings);
 }
 
-Result padded(Job job, const Settings& settings) {
-  const Shape modes = job.shape;
-  for (std::int64_t& extent : job.shape) extent += extent / 2;
-  const Job full = job;
-  job.transform.modes = modes;
-  return against_ourselves(job, full, "the full grid", settings);
+Result padded(Scenario scenario, const Settings& settings) {
+  const Shape modes = scenario.shape;
+  for (std::int64_t& extent : scenario.shape) extent += extent / 2;
+  const Scenario full = scenario;
+  scenario.transform.modes = modes;
+  return against_ourselves(scenario, full, "the full grid", settings);
 }
 
 /// The spectrum in the layout of the field, but for its shape.
-Job with_named_output(Job job) {
-  Shape modes = job.shape;
+Scenario with_named_output(Scenario scenario) {
+  Shape modes = scenario.shape;
   for (int axis = 0; axis < modes.size(); ++axis) {
-    if (job.kinds()[axis] == Kind::rfft) modes[axis] = modes[axis] / 2 + 1;
+    if (scenario.kinds()[axis] == Kind::rfft) modes[axis] = modes[axis] / 2 + 1;
   }
-  job.transform.spectrum = Layout::split(world(), modes, job.transform.grid);
-  return job;
+  scenario.transform.spectrum = Layout::split(world(), modes, scenario.transform.grid);
+  return scenario;
 }
 
-Job on_slabs(Job job) {
-  job.transform.grid = slabs_along(0, job.shape.size(), world());
-  return job;
+Scenario on_slabs(Scenario scenario) {
+  scenario.transform.grid = slabs_along(0, scenario.shape.size(), world());
+  return scenario;
 }
 
-Result bricks(Job job, const Settings& settings) {
-  std::vector<int> grid(job.shape.size());
-  MPI_Dims_create(size_of(world()), job.shape.size(), grid.data());
-  job.transform.grid = grid;
-  return against_ourselves(with_named_output(job), on_slabs(job), "slabs", settings);
+Result bricks(Scenario scenario, const Settings& settings) {
+  std::vector<int> grid(scenario.shape.size());
+  MPI_Dims_create(size_of(world()), scenario.shape.size(), grid.data());
+  scenario.transform.grid = grid;
+  return against_ourselves(with_named_output(scenario), on_slabs(scenario), "slabs", settings);
 }
 
 /// While it lives, this thread and those that it starts may run on the cores of all ranks.
@@ -150,16 +150,16 @@ void alone(const std::function<void()>& work) {
   }
 }
 
-Result threads(Job job, const Settings& settings) {
+Result threads(Scenario scenario, const Settings& settings) {
   const AllCores cores;
-  Workload ranks(world(), job);
-  job.options.threads = size_of(world());
+  Workload ranks(world(), scenario);
+  scenario.options.threads = size_of(world());
   std::optional<Workload> threaded;
   Contender one;
   Result result{.against = fmt::format("{} ranks", size_of(world())), .other_error = ranks.error()};
   together(world(), [&] {
     if (rank_in(world()) != 0) return;
-    result.error = threaded.emplace(MPI_COMM_SELF, job).error();
+    result.error = threaded.emplace(MPI_COMM_SELF, scenario).error();
     one = threaded->round_trip("threads");
   });
   MPI_Bcast(&result.error, 1, MPI_DOUBLE, 0, world());
@@ -171,12 +171,12 @@ Result threads(Job job, const Settings& settings) {
   return result;
 }
 
-Result planning(Job job, const Settings& settings) {
+Result planning(Scenario scenario, const Settings& settings) {
   std::optional<Plan> plan;
   const auto close = [&] {
     if (plan) plan->close();
   };
-  const auto create = [&] { plan.emplace(world(), job.fft(), job.options); };
+  const auto create = [&] { plan.emplace(world(), scenario.fft(), scenario.options); };
   const double milliseconds = race(world(), {{"planning", create, close}}, settings.repeats)[0];
   close();
   return {.ours = milliseconds};
@@ -184,7 +184,7 @@ Result planning(Job job, const Settings& settings) {
 
 /// Races a plan of that effort with the fastest of many pinned choices, which are first timed one by one.
 template <Effort effort>
-Result against_pinned(Job job, const Settings& settings) {
+Result against_pinned(Scenario scenario, const Settings& settings) {
   const std::vector<std::string> ways{"p2p/1",      "p2p/4",       "p2p/16",        "p2p/64",
                                       "alltoall/1", "alltoall/16", "datatype:send", "rma/16"};
   std::vector<std::string> choices;
@@ -193,7 +193,7 @@ Result against_pinned(Job job, const Settings& settings) {
   for (const Feature& engine : system_info().engines) {
     if (engine.found && engine.name != "builtin") choices.push_back("engine=" + engine.name);
   }
-  Job pinned = job;
+  Scenario pinned = scenario;
   std::pair<double, std::string> best{INFINITY, ""};
   for (const std::string& choice : choices) {
     pinned.options.choice = choice;
@@ -206,20 +206,20 @@ Result against_pinned(Job job, const Settings& settings) {
     }
   }
   pinned.options.choice = best.second;
-  job.options.effort = effort;
-  return against_ourselves(job, pinned, best.second, settings);
+  scenario.options.effort = effort;
+  return against_ourselves(scenario, pinned, best.second, settings);
 }
 
 /// The time to plan with `measure`, and to plan again with the wisdom of that.
-Result wisdom(Job job, const Settings& /*settings*/) {
+Result wisdom(Scenario scenario, const Settings& /*settings*/) {
   const auto file = std::filesystem::temp_directory_path() / fmt::format("repencil-wisdom-{}.json", getpid());
-  job.options.effort = Effort::measure;
-  job.options.wisdom = file;
+  scenario.options.effort = Effort::measure;
+  scenario.options.wisdom = file;
   std::array<double, 2> milliseconds{};
   std::string source;
   for (double& taken : milliseconds) {
     const double start = MPI_Wtime();
-    Plan plan(world(), job.fft(), job.options);
+    Plan plan(world(), scenario.fft(), scenario.options);
     taken = 1e3 * (MPI_Wtime() - start);
     source = plan.report().tuning.source;
     plan.close();
@@ -229,15 +229,15 @@ Result wisdom(Job job, const Settings& /*settings*/) {
   return {.ours = milliseconds[1], .other = milliseconds[0], .against = "the first, with measure"};
 }
 
-Result with_messages(Job job, const Settings& settings) {
-  job.options.ranks_per_node = 1;
-  return transform(job, settings);
+Result with_messages(Scenario scenario, const Settings& settings) {
+  scenario.options.ranks_per_node = 1;
+  return transform(scenario, settings);
 }
 
 template <bool named_output>
-Result workspace(Job job, const Settings& /*settings*/) {
-  job = named_output ? with_named_output(on_slabs(job)) : on_slabs(job);
-  Workload ours(world(), job);
+Result workspace(Scenario scenario, const Settings& /*settings*/) {
+  scenario = named_output ? with_named_output(on_slabs(scenario)) : on_slabs(scenario);
+  Workload ours(world(), scenario);
   const double error = ours.error();
   double mib[2] = {0x1p-20 * static_cast<double>(ours.plan().report().workspace_bytes),
                    0x1p-20 * static_cast<double>(std::max(ours.input().bytes(), ours.output().bytes()))};

@@ -32,7 +32,7 @@ struct Comparison {
   std::string_view name;
   std::string_view meaning;
   bool speedup;  ///< Whether the ratio to show is other / ours, and not ours / other.
-  std::function<Result(const cli::Job&, const Settings&)> run;
+  std::function<Result(const cli::Scenario&, const Settings&)> run;
 };
 
 std::vector<Comparison> comparisons();

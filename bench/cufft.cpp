@@ -76,28 +76,29 @@ std::function<void()> cufft_plan(const Shape& shape, bool single, const AnyArray
 }
 
 /// Out of place and in place, unscaled, on this rank alone. Cosine and sine kinds meet the real transform.
-Peer cufft_peer(Job job) {
-  const int axes = job.shape.size();
-  if (job.kinds()[0] >= Kind::dct1) job.transform.kinds = {Kind::rfft};
-  const std::vector<Kind> kinds = job.kinds();
+Peer cufft_peer(Scenario scenario) {
+  const int axes = scenario.shape.size();
+  if (scenario.kinds()[0] >= Kind::dct1) scenario.transform.kinds = {Kind::rfft};
+  const std::vector<Kind> kinds = scenario.kinds();
   const bool real = kinds == kinds_by_axis({Kind::rfft}, axes);
   if (axes > 3 || (!real && kinds != kinds_by_axis({Kind::fft}, axes)))
     refuse("cuFFT has no transform of kinds {} on {} axes", kinds_text(kinds), axes);
-  Shape modes = job.shape;
+  Shape modes = scenario.shape;
   if (real) modes[axes - 1] = modes.back() / 2 + 1;
   const auto make = [](const Shape& shape, Element element) {
     const std::size_t bytes = shape.product() * element.bytes;
     return AnyArray({shape, Box::whole(shape)}, element, allocate(MPI_COMM_SELF, bytes, Device::cuda),
                     Device::cuda);
   };
-  AnyArray field = make(job.shape, job.input_element());
-  const AnyArray spectrum = make(modes, job.output_element());
-  const auto multiply = job.op == Op::apply ? multiply_kernel(job.shape, modes, job.single) : [](void*) {};
+  AnyArray field = make(scenario.shape, scenario.input_element());
+  const AnyArray spectrum = make(modes, scenario.output_element());
+  const auto multiply =
+      scenario.op == Op::apply ? multiply_kernel(scenario.shape, modes, scenario.single) : [](void*) {};
 
   Peer peer;
   for (const AnyArray& out : real ? std::vector{spectrum} : std::vector{spectrum, field}) {
-    const auto forward = cufft_plan(job.shape, job.single, field, out, CUFFT_FORWARD);
-    const auto backward = cufft_plan(job.shape, job.single, out, field, CUFFT_INVERSE);
+    const auto forward = cufft_plan(scenario.shape, scenario.single, field, out, CUFFT_FORWARD);
+    const auto backward = cufft_plan(scenario.shape, scenario.single, out, field, CUFFT_INVERSE);
     const auto round_trip = [=] {
       forward();
       multiply(out.data());
@@ -107,56 +108,56 @@ Peer cufft_peer(Job job) {
     peer.contenders.push_back({peer.contenders.empty() ? "cuFFT out of place" : "cuFFT in place", round_trip,
                                [field]() mutable { field.randomize(); }});
     if (peer.contenders.size() > 1) continue;
-    const Product values(job.shape, !real);
+    const Product values(scenario.shape, !real);
     const Product expected = values.transformed(kinds);
     field.fill(std::cref(values));
     round_trip();
     forward();
     peer.error = spectrum.distance(MPI_COMM_SELF, [&](const Index& k) {
-      return expected(k) * (job.op == Op::apply ? 1 / (1 + squared_wave_number(k, job.shape, kinds))
-                                                : static_cast<double>(job.shape.product()));
+      return expected(k) * (scenario.op == Op::apply ? 1 / (1 + squared_wave_number(k, scenario.shape, kinds))
+                                                     : static_cast<double>(scenario.shape.product()));
     });
   }
   return peer;
 }
 
-Job on_gpu(Job job, Op op) {
+Scenario on_gpu(Scenario scenario, Op op) {
   select_gpu();
-  job.options.device = Device::cuda;
-  job.op = op;
-  return job;
+  scenario.options.device = Device::cuda;
+  scenario.op = op;
+  return scenario;
 }
 
-Result against_cufft(const Job& job, const Settings& settings) {
+Result against_cufft(const Scenario& scenario, const Settings& settings) {
   Peer peer;
   together(MPI_COMM_WORLD, [&] {
-    if (rank_in(MPI_COMM_WORLD) == 0) peer = cufft_peer(job);
+    if (rank_in(MPI_COMM_WORLD) == 0) peer = cufft_peer(scenario);
   });
   const Communicator world = Communicator::world();
   peer.contenders.resize(world.allreduce(peer.contenders.size(), max), {"cuFFT", [] {}});
-  Workload ours(MPI_COMM_WORLD, job);
+  Workload ours(MPI_COMM_WORLD, scenario);
   Result result = contest(ours, ours.round_trip("repencil"), peer.contenders, settings);
   result.other_error = world.allreduce(peer.error, max);
   result.floor = 0;
   return result;
 }
 
-Result transform(const Job& job, const Settings& settings) {
-  return against_cufft(on_gpu(job, Op::fft), settings);
+Result transform(const Scenario& scenario, const Settings& settings) {
+  return against_cufft(on_gpu(scenario, Op::fft), settings);
 }
 
-Result apply(const Job& job, const Settings& settings) {
-  return against_cufft(on_gpu(job, Op::apply), settings);
+Result apply(const Scenario& scenario, const Settings& settings) {
+  return against_cufft(on_gpu(scenario, Op::apply), settings);
 }
 
-Result unscaled(Job job, const Settings& settings) {
-  job.options.engine = "cufft";
-  job.transform.norm = Norm::none;
-  return transform(job, settings);
+Result unscaled(Scenario scenario, const Settings& settings) {
+  scenario.options.engine = "cufft";
+  scenario.transform.norm = Norm::none;
+  return transform(scenario, settings);
 }
 
-Result transposition(const Job& job, const Settings& settings) {
-  Workload ours(MPI_COMM_WORLD, on_gpu(job, Op::transpose));
+Result transposition(const Scenario& scenario, const Settings& settings) {
+  Workload ours(MPI_COMM_WORLD, on_gpu(scenario, Op::transpose));
   Result result = contest(ours, ours.round_trip("repencil"), {}, settings);
   result.floor = 0;
   return result;

@@ -50,32 +50,33 @@ Mirror mirror_of(Kind kind) {
 
 /// One direction's plan, as a call that owns it.
 template <class Api>
-std::function<void()> plan(MPI_Comm comm, const Job& job, Direction direction, void* in, void* out) {
+std::function<void()> plan(MPI_Comm comm, const Scenario& scenario, Direction direction, void* in,
+                           void* out) {
   using Real = typename Api::Real;
   using Complex = typename Api::Complex;
   const bool forward = direction == Direction::forward;
   const unsigned flags =
       FFTW_MEASURE | FFTW_DESTROY_INPUT | (forward ? FFTW_MPI_TRANSPOSED_OUT : FFTW_MPI_TRANSPOSED_IN);
-  const std::vector<std::ptrdiff_t> n(job.shape.begin(), job.shape.end());
-  const int axes = job.shape.size();
+  const std::vector<std::ptrdiff_t> n(scenario.shape.begin(), scenario.shape.end());
+  const int axes = scenario.shape.size();
   auto* const made = [&] {
-    if (job.input_element().complex) {
+    if (scenario.input_element().complex) {
       return Api::plan_complex(axes, n.data(), static_cast<Complex*>(in), static_cast<Complex*>(out), comm,
                                forward ? FFTW_FORWARD : FFTW_BACKWARD, flags);
     }
-    if (job.output_element().complex) {
+    if (scenario.output_element().complex) {
       return forward ? Api::plan_from_real(axes, n.data(), static_cast<Real*>(in), static_cast<Complex*>(out),
                                            comm, flags)
                      : Api::plan_to_real(axes, n.data(), static_cast<Complex*>(in), static_cast<Real*>(out),
                                          comm, flags);
     }
     std::vector<fftw_r2r_kind> kinds;
-    for (const Kind kind : job.kinds())
+    for (const Kind kind : scenario.kinds())
       kinds.push_back(forward ? mirror_of(kind).forward : mirror_of(kind).backward);
     return Api::plan_mirrored(axes, n.data(), static_cast<Real*>(in), static_cast<Real*>(out), comm,
                               kinds.data(), flags);
   }();
-  if (made == nullptr) refuse("FFTW-MPI has no plan for shape {}", shape_text(job.shape));
+  if (made == nullptr) refuse("FFTW-MPI has no plan for shape {}", shape_text(scenario.shape));
   return [owner = std::shared_ptr<std::remove_pointer_t<decltype(made)>>(made, Api::destroy)] {
     Api::execute(owner.get());
   };
@@ -83,13 +84,13 @@ std::function<void()> plan(MPI_Comm comm, const Job& job, Direction direction, v
 
 /// FFTW's field and transposed spectrum, each in memory that can hold either.
 template <class Api>
-std::pair<AnyArray, AnyArray> make_arrays(MPI_Comm comm, const Job& job) {
-  const int axes = job.shape.size();
-  Shape modes = job.shape;
+std::pair<AnyArray, AnyArray> make_arrays(MPI_Comm comm, const Scenario& scenario) {
+  const int axes = scenario.shape.size();
+  Shape modes = scenario.shape;
   Index padding = Index::filled(axes, 0);
-  if (job.kinds().back() == Kind::rfft) {
-    modes[axes - 1] = job.shape.back() / 2 + 1;
-    padding[axes - 1] = 2 * modes.back() - job.shape.back();
+  if (scenario.kinds().back() == Kind::rfft) {
+    modes[axes - 1] = scenario.shape.back() / 2 + 1;
+    padding[axes - 1] = 2 * modes.back() - scenario.shape.back();
   }
   const std::vector<std::ptrdiff_t> n(modes.begin(), modes.end());
   std::ptrdiff_t count[2] = {};
@@ -103,43 +104,44 @@ std::pair<AnyArray, AnyArray> make_arrays(MPI_Comm comm, const Job& job) {
     return box;
   };
   const auto memory = [&] {
-    const std::size_t bytes = size * job.output_element().bytes;
+    const std::size_t bytes = size * scenario.output_element().bytes;
     require_memory(comm, static_cast<double>(bytes));
     return std::shared_ptr<void>(fftw_malloc(bytes), fftw_free);
   };
   Index swapped{1, 0};
   while (swapped.size() < axes) swapped.push_back(swapped.size());
-  return {{Layout(job.shape, slab(job.shape, 0), {.padding = padding}), job.input_element(), memory()},
-          {Layout(modes, slab(modes, 1), {.order = swapped}), job.output_element(), memory()}};
+  return {{Layout(scenario.shape, slab(scenario.shape, 0), {.padding = padding}), scenario.input_element(),
+           memory()},
+          {Layout(modes, slab(modes, 1), {.order = swapped}), scenario.output_element(), memory()}};
 }
 
 template <class Api>
-Peer make_peer(MPI_Comm comm, const Job& job, const std::string& wisdom) {
-  const std::filesystem::path file = std::filesystem::path(wisdom) / (job.single ? "single" : "double");
+Peer make_peer(MPI_Comm comm, const Scenario& scenario, const std::string& wisdom) {
+  const std::filesystem::path file = std::filesystem::path(wisdom) / (scenario.single ? "single" : "double");
   const bool files = !wisdom.empty() && rank_in(comm) == 0;
   Api::init();
   if (files) Api::load_wisdom(file.c_str());
   Api::broadcast_wisdom(comm);
 
-  const std::vector<Kind> kinds = job.kinds();
-  const Product values(job.shape, job.input_element().complex);
+  const std::vector<Kind> kinds = scenario.kinds();
+  const Product values(scenario.shape, scenario.input_element().complex);
   const Product modes = values.transformed(kinds);
   double scale = 1;
-  for (int axis = 0; axis < job.shape.size(); ++axis) {
-    const auto n = static_cast<double>(job.shape[axis]);
+  for (int axis = 0; axis < scenario.shape.size(); ++axis) {
+    const auto n = static_cast<double>(scenario.shape[axis]);
     scale *= kinds[axis] < Kind::dct1 ? n : 2 * (n + mirror_of(kinds[axis]).extra);
   }
 
   Peer peer;
-  const auto arrays = make_arrays<Api>(comm, job);
+  const auto arrays = make_arrays<Api>(comm, scenario);
   for (const bool in_place : {false, true}) {
     AnyArray field = arrays.first;
     const AnyArray spectrum =
-        in_place ? field.as(arrays.second.layout(), job.output_element()) : arrays.second;
+        in_place ? field.as(arrays.second.layout(), scenario.output_element()) : arrays.second;
     void* const in = const_cast<void*>(field.read());
     void* const out = const_cast<void*>(spectrum.read());
-    const auto forward = plan<Api>(comm, job, Direction::forward, in, out);
-    const auto backward = plan<Api>(comm, job, Direction::backward, out, in);
+    const auto forward = plan<Api>(comm, scenario, Direction::forward, in, out);
+    const auto backward = plan<Api>(comm, scenario, Direction::backward, out, in);
     field.fill(std::cref(values));
     forward();
     peer.error = std::max(peer.error, spectrum.distance(comm, std::cref(modes)));
@@ -165,15 +167,16 @@ Peer make_peer(MPI_Comm comm, const Job& job, const std::string& wisdom) {
 
 }  // namespace
 
-Peer fftw_peer(MPI_Comm comm, const Job& job, const std::string& wisdom) {
-  const std::vector<Kind> kinds = job.kinds();
-  const int axes = job.shape.size();
+Peer fftw_peer(MPI_Comm comm, const Scenario& scenario, const std::string& wisdom) {
+  const std::vector<Kind> kinds = scenario.kinds();
+  const int axes = scenario.shape.size();
   const bool mirrored = std::all_of(kinds.begin(), kinds.end(), [](Kind kind) { return kind >= Kind::dct1; });
   if (axes < 2 || !(mirrored || kinds == kinds_by_axis({Kind::fft}, axes) ||
                     kinds == kinds_by_axis({Kind::rfft}, axes))) {
     refuse("FFTW-MPI has no transposed transform of kinds {}; pass --no-fftw", kinds_text(kinds));
   }
-  return job.single ? make_peer<Single>(comm, job, wisdom) : make_peer<Double>(comm, job, wisdom);
+  return scenario.single ? make_peer<Single>(comm, scenario, wisdom)
+                         : make_peer<Double>(comm, scenario, wisdom);
 }
 
 std::string fftw_build() { return fftw_version; }

@@ -15,7 +15,7 @@ struct Peer {
 
 /// Plans and checks `job`, which must be a complex, a real or a pure cosine or sine transform. If `wisdom`
 /// names a folder, FFTW's plans are kept there. Collective.
-Peer fftw_peer(MPI_Comm comm, const cli::Job& job, const std::string& wisdom);
+Peer fftw_peer(MPI_Comm comm, const cli::Scenario& scenario, const std::string& wisdom);
 
 /// Such as "fftw-3.3.10-sse2-avx", which names the instruction sets that it was built for.
 std::string fftw_build();

@@ -23,8 +23,8 @@ Index Arguments::parsed_grid(int axis_count) const {
   return result;
 }
 
-Job Arguments::job() const {
-  Job result = Job::parse(shape, kinds.value_or("fft"), precision);
+Scenario Arguments::scenario() const {
+  Scenario result = Scenario::parse(shape, kinds.value_or("fft"), precision);
   result.op = static_cast<Op>(parse_choice("--op", op, op_names));
   result.transform.grid = parsed_grid(result.shape.size());
   result.options = options();

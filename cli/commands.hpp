@@ -36,7 +36,7 @@ struct Arguments {
   Options options() const;
   /// Empty if none was given.
   Index parsed_grid(int axis_count) const;
-  Job job() const;
+  Scenario scenario() const;
 };
 
 void transform_command(const Arguments& arguments);

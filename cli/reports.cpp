@@ -28,20 +28,20 @@ std::string line(std::string_view label, const std::string& value) {
   return fmt::format("{:<17}{}\n", label, value);
 }
 
-std::string title(const Job& job, int ranks) {
-  return fmt::format("{} of {} ({}, {}) on {} rank{}", op_names[static_cast<int>(job.op)],
-                     shape_text(job.shape), kinds_text(job.transform.kinds), job.single ? "single" : "double",
-                     ranks, ranks == 1 ? "" : "s");
+std::string title(const Scenario& scenario, int ranks) {
+  return fmt::format("{} of {} ({}, {}) on {} rank{}", op_names[static_cast<int>(scenario.op)],
+                     shape_text(scenario.shape), kinds_text(scenario.transform.kinds),
+                     scenario.single ? "single" : "double", ranks, ranks == 1 ? "" : "s");
 }
 
 std::vector<std::int64_t> list(const Index& index) { return {index.begin(), index.end()}; }
 
 /// Adds what `bench`, `tune` and `plan` all tell about a plan.
-void describe(const Job& job, int ranks, const Report& report, Json& object, std::string& text) {
-  object.update({{"op", op_names[static_cast<int>(job.op)]},
-                 {"shape", list(job.shape)},
-                 {"kinds", kinds_text(job.transform.kinds)},
-                 {"precision", job.single ? "single" : "double"},
+void describe(const Scenario& scenario, int ranks, const Report& report, Json& object, std::string& text) {
+  object.update({{"op", op_names[static_cast<int>(scenario.op)]},
+                 {"shape", list(scenario.shape)},
+                 {"kinds", kinds_text(scenario.transform.kinds)},
+                 {"precision", scenario.single ? "single" : "double"},
                  {"ranks", ranks},
                  {"choice", report.choice},
                  {"choice_source", report.tuning.source},
@@ -51,7 +51,8 @@ void describe(const Job& job, int ranks, const Report& report, Json& object, std
                  {"backward_sweeps", report.backward_sweeps},
                  {"bytes_by_transport", report.bytes_by_transport}});
   text =
-      title(job, ranks) + '\n' + line("choice", report.choice) + line("choice from", report.tuning.source) +
+      title(scenario, ranks) + '\n' + line("choice", report.choice) +
+      line("choice from", report.tuning.source) +
       line("workspace", bytes_text(static_cast<double>(report.workspace_bytes))) +
       line("sweeps", fmt::format("{} forward, {} backward", report.forward_sweeps, report.backward_sweeps)) +
       text;
@@ -87,8 +88,8 @@ bool is_set(const std::string& name) {
 }  // namespace
 
 void bench_command(const Arguments& arguments) {
-  const Job job = arguments.job();
-  Workload workload(MPI_COMM_WORLD, job);
+  const Scenario scenario = arguments.scenario();
+  Workload workload(MPI_COMM_WORLD, scenario);
   const double error = workload.error();
   const std::vector<double> times =
       race(MPI_COMM_WORLD, {workload.round_trip("repencil"), workload.copy("copy")}, 0);
@@ -96,23 +97,23 @@ void bench_command(const Arguments& arguments) {
   std::string text = line("round trip", fmt::format("{:.4g} ms", times[0])) +
                      line("copy and back", fmt::format("{:.4g} ms", times[1])) +
                      line("error", fmt::format("{:.1e}", error));
-  describe(job, size_of(MPI_COMM_WORLD), report_of_all_ranks(workload.plan()), object, text);
+  describe(scenario, size_of(MPI_COMM_WORLD), report_of_all_ranks(workload.plan()), object, text);
   workload.plan().close();
   show(arguments, object, text);
 }
 
 void tune_command(const Arguments& arguments) {
-  Job job = arguments.job();
-  if (!job.options.effort && !is_set("repencil_effort")) job.options.effort = Effort::measure;
-  job.options.tune_grid = job.options.tune_grid.value_or(true);
+  Scenario scenario = arguments.scenario();
+  if (!scenario.options.effort && !is_set("repencil_effort")) scenario.options.effort = Effort::measure;
+  scenario.options.tune_grid = scenario.options.tune_grid.value_or(true);
   together(MPI_COMM_WORLD, [&] {  // Before the time is spent.
-    if (rank_in(MPI_COMM_WORLD) != 0 || job.options.wisdom.value_or("").empty()) return;
-    if (access(std::filesystem::absolute(*job.options.wisdom).parent_path().c_str(), W_OK) != 0)
-      refuse("cannot write {}: {}", *job.options.wisdom, std::generic_category().message(errno));
+    if (rank_in(MPI_COMM_WORLD) != 0 || scenario.options.wisdom.value_or("").empty()) return;
+    if (access(std::filesystem::absolute(*scenario.options.wisdom).parent_path().c_str(), W_OK) != 0)
+      refuse("cannot write {}: {}", *scenario.options.wisdom, std::generic_category().message(errno));
   });
   ProgressBar bar;
-  job.options.tune_progress = std::ref(bar);
-  Plan plan(MPI_COMM_WORLD, job.problem(MPI_COMM_WORLD), job.options);
+  scenario.options.tune_progress = std::ref(bar);
+  Plan plan(MPI_COMM_WORLD, scenario.problem(MPI_COMM_WORLD), scenario.options);
   const Report report = report_of_all_ranks(plan);
   plan.close();
 
@@ -134,21 +135,22 @@ void tune_command(const Arguments& arguments) {
   }
   std::string text =
       line("tuning", fmt::format("{} trials in {:.2f} s", tuning.trials.size(), tuning.seconds));
-  describe(job, size_of(MPI_COMM_WORLD), report, object, text);
+  describe(scenario, size_of(MPI_COMM_WORLD), report, object, text);
   show(arguments, object, tuning.trials.empty() ? text : text + table);
 }
 
 void plan_command(const Arguments& arguments) {
-  const Job job = arguments.job();
+  const Scenario scenario = arguments.scenario();
   const auto ranks = static_cast<int>(parse_count("--ranks", arguments.ranks, 1 << 22));
   Preview plan;
   double milliseconds = 0;
   together(MPI_COMM_WORLD, [&] {
     if (rank_in(MPI_COMM_WORLD) != 0) return;
     const double start = MPI_Wtime();
-    plan = preview(job.fft(), ranks, job.options);
+    plan = preview(scenario.fft(), ranks, scenario.options);
     milliseconds = 1000 * (MPI_Wtime() - start);
-    if (arguments.svg && !(std::ofstream(*arguments.svg) << drawing(title(job, ranks), plan) << std::flush)) {
+    if (arguments.svg &&
+        !(std::ofstream(*arguments.svg) << drawing(title(scenario, ranks), plan) << std::flush)) {
       refuse("cannot write {}: {}", *arguments.svg, std::generic_category().message(errno));
     }
   });
@@ -167,7 +169,7 @@ void plan_command(const Arguments& arguments) {
     text += line(fmt::format("stage {}", object["stages"].size()),
                  stage.work + " on " + shape_text(stage.box.shape()) + (stage.messages > 0 ? sends : ""));
   }
-  describe(job, ranks, plan.report, object, text);
+  describe(scenario, ranks, plan.report, object, text);
   show(arguments, object, text + "Boxes and sizes are those of rank 0.\n");
 }
 

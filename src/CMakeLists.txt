@@ -4,6 +4,7 @@ set_target_properties(repencil_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_
                                                VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(repencil_core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(repencil_core PUBLIC MPI::MPI_CXX fmt::fmt)
+repencil_precompile(repencil_core <fmt/format.h>)
 # Only the kernels gain from -O3, and they ask for it.
 target_compile_options(repencil_core PRIVATE $<$<CONFIG:Release>:-O2>)
 
@@ -11,7 +12,8 @@ target_compile_options(repencil_core PRIVATE $<$<CONFIG:Release>:-O2>)
 add_subdirectory(base)
 add_subdirectory(geometry)
 add_subdirectory(plan)
-add_subdirectory(comm)
+add_subdirectory(mpi)
+add_subdirectory(collective)
 add_subdirectory(device)
 add_subdirectory(cpu)
 add_subdirectory(cuda)

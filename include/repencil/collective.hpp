@@ -14,7 +14,7 @@ namespace repencil {
 
 namespace core::collective {
 struct Group;
-class Job;
+class AsyncCall;
 }  // namespace core::collective
 
 /// How a buffer of a v-form is divided among the ranks, in elements. Each list is left out or has an entry
@@ -70,7 +70,7 @@ enum class DeviceRoute { automatic, nccl, mpi, staged };
 class [[nodiscard]] REPENCIL_API Pending {
  public:
   Pending() = default;
-  explicit Pending(std::shared_ptr<core::collective::Job> job) : job_(std::move(job)) {}
+  explicit Pending(std::shared_ptr<core::collective::AsyncCall> call) : call_(std::move(call)) {}
   Pending(Pending&&) noexcept = default;
   Pending& operator=(Pending&& other) noexcept;
   ~Pending();
@@ -79,7 +79,7 @@ class [[nodiscard]] REPENCIL_API Pending {
   void wait();
 
  private:
-  std::shared_ptr<core::collective::Job> job_;
+  std::shared_ptr<core::collective::AsyncCall> call_;
 };
 
 namespace detail {

@@ -1,9 +1,9 @@
 #include <repencil/communicator.hpp>
 #include <repencil/gpu.hpp>
 
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
 #include "cuda/cuda.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
 
 namespace repencil {
 

@@ -64,8 +64,8 @@ Preview preview(const FftProblem& problem, int ranks, const Options& options) {
   Preview result{report_of(schedule)};
   count_sweeps(schedule, *make_executor({.device = settled.device}, choice), result.report);
   if (settled.choice) result.report.tuning.source = "pinned";
-  for (Stop& stop : find_route(job, choice, natural_order(job.axes())).stops) {
-    result.decompositions.push_back(std::move(stop.before.boxes));
+  for (GlobalStage& global : find_route(job, choice, natural_order(job.axes())).stages) {
+    result.decompositions.push_back(std::move(global.before.boxes));
   }
   return result;
 }

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
 #include "geometry/partition.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
 
 namespace repencil {
 

@@ -2,8 +2,8 @@
 #include <repencil/communicator.hpp>
 #include <repencil/whole_array.hpp>
 
-#include "comm/agree.hpp"
 #include "device/host_memory.hpp"
+#include "mpi/agree.hpp"
 #include "run/devices.hpp"
 
 namespace repencil {

@@ -6,8 +6,8 @@
 
 #include "base/text.hpp"
 #include "base/trace.hpp"
-#include "comm/mpi.hpp"
-#include "comm/retire.hpp"
+#include "mpi/mpi.hpp"
+#include "mpi/retire.hpp"
 #include "plan/kinds.hpp"
 #include "run/devices.hpp"
 #include "run/runner.hpp"
@@ -34,7 +34,7 @@ struct core::PlanState {
   /// Collective: an `agree` on the plan's communicator, that fails unless the plan is idle.
   template <class Work>
   void between_calls(Work&& work) const {
-    const std::shared_ptr<const Context> context = open().machine().context;
+    const std::shared_ptr<const Context> context = open().compiled().context;
     require_usable(context->comm);
     runner->meet();
     agree(context->comm, [&] {
@@ -47,8 +47,8 @@ struct core::PlanState {
   /// Part of such work.
   Memory allocate(const Layout& layout, std::size_t element_bytes) const {
     const std::int64_t bytes = detail::bytes_for(layout, element_bytes);
-    free_retired(runner->machine().context->comm);
-    return runner->machine().allocate(bytes);
+    free_retired(runner->compiled().context->comm);
+    return runner->compiled().allocate(bytes);
   }
 };
 
@@ -77,7 +77,8 @@ std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& contex
   decision.tuning.source = "estimate";
   const auto choice_of = [&](const char* transport) {
     Choice choice = estimated_choice(options);
-    for (std::vector<Way>& ways : choice.ways) ways[0] = {"", transport, ways[0].chunks};
+    for (std::vector<ExchangeConfig>& configs : choice.configs)
+      configs[0] = {"", transport, configs[0].chunks};
     return choice;
   };
   const bool on_gpu = options.device == Device::cuda;
@@ -128,7 +129,7 @@ Plan::Plan(MPI_Comm comm, const Problem& problem, const Options& options) {
     Decision decision = decide(context);
     std::shared_ptr<Runner> runner = make_runner(context, decision);
     if (context->options.timeout) runner->limit_waits(*context->options.timeout);
-    const Schedule& schedule = runner->machine().schedule;
+    const Schedule& schedule = runner->compiled().schedule;
     state_ = std::make_unique<PlanState>(PlanState{std::move(runner), schedule.input, schedule.output,
                                                    schedule.operator_layout, options.device,
                                                    std::move(decision.tuning)});
@@ -156,7 +157,7 @@ Report Plan::report() const {
 }
 
 std::vector<std::int64_t> Plan::wave_numbers(int axis) const {
-  const Job& job = state().open().machine().context->job;
+  const Job& job = state().open().compiled().context->job;
   require(axis >= 0 && axis < job.axes(), "there is no axis {} in shape {}", axis, job.output_shape);
   std::vector<std::int64_t> numbers(job.output_shape[axis]);
   for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
@@ -210,7 +211,7 @@ void Plan::close() {
   if (!state_ || !state_->runner) return;
   if (!mpi_is_running() || state_->runner->is_abandoned()) return state_->runner.reset();
   state_->between_calls([&](MPI_Comm comm) {
-    const std::optional<Error> failure = attempt_jointly(comm, [&] { state_->runner->machine().drain(); });
+    const std::optional<Error> failure = attempt_jointly(comm, [&] { state_->runner->compiled().drain(); });
     state_->runner.reset();
     free_retired(comm);
     if (failure) throw Error(*failure);

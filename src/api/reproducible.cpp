@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
-#include "comm/progress.hpp"
 #include "cpu/exact_sum.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
+#include "mpi/progress.hpp"
 
 namespace repencil {
 namespace {

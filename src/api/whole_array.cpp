@@ -1,8 +1,8 @@
 #include <repencil/whole_array.hpp>
 
 #include "base/text.hpp"
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
 
 namespace repencil {
 

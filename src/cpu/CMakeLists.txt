@@ -1,13 +1,11 @@
-target_sources(repencil_core PRIVATE copy.cpp executor.cpp kernels.cpp line.cpp operator.cpp pipeline.cpp strip.cpp sweep.cpp
-                                     transform.cpp workshop.cpp)
+target_sources(repencil_core PRIVATE copy.cpp engine.cpp exact_sum.cpp executor.cpp kernels.cpp line.cpp operator.cpp
+                                     pipeline.cpp resources.cpp strip.cpp sweep.cpp transform.cpp)
 target_link_libraries(repencil_core PUBLIC hwy::hwy OpenMP::OpenMP_CXX)
 # Unless it is asked to, GCC does not order instructions to spare registers, which large butterflies lack.
 set_property(SOURCE kernels.cpp DIRECTORY .. PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
              "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+set_property(SOURCE kernels.cpp DIRECTORY .. PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 
-target_sources(repencil_core PRIVATE exact_sum.cpp)
-
-target_sources(repencil_core PRIVATE engine.cpp)
 if(REPENCIL_FFTW)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(FFTW_ENGINE REQUIRED IMPORTED_TARGET GLOBAL fftw3 fftw3f)

@@ -89,8 +89,8 @@ Copy::Copy(const Piece& from, const Piece& to, const Element& element, bool add,
   for (int i = 0; i < count_; ++i) blocks_ *= divide_up(dimensions_[i].extent, dimensions_[i].block);
 }
 
-Copy::Block Copy::block_at(Addresses addresses, int64_t index) const {
-  Block block{addresses[from_buffer_] + from_offset_, addresses[to_buffer_] + to_offset_, 0, 0};
+Copy::CopyBlock Copy::block_at(Addresses addresses, int64_t index) const {
+  CopyBlock block{addresses[from_buffer_] + from_offset_, addresses[to_buffer_] + to_offset_, 0, 0};
   // A wider first block brings the others onto cache lines, which malloc does not.
   int64_t shift = transposes_ ? bytes_to_line(block.to) / element_.bytes : 0;
   for (int i = 0; i < count_; ++i, shift = 0) {
@@ -109,7 +109,7 @@ Copy::Block Copy::block_at(Addresses addresses, int64_t index) const {
   return block;
 }
 
-void Copy::copy_rows(const Block& block) const {
+void Copy::copy_rows(const CopyBlock& block) const {
   const Dimension& columns = dimensions_[0];
   const Dimension& rows = dimensions_[1];
   const int64_t bytes = element_.bytes;
@@ -134,7 +134,7 @@ void Copy::copy_rows(const Block& block) const {
   }
 }
 
-void Copy::transpose(const Block& block, const Block* next, Lookahead& lookahead) const {
+void Copy::transpose(const CopyBlock& block, const CopyBlock* next, Lookahead& lookahead) const {
   const int64_t bytes = element_.bytes;
   const int64_t from_stride = dimensions_[0].from;
   const int64_t to_stride = dimensions_[1].to;
@@ -155,9 +155,9 @@ void Copy::transpose(const Block& block, const Block* next, Lookahead& lookahead
 
 void Copy::run(Addresses addresses, int64_t first, int64_t last) const {
   Lookahead lookahead;
-  Block next = block_at(addresses, first);
+  CopyBlock next = block_at(addresses, first);
   for (int64_t index = first; index < last; ++index) {
-    const Block block = next;
+    const CopyBlock block = next;
     if (index + 1 < last) next = block_at(addresses, index + 1);
     if (transposes_) {
       transpose(block, index + 1 < last ? &next : nullptr, lookahead);

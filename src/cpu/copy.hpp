@@ -22,15 +22,15 @@ class Copy {
   struct Dimension {
     std::int64_t extent = 1, from = 0, to = 0, block = 1;
   };
-  struct Block {
+  struct CopyBlock {
     std::byte* from;
     std::byte* to;
     std::int64_t columns, rows;
   };
 
-  Block block_at(Addresses addresses, std::int64_t index) const;
-  void copy_rows(const Block& block) const;
-  void transpose(const Block& block, const Block* next, Lookahead& lookahead) const;
+  CopyBlock block_at(Addresses addresses, std::int64_t index) const;
+  void copy_rows(const CopyBlock& block) const;
+  void transpose(const CopyBlock& block, const CopyBlock* next, Lookahead& lookahead) const;
 
   const Kernels* kernels_;
   Element element_;

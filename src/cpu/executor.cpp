@@ -12,7 +12,8 @@ namespace {
 
 class CopyKernel final : public Kernel {
  public:
-  CopyKernel(const Stage& stage, Workshop& workshop) : workshop_(workshop), chunks_(stage.chunks.size()) {
+  CopyKernel(const Stage& stage, CpuResources& resources)
+      : resources_(resources), chunks_(stage.chunks.size()) {
     std::int64_t cells = 0;
     std::vector<std::vector<std::pair<Piece, Piece>>> moves;
     for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
@@ -21,37 +22,37 @@ class CopyKernel final : public Kernel {
     const bool large = cells * stage.element_in.bytes > cached_bytes;
     for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
       for (const auto& [from, to] : moves[chunk]) {
-        chunks_[chunk].emplace_back(from, to, stage.element_in, stage.add, large, workshop.widest());
+        chunks_[chunk].emplace_back(from, to, stage.element_in, stage.add, large, resources.widest());
       }
     }
   }
 
   void run(std::size_t chunk, Addresses addresses, const Operator* /*op*/) override {
     for (const Copy& copy : chunks_[chunk]) {
-      workshop_.share(copy.blocks(), [&](Worker&, std::int64_t first, std::int64_t last) {
+      resources_.share(copy.blocks(), [&](Worker&, std::int64_t first, std::int64_t last) {
         copy.run(addresses, first, last);
       });
     }
   }
 
  private:
-  Workshop& workshop_;
+  CpuResources& resources_;
   std::vector<std::vector<Copy>> chunks_;
 };
 
 class CpuExecutor final : public Executor {
  public:
-  explicit CpuExecutor(const Options& options) : workshop_(options) {}
+  explicit CpuExecutor(const Options& options) : resources_(options) {}
 
   Memory allocate(std::int64_t bytes, Use /*use*/) override { return allocate_host(bytes); }
   void zero(void* memory, std::int64_t bytes) override { std::memset(memory, 0, bytes); }
 
   std::unique_ptr<Kernel> compile(const Stage& stage) override {
-    if (stage.only_moves() || stage.box.empty()) return std::make_unique<CopyKernel>(stage, workshop_);
-    return make_transform_kernel(stage, workshop_);
+    if (stage.only_moves() || stage.box.empty()) return std::make_unique<CopyKernel>(stage, resources_);
+    return make_transform_kernel(stage, resources_);
   }
 
-  std::int64_t finish() override { return workshop_.finish(); }
+  std::int64_t finish() override { return resources_.finish(); }
 
   void check_array(const char* /*what*/, const void* /*data*/) override {}
 
@@ -62,7 +63,7 @@ class CpuExecutor final : public Executor {
   }
 
  private:
-  Workshop workshop_;
+  CpuResources resources_;
 };
 
 }  // namespace

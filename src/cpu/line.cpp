@@ -69,26 +69,26 @@ class Lowering {
   Lowering(const LineKernels& kernels, bool single, Engine& engine)
       : kernels_(kernels), single_(single), engine_(engine) {}
 
-  LineProgram run(const Recipe& recipe, int64_t inputs, int64_t outputs) {
+  LineProgram run(const LinePlan& line_plan, int64_t inputs, int64_t outputs) {
     program_.scratch_rows = LineProgram::unused_row + 1;
     program_.input = {inputs, 0};
     for (int64_t entry = 0; entry < inputs; ++entry) {
       values_.push_back({program_.scratch_rows++, -1, entry});
       program_.rows.push_back(values_.back().row);
     }
-    if (!recipe.pack.empty()) pack(recipe.pack);
-    if (!recipe.before.empty()) mix(recipe.before);
-    if (engine_.serves(recipe.length)) {
-      constants_ = engine_.prepare(recipe.length, recipe.scale, single_);
-      values_ = step(Engine::pass, values_, recipe.length, recipe.length, 1);
-    } else if (radices_of(recipe.length, kernels_).empty()) {
-      bluestein(recipe.scale);
+    if (!line_plan.pack.empty()) pack(line_plan.pack);
+    if (!line_plan.before.empty()) mix(line_plan.before);
+    if (engine_.serves(line_plan.length)) {
+      constants_ = engine_.prepare(line_plan.length, line_plan.scale, single_);
+      values_ = step(Engine::pass, values_, line_plan.length, line_plan.length, 1);
+    } else if (radices_of(line_plan.length, kernels_).empty()) {
+      bluestein(line_plan.scale);
     } else {
-      fft(recipe.scale, nullptr);
+      fft(line_plan.scale, nullptr);
     }
-    if (recipe.inverse) reverse();
-    if (!recipe.after.empty()) mix(recipe.after);
-    if (!recipe.unpack.empty()) unpack(recipe.unpack, outputs);
+    if (line_plan.inverse) reverse();
+    if (!line_plan.after.empty()) mix(line_plan.after);
+    if (!line_plan.unpack.empty()) unpack(line_plan.unpack, outputs);
 
     program_.output = {outputs, std::ssize(program_.rows)};
     for (int64_t entry = 0; entry < outputs; ++entry) {
@@ -279,9 +279,9 @@ class Lowering {
 
 }  // namespace
 
-LineProgram lower(const Recipe& recipe, int64_t inputs, int64_t outputs, const LineKernels& kernels,
+LineProgram lower(const LinePlan& line_plan, int64_t inputs, int64_t outputs, const LineKernels& kernels,
                   bool single_precision, Engine& engine) {
-  return Lowering(kernels, single_precision, engine).run(recipe, inputs, outputs);
+  return Lowering(kernels, single_precision, engine).run(line_plan, inputs, outputs);
 }
 
 }  // namespace repencil::core

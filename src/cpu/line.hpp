@@ -1,4 +1,4 @@
-// Turns a recipe into passes over numbered rows of scratch.
+// Turns a line plan into passes over numbered rows of scratch.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 
 #include "cpu/engine.hpp"
 #include "cpu/kernels.hpp"
-#include "plan/recipe.hpp"
+#include "plan/line_plan.hpp"
 
 namespace repencil::core {
 
@@ -50,7 +50,7 @@ struct LineProgram {
 };
 
 /// `inputs` and `outputs` count rows.
-LineProgram lower(const Recipe& recipe, std::int64_t inputs, std::int64_t outputs, const LineKernels& kernels,
-                  bool single_precision, Engine& engine);
+LineProgram lower(const LinePlan& line_plan, std::int64_t inputs, std::int64_t outputs,
+                  const LineKernels& kernels, bool single_precision, Engine& engine);
 
 }  // namespace repencil::core

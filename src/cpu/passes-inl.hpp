@@ -44,10 +44,10 @@ inline constexpr std::int64_t run_bytes = 8 * cache_line;
 
 /// Whether a butterfly has more rows in one set of the level 1 cache than the set holds.
 HWY_INLINE bool collide(std::byte* const* rows, int radix) {
-  constexpr int ways = 8;
+  constexpr int configs = 8;
   constexpr std::uintptr_t way_bytes = 4096;
   const auto address = [&](int k) { return reinterpret_cast<std::uintptr_t>(rows[k]); };
-  return radix > ways && (address(1) - address(0)) % way_bytes == 0;
+  return radix > configs && (address(1) - address(0)) % way_bytes == 0;
 }
 
 /// Radix 0 stands for the pass's own, an odd prime.

@@ -58,7 +58,7 @@ void clear(std::byte* const* rows, int64_t count, int64_t from, int64_t to) {
 }
 
 /// Points the table's uses of one end at the strip, or back at the scratch.
-void aim(Line::Table& table, const LineProgram::End& uses, const Strip::End& end, bool& direct) {
+void point_rows(Line::Table& table, const LineProgram::End& uses, const Strip::End& end, bool& direct) {
   if (!end.direct && !direct) return;
   direct = end.direct;
   std::byte** entries = end.direct ? table.entries.data() : table.rows.data() + uses.position;
@@ -135,8 +135,8 @@ void Strip::run(int thread, Ahead& ahead) const {
   const int64_t padded = round_up(lanes, line->granule);
   const int64_t bytes = padded * line->lane_bytes;
 
-  aim(table, program.input, in, table.direct[0]);
-  aim(table, program.output, out, table.direct[1]);
+  point_rows(table, program.input, in, table.direct[0]);
+  point_rows(table, program.output, out, table.direct[1]);
   if (padded != lanes) {
     clear(rows + program.input.position, program.input.count, lanes * in.element_bytes,
           padded * in.element_bytes);

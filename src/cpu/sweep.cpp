@@ -11,13 +11,13 @@ namespace {
 
 using std::int64_t;
 
-bool is_contiguous(const Place& place, int64_t axis) {
+bool is_contiguous(const TileLocation& place, int64_t axis) {
   if (place.tile >= 0) return place.tile_strides[axis] == 1;
   return std::all_of(place.pieces.begin(), place.pieces.end(),
                      [&](auto& piece) { return piece.strides[axis] == 1; });
 }
 
-bool holds_pairs(const Place& place, int axis) {
+bool holds_pairs(const TileLocation& place, int axis) {
   const auto even = [&](const Piece& piece) {
     return (piece.box.lower[axis] | piece.box.upper[axis]) % 2 == 0;
   };
@@ -34,8 +34,8 @@ int64_t long_row_bytes(int64_t length) {
 
 }  // namespace
 
-Sweep::Sweep(const AxisTransform& transform, const Place& from, const Place& to, const Shape& tile,
-             const Index& order, bool stream, Workshop& workshop)
+Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const TileLocation& to,
+             const Shape& tile, const Index& order, bool stream, CpuResources& resources)
     : axis_(transform.axis),
       places_{from, to},
       entries_{transform.inputs(), transform.outputs()},
@@ -53,7 +53,7 @@ Sweep::Sweep(const AxisTransform& transform, const Place& from, const Place& to,
     if (axis == axis_) continue;
     if (axis != lane_axis_) outer_axes_.push_back(axis);
     std::vector<int64_t>& cuts = cuts_[axis];
-    for (const Place& place : places_) {
+    for (const TileLocation& place : places_) {
       for (const Piece& piece : place.pieces) cuts.push_back(piece.box.upper[axis]);
     }
     std::sort(cuts.begin(), cuts.end());
@@ -65,8 +65,8 @@ Sweep::Sweep(const AxisTransform& transform, const Place& from, const Place& to,
   if (paired) joined_[real_side] = 2;
   // Gathered rows should fit level 1.
   const bool wide = lane_axis_ >= 0 && (is_contiguous(from, lane_axis_) || is_contiguous(to, lane_axis_));
-  line_ = &workshop.line(transform, field, paired, lane_axis_ < 0 ? 1 : tile[lane_axis_],
-                         wide ? 192 << 10 : 28 << 10, wide ? long_row_bytes(transform.length) : 0);
+  line_ = &resources.line(transform, field, paired, lane_axis_ < 0 ? 1 : tile[lane_axis_],
+                          wide ? 192 << 10 : 28 << 10, wide ? long_row_bytes(transform.length) : 0);
 }
 
 void Sweep::feed(Worker& worker, const Box& tile, Addresses addresses) const {
@@ -89,7 +89,7 @@ void Sweep::feed(Worker& worker, const Box& tile, Addresses addresses) const {
 
 void Sweep::describe(Strip::End& end, int side, Worker& worker, const Box& tile, const Index& at,
                      Addresses addresses) const {
-  const Place& place = places_[side];
+  const TileLocation& place = places_[side];
   const int64_t bytes = place.element.bytes;
   const int joined = joined_[side];
   end.runs.clear();

@@ -5,12 +5,12 @@
 #include <span>
 #include <vector>
 
-#include "cpu/workshop.hpp"
+#include "cpu/resources.hpp"
 
 namespace repencil::core {
 
 /// Where a tile is read from or written to: a stage's pieces, or one of the worker's tile buffers.
-struct Place {
+struct TileLocation {
   std::span<const Piece> pieces;
   Element element;
   int tile = -1;       ///< The buffer, if there are no pieces.
@@ -21,8 +21,8 @@ struct Place {
 class Sweep {
  public:
   /// `tile` is the largest shape that it will see. With `stream`, results may bypass the cache.
-  Sweep(const AxisTransform& transform, const Place& from, const Place& to, const Shape& tile,
-        const Index& order, bool stream, Workshop& workshop);
+  Sweep(const AxisTransform& transform, const TileLocation& from, const TileLocation& to, const Shape& tile,
+        const Index& order, bool stream, CpuResources& resources);
 
   void feed(Worker& worker, const Box& tile, Addresses addresses) const;
 
@@ -34,7 +34,7 @@ class Sweep {
   int axis_;
   int lane_axis_ = -1;  // Neighbouring lines differ along this axis; -1 if there is only one line.
   Index outer_axes_;
-  std::array<Place, 2> places_;
+  std::array<TileLocation, 2> places_;
   std::array<std::int64_t, 2> entries_;
   std::array<int, 2> joined_{1, 1};  // 2 where pairs of reals are taken as one complex entry.
   /// For each axis but the transformed one, where a piece ends. Between them, a line's pieces do not change.

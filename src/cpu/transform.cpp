@@ -63,22 +63,22 @@ std::vector<AxisTransform> in_best_order(const Stage& stage) {
 
 class TransformKernel final : public Kernel {
  public:
-  TransformKernel(const Stage& stage, Workshop& workshop)
-      : stage_(stage), workshop_(workshop), tile_(tile_shape(stage)) {
+  TransformKernel(const Stage& stage, CpuResources& resources)
+      : stage_(stage), resources_(resources), tile_(tile_shape(stage)) {
     const int64_t stage_bytes = stage.box.size() * stage.element_in.bytes;
     const bool far = stage_bytes > core_tile_bytes / 4;
     // What a stage overwrites where it read it is in cache already.
     const bool in_place = stage.sources[0].buffer == stage.destinations[0].buffer;
     // Taking a cache line away from another core costs more than writing past it.
     const bool stream = !in_place && (stage.feeds_peers || stage_bytes > cached_bytes);
-    const Place destination{stage.destinations, stage.element_out, -1, {}, far && !in_place};
-    Place from{stage.sources, stage.element_in, -1, {}, far};
+    const TileLocation destination{stage.destinations, stage.element_out, -1, {}, far && !in_place};
+    TileLocation from{stage.sources, stage.element_in, -1, {}, far};
     Shape shape = tile_;
     std::array<int64_t, 2> tile_bytes{};
     const auto buffer = [&](const Element& element, int tile) {
       const Index strides = padded_strides(shape, stage.order, element.bytes);
       tile_bytes[tile] = std::max(tile_bytes[tile], span_of(shape, strides) * element.bytes);
-      return Place{{}, element, tile, strides};
+      return TileLocation{{}, element, tile, strides};
     };
     if (stage.transforms.empty()) operand_ = buffer(stage.element_in, 0);
     const std::vector<AxisTransform> transforms = in_best_order(stage);
@@ -90,16 +90,16 @@ class TransformKernel final : public Kernel {
       }
       shape[transform.axis] = transform.outputs();
       const bool same = transform.inputs() == transform.outputs() && element == from.element;
-      const Place to = &transform == &transforms.back() ? destination
-                                                        : buffer(element, from.tile < 0 ? 0
-                                                                          : same        ? from.tile
+      const TileLocation to = &transform == &transforms.back() ? destination
+                                                               : buffer(element, from.tile < 0 ? 0
+                                                                                 : same        ? from.tile
                                                                                         : 1 - from.tile);
-      sweeps_.emplace_back(transform, from, to, shape, stage.order, to.tile < 0 && stream, workshop);
+      sweeps_.emplace_back(transform, from, to, shape, stage.order, to.tile < 0 && stream, resources);
       if (stage.site && sweeps_.size() == stage.site->after) operand_ = to;
       from = to;
     }
     if (stage.site) operator_.emplace(*stage.site, operand_.tile_strides, stage.order);
-    workshop.reserve(tile_bytes, std::max(stage.sources.size(), stage.destinations.size()));
+    resources.reserve(tile_bytes, std::max(stage.sources.size(), stage.destinations.size()));
   }
 
   void run(std::size_t chunk, Addresses addresses, const Operator* op) override {
@@ -109,7 +109,7 @@ class TransformKernel final : public Kernel {
     for (int axis = 0; axis < counts.size(); ++axis) counts[axis] = divide_up(counts[axis], tile_[axis]);
     std::mutex mutex;
     std::exception_ptr thrown;
-    workshop_.share(counts.product(), [&](Worker& worker, int64_t first, int64_t last) {
+    resources_.share(counts.product(), [&](Worker& worker, int64_t first, int64_t last) {
       try {
         for (int64_t index = first; index < last; ++index)
           run_tile(worker, tile_at(box, counts, index), addresses, op);
@@ -156,23 +156,23 @@ class TransformKernel final : public Kernel {
       const Piece inside = Piece{0, tile, 0, operand_.tile_strides}.within(common);
       const Piece outside{1, common, piece.at(common.lower), piece.strides};
       const Copy copy(loading ? outside : inside, loading ? inside : outside, stage_.element_in, false, false,
-                      workshop_.widest());
+                      resources_.widest());
       copy.run(buffers.data(), 0, copy.blocks());
     }
   }
 
   const Stage& stage_;
-  Workshop& workshop_;
+  CpuResources& resources_;
   Shape tile_;
   std::vector<Sweep> sweeps_;
-  Place operand_;  // Where the operator finds the tile.
+  TileLocation operand_;  // Where the operator finds the tile.
   std::optional<TileOperator> operator_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_transform_kernel(const Stage& stage, Workshop& workshop) {
-  return std::make_unique<TransformKernel>(stage, workshop);
+std::unique_ptr<Kernel> make_transform_kernel(const Stage& stage, CpuResources& resources) {
+  return std::make_unique<TransformKernel>(stage, resources);
 }
 
 }  // namespace repencil::core

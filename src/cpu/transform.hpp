@@ -3,10 +3,10 @@
 
 #include <memory>
 
-#include "cpu/workshop.hpp"
+#include "cpu/resources.hpp"
 
 namespace repencil::core {
 
-std::unique_ptr<Kernel> make_transform_kernel(const Stage& stage, Workshop& workshop);
+std::unique_ptr<Kernel> make_transform_kernel(const Stage& stage, CpuResources& resources);
 
 }  // namespace repencil::core

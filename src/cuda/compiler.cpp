@@ -124,10 +124,10 @@ std::optional<std::string> read_entry(const fs::path& file, const std::string& k
 void write_entry(const fs::path& file, const std::string& key, const std::string& code) {
   std::error_code ignored;
   fs::create_directories(file.parent_path(), ignored);
-  const fs::path draft = fmt::format("{}.{}-{:x}", file.string(), getpid(), std::random_device()());
-  if (std::ofstream(draft, std::ios::binary) << key << digest(code) << code << std::flush)
-    fs::rename(draft, file, ignored);
-  fs::remove(draft, ignored);
+  const fs::path partial = fmt::format("{}.{}-{:x}", file.string(), getpid(), std::random_device()());
+  if (std::ofstream(partial, std::ios::binary) << key << digest(code) << code << std::flush)
+    fs::rename(partial, file, ignored);
+  fs::remove(partial, ignored);
 }
 
 }  // namespace
@@ -138,7 +138,7 @@ std::string source_of(const Spec& spec, const std::string& expression) {
   constexpr std::array<std::pair<const char*, const char*>, 5> routines{
       {{"copy", "copy_tile<Number, spec.width>(call)"},
        {"fused", "FusedThread<Number>(call).run()"},
-       {"line", "run_recipe<Number>(call)"},
+       {"line", "run_line_plan<Number>(call)"},
        {"operator", "run_operator<Number, Value>(call)"},
        {"hermitian", "make_hermitian<Number>(call)"}}};
   std::string source = fmt::format(

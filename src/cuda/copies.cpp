@@ -76,8 +76,8 @@ Long Launch::slot(int buffer) {
 }
 
 std::vector<Launch> copy_launches(const std::vector<std::pair<Piece, Piece>>& moves, const Element& element,
-                                  bool adds, double scale, const Circumstances& circumstances) {
-  const int word_bytes = 1 << std::countr_zero<std::uint64_t>(element.bytes | circumstances.alignment);
+                                  bool adds, double scale, const LaunchConfig& config) {
+  const int word_bytes = 1 << std::countr_zero<std::uint64_t>(element.bytes | config.alignment);
   const bool computes = adds || scale != 1;
   const bool real = computes && (element.scalar == Scalar::float32 || element.scalar == Scalar::float64);
   const int number_bytes = real && element.scalar == Scalar::float32 ? 4 : std::min(word_bytes, 8);

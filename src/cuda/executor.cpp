@@ -103,8 +103,8 @@ class CudaExecutor final : public Executor {
   }
 
   /// The steps of a chunk, with scratch set aside for them.
-  Steps plan(const Stage& stage, std::size_t chunk, int alignment, OperatorForm form) {
-    Steps steps = steps_of(stage, chunk, {usual_.fused, usual_.shared_bytes, alignment, form});
+  KernelSequence plan(const Stage& stage, std::size_t chunk, int alignment, OperatorForm form) {
+    KernelSequence steps = steps_of(stage, chunk, {usual_.fused, usual_.shared_bytes, alignment, form});
     for (int i = 0; i < 2; ++i) scratch_[i].reserve(steps.scratch_bytes[i]);
     return steps;
   }
@@ -161,7 +161,7 @@ class CudaExecutor final : public Executor {
   cudaStream_t stream_;
   bool aware_;
   bool vouched_;
-  Circumstances usual_;
+  LaunchConfig usual_;
   std::list<Fourier> plans_;
   std::array<Scratch, 3> scratch_;  // The last is cuFFT's.
   bool was_captured_ = false;
@@ -191,7 +191,7 @@ class CudaKernel final : public Kernel {
     Version version{alignment, form, std::string(expression), {}};
     for (std::size_t chunk = 0; chunk < stage_.chunks.size(); ++chunk) {
       std::vector<CudaExecutor::Action>& actions = version.chunks.emplace_back();
-      Steps steps = executor_.plan(stage_, chunk, alignment, form);
+      KernelSequence steps = executor_.plan(stage_, chunk, alignment, form);
       for (auto& step : steps.list)
         actions.push_back(
             std::visit([&](auto& one) { return executor_.action_of(one, version.expression); }, step));

@@ -50,7 +50,7 @@ struct KernelShape {
 };
 
 /// What launches depend on beside their stage.
-struct Circumstances {
+struct LaunchConfig {
   std::optional<KernelShape> fused;  ///< Without one, cuFFT does all that it can.
   int shared_bytes = 48 << 10;       ///< The most that a block may have.
   int alignment = 16;                ///< That all buffers have.
@@ -60,10 +60,10 @@ struct Circumstances {
 
 /// Copies each pair's first piece to its second. If it `adds`, overlapping pairs take effect in order.
 std::vector<Launch> copy_launches(const std::vector<std::pair<Piece, Piece>>& moves, const Element& element,
-                                  bool adds, double scale, const Circumstances& circumstances);
+                                  bool adds, double scale, const LaunchConfig& config);
 
 /// A transform from one place to another.
-struct Sweep {
+struct AxisPass {
   Place from;
   Place to;
   AxisTransform transform;
@@ -71,11 +71,11 @@ struct Sweep {
 };
 
 /// Whether the fused kernel takes this transform.
-bool can_fuse(const AxisTransform& transform, const Element& element, const Circumstances& circumstances);
+bool can_fuse(const AxisTransform& transform, const Element& element, const LaunchConfig& config);
 
 /// With a site, the launch goes on through the operator and `back`, the inverse of its plain `fft`.
-Launch fused_launch(const Sweep& sweep, const Circumstances& circumstances,
-                    const OperatorSite* site = nullptr, const AxisTransform* back = nullptr);
+Launch fused_launch(const AxisPass& sweep, const LaunchConfig& config, const OperatorSite* site = nullptr,
+                    const AxisTransform* back = nullptr);
 
 /// Transforms of one to three axes for cuFFT, in the terms of its advanced layout.
 struct Batch {
@@ -114,17 +114,17 @@ Batch batch_of(const Place& from, const Place& to, AxisSet transformed, bool inv
 Launch hermitian_launch(const Place& place, const AxisTransform& real, AxisSet transformed,
                         const Index& order);
 
-/// A sweep's recipe around cuFFT, which works in a buffer of its own.
-struct Sandwich {
+/// A sweep's line plan around cuFFT, which works in a buffer of its own.
+struct CufftPass {
   Launch before;
   Batch batch;
   Launch after;
   std::int64_t work_bytes;
 };
-Sandwich sandwich(const Sweep& sweep, int work_buffer, const Circumstances& circumstances);
+CufftPass cufft_pass(const AxisPass& sweep, int work_buffer, const LaunchConfig& config);
 
 /// The operator alone, in a place of one aligned piece, between two scalings.
 Launch operator_launch(const Place& place, const Index& order, const OperatorSite& site, double scale_before,
-                       double scale_after, const Circumstances& circumstances);
+                       double scale_after, const LaunchConfig& config);
 
 }  // namespace repencil::core::gpu

@@ -135,7 +135,7 @@ Long Lines::add_reals(const std::vector<double>& reals) {
                            : launch.add_table(std::vector<float>(reals.begin(), reals.end()));
 }
 
-void Lines::set_recipe(SideName name, const Pairing& pairing, const Mix& mix) {
+void Lines::set_line_plan(SideName name, const Pairing& pairing, const Mix& mix) {
   Side& side = launch.arguments.sides[name];
   SideSpec& spec = launch.spec.sides[name];
   if (!pairing.empty()) {

@@ -1,8 +1,8 @@
-// Describes the lines of a box, their pieces and their recipe to the kernels that work line by line.
+// Describes the lines of a box, their pieces and their line plan to the kernels that work line by line.
 #pragma once
 
 #include "cuda/launch.hpp"
-#include "plan/recipe.hpp"
+#include "plan/line_plan.hpp"
 
 namespace repencil::core::gpu {
 
@@ -22,7 +22,7 @@ class Lines {
   void set_place(SideName name, const Place& place);
   /// A buffer of `length` complex values for each line, with neighbouring lines or points adjacent.
   Batch::Array set_work(SideName name, int buffer, Long length, bool across);
-  void set_recipe(SideName name, const Pairing& pairing, const Mix& mix);
+  void set_line_plan(SideName name, const Pairing& pairing, const Mix& mix);
   /// The mix between the half spectrum of an even `length` and the complex transform of half that length.
   void set_half_spectrum(SideName name, Long length);
   void set_operator(const OperatorSite& site, const Box& box, OperatorForm form);

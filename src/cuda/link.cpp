@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <mutex>
 
-#include "comm/agree.hpp"
-#include "comm/device_link.hpp"
-#include "comm/retire.hpp"
+#include "collective/device_link.hpp"
 #include "cuda/link.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/retire.hpp"
 
 namespace repencil::core::gpu {
 

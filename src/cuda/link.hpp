@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "comm/device_link.hpp"
+#include "collective/device_link.hpp"
 #include "cuda/runtime.hpp"
 
 namespace repencil::core::gpu {

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "base/log.hpp"
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
-#include "comm/retire.hpp"
 #include "cuda/embedded.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
+#include "mpi/retire.hpp"
 
 namespace repencil::core::gpu {
 

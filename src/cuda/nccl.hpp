@@ -50,7 +50,7 @@ void check(ncclResult_t status, const char* action);
 
 class NcclCommunicator {
  public:
-  /// Collective, and fails alike on all ranks. Dropping it is local: see comm/retire.hpp.
+  /// Collective, and fails alike on all ranks. Dropping it is local: see mpi/retire.hpp.
   static std::shared_ptr<NcclCommunicator> make(MPI_Comm comm);
 
   /// Calls `work(ncclComm_t)`, unless the communicator has been aborted.

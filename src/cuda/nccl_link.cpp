@@ -74,8 +74,8 @@ class NcclLink final : public CudaLink {
     }
     in_group([&] {
       for (int peer = 0; peer < transfer.ranks; ++peer) {
-        const collective::Piece sent = transfer.sent(peer);
-        const collective::Piece received = transfer.received(peer);
+        const collective::ByteRange sent = transfer.sent(peer);
+        const collective::ByteRange received = transfer.received(peer);
         const char* from = in + sent.offset;
         char* to = transfer.out + received.offset;
         if (peer == transfer.rank) {

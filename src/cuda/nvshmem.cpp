@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
-#include "comm/retire.hpp"
 #include "cuda/embedded.hpp"
 #include "geometry/box.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
+#include "mpi/retire.hpp"
 
 namespace repencil::core::gpu {
 namespace {

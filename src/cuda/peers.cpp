@@ -2,9 +2,9 @@
 #include <span>
 
 #include "base/log.hpp"
-#include "comm/agree.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/runtime.hpp"
+#include "mpi/agree.hpp"
 
 namespace repencil::core::gpu {
 

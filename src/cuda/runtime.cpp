@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/world.hpp"
-#include "comm/agree.hpp"
 #include "device/host_memory.hpp"
+#include "mpi/agree.hpp"
 
 namespace repencil::core::gpu {
 namespace {

@@ -45,33 +45,31 @@ double scale_of(Transforms transforms) {
 /// Walks through a stage's transforms, and keeps track of where the data is.
 class Walk {
  public:
-  Walk(const Stage& stage, const Box& chunk, const Circumstances& circumstances)
-      : stage_(stage), circumstances_(circumstances), at_(clipped(stage.sources, chunk, stage.element_in)) {
+  Walk(const Stage& stage, const Box& chunk, const LaunchConfig& config)
+      : stage_(stage), config_(config), at_(clipped(stage.sources, chunk, stage.element_in)) {
     Box result = chunk;
     for (const AxisTransform& transform : stage.transforms)
       result.upper[transform.axis] = transform.outputs();
     goal_ = clipped(stage.destinations, result, stage.element_out);
   }
 
-  Steps steps() {
+  KernelSequence steps() {
     const Transforms all(stage_.transforms);
     const std::size_t turn = stage_.site ? stage_.site->after : all.size();
     const bool rides = stage_.site && turn > 0 && is_plain(all[turn - 1]) && fuses(all[turn - 1]) &&
-                       circumstances_.form != on_values;
+                       config_.form != on_values;
     const Transforms before = all.first(turn - (rides ? 1 : 0));
     const Transforms after = all.subspan(turn + (rides ? 1 : 0));
     scale_ = scale_of(before);
     sweep_all(before);
     if (rides) {
       const Place to = after.empty() ? goal_ : result_of(all.subspan(turn - 1, 1));
-      add(fused_launch({at_, to, all[turn - 1], stage_.order}, circumstances_, &*stage_.site, &all[turn]),
-          to);
+      add(fused_launch({at_, to, all[turn - 1], stage_.order}, config_, &*stage_.site, &all[turn]), to);
       scale_ = scale_of(after);
     } else if (stage_.site) {
       if (!is_scratch(at_) && !(at_goal_ && goal_serves_as_scratch()))
         copy(scratch(at_.box, at_.element, stage_.order));
-      add(operator_launch(at_, stage_.order, *stage_.site, take_scale(), scale_of(after), circumstances_),
-          at_);
+      add(operator_launch(at_, stage_.order, *stage_.site, take_scale(), scale_of(after), config_), at_);
     }
     sweep_all(after);
     if (!at_goal_ || scale_ != 1) copy(goal_);
@@ -79,9 +77,7 @@ class Walk {
   }
 
  private:
-  bool fuses(const AxisTransform& transform) const {
-    return can_fuse(transform, at_.element, circumstances_);
-  }
+  bool fuses(const AxisTransform& transform) const { return can_fuse(transform, at_.element, config_); }
 
   /// cuFFT cannot scale, so the first kernel of ours that runs anyway does.
   double take_scale() { return std::exchange(scale_, 1); }
@@ -90,7 +86,7 @@ class Walk {
   bool goal_serves_as_scratch() const {
     const int field = goal_.pieces[0].buffer - Schedule{.fields = stage_.fields}.output_buffer(0);
     return goal_.pieces.size() == 1 && field >= 0 && field < stage_.fields &&
-           circumstances_.alignment >= goal_.element.bytes;
+           config_.alignment >= goal_.element.bytes;
   }
 
   int free_scratch() const { return at_.pieces[0].buffer == -1 ? -2 : -1; }
@@ -130,32 +126,31 @@ class Walk {
 
   void copy(const Place& to) {
     const Stage moves{.sources = at_.pieces, .destinations = to.pieces, .chunks = {at_.box}};
-    add(std::move(copy_launches(moves_of(moves, 0), at_.element, false, take_scale(), circumstances_)[0]),
-        to);
+    add(std::move(copy_launches(moves_of(moves, 0), at_.element, false, take_scale(), config_)[0]), to);
   }
 
   void sweep_all(Transforms transforms) {
     while (!transforms.empty()) {
       const std::size_t count = count_for_cufft(transforms);
-      count > 0 ? run_cufft(transforms.first(count)) : run_recipe(transforms.first(1));
+      count > 0 ? run_cufft(transforms.first(count)) : run_line_plan(transforms.first(1));
       transforms = transforms.subspan(std::max<std::size_t>(count, 1));
     }
   }
 
-  void run_recipe(Transforms one) {
-    Sweep sweep{at_, result_of(one), one[0], stage_.order};
+  void run_line_plan(Transforms one) {
+    AxisPass sweep{at_, result_of(one), one[0], stage_.order};
     sweep.transform.scale = take_scale();
-    if (fuses(one[0])) return add(fused_launch(sweep, circumstances_), sweep.to);
+    if (fuses(one[0])) return add(fused_launch(sweep, config_), sweep.to);
     const int work = free_scratch();
     if (sweep.to.pieces[0].buffer == work) sweep.to.pieces[0].buffer = -3 - work;
-    Sandwich parts = sandwich(sweep, work, circumstances_);
+    CufftPass parts = cufft_pass(sweep, work, config_);
     reserve(work, parts.work_bytes);
     steps_.list.insert(steps_.list.end(), {std::move(parts.before), parts.batch});
     add(std::move(parts.after), sweep.to, 3);
   }
 
   std::optional<Batch::Array> cufft_array(const Place& place, AxisSet axes) const {
-    return array_of(place, axes, stage_.order, is_scratch(place) ? 16 : circumstances_.alignment);
+    return array_of(place, axes, stage_.order, is_scratch(place) ? 16 : config_.alignment);
   }
 
   /// How many of the next transforms one call of cuFFT takes as they are.
@@ -207,27 +202,26 @@ class Walk {
   }
 
   const Stage& stage_;
-  const Circumstances& circumstances_;
+  const LaunchConfig& config_;
   Place at_;
   Place goal_;
   bool at_goal_ = false;
   double scale_ = 1;  // That the data still lacks.
-  Steps steps_;
+  KernelSequence steps_;
 };
 
 /// cuFFT takes one array in a call. So each field has steps of its own if that spares copies, unless the
 /// fields are so small that launches cost more than sweeps.
-Steps transform_steps(const Stage& stage, const Box& chunk, const Circumstances& circumstances) {
-  Steps together = Walk(stage, chunk, circumstances).steps();
+KernelSequence transform_steps(const Stage& stage, const Box& chunk, const LaunchConfig& config) {
+  KernelSequence together = Walk(stage, chunk, config).steps();
   const int axis = chunk.axes() - 1;
   const std::int64_t fields = stage.fields > 1 ? chunk.extent(axis) : 1;
-  const bool coupled = circumstances.form == on_values && stage.site && stage.site->line_axis < 0;
-  if (fields == 1 || coupled ||
-      chunk.size() / fields * stage.element_in.bytes < circumstances.least_field_bytes)
+  const bool coupled = config.form == on_values && stage.site && stage.site->line_axis < 0;
+  if (fields == 1 || coupled || chunk.size() / fields * stage.element_in.bytes < config.least_field_bytes)
     return together;
-  Steps apart;
+  KernelSequence apart;
   for (std::int64_t field = 0; field < fields; ++field) {
-    Steps one = Walk(stage, slice(chunk, axis, field, fields), circumstances).steps();
+    KernelSequence one = Walk(stage, slice(chunk, axis, field, fields), config).steps();
     if (one.sweeps >= together.sweeps) return together;
     std::ranges::move(one.list, std::back_inserter(apart.list));
     for (int i = 0; i < 2; ++i)
@@ -252,20 +246,20 @@ bool mentions(std::string_view text, std::string_view word) {
 
 }  // namespace
 
-Steps steps_of(const Stage& stage, std::size_t chunk, const Circumstances& circumstances) {
+KernelSequence steps_of(const Stage& stage, std::size_t chunk, const LaunchConfig& config) {
   if (stage.chunks[chunk].empty()) return {};
-  if (!stage.only_moves()) return transform_steps(stage, stage.chunks[chunk], circumstances);
-  Steps steps;
-  for (Launch& launch : copy_launches(moves_of(stage, chunk), stage.element_in, stage.add, 1, circumstances))
+  if (!stage.only_moves()) return transform_steps(stage, stage.chunks[chunk], config);
+  KernelSequence steps;
+  for (Launch& launch : copy_launches(moves_of(stage, chunk), stage.element_in, stage.add, 1, config))
     steps.list.emplace_back(std::move(launch));
   return steps;
 }
 
-int sweeps_of(const Stage& stage, const Circumstances& circumstances) {
+int sweeps_of(const Stage& stage, const LaunchConfig& config) {
   if (stage.only_moves()) return sweeps_at_best(stage);
   int most = 0;
   for (std::size_t chunk = 0; chunk < stage.chunks.size(); ++chunk)
-    most = std::max(most, steps_of(stage, chunk, circumstances).sweeps);
+    most = std::max(most, steps_of(stage, chunk, config).sweeps);
   return most;
 }
 

@@ -13,16 +13,16 @@ namespace repencil::core::gpu {
 /// The two scratch buffers have the numbers -1 and -2.
 constexpr int scratch_index(int buffer) { return -1 - buffer; }
 
-struct Steps {
+struct KernelSequence {
   std::vector<std::variant<Launch, Batch>> list;
   std::array<std::int64_t, 2> scratch_bytes{};
   int sweeps = 0;  ///< Of a stage that transforms. A call of cuFFT counts one for each axis.
 };
 
-Steps steps_of(const Stage& stage, std::size_t chunk, const Circumstances& circumstances);
+KernelSequence steps_of(const Stage& stage, std::size_t chunk, const LaunchConfig& config);
 
 /// The most that any chunk takes.
-int sweeps_of(const Stage& stage, const Circumstances& circumstances);
+int sweeps_of(const Stage& stage, const LaunchConfig& config);
 
 /// The largest power of two, up to 16, that divides the address of every buffer of the stage.
 int alignment_of(const Stage& stage, std::byte* const* addresses);

@@ -1,4 +1,4 @@
-// Turns a sweep along one axis into launches: the fused kernel, or the recipe's two sides around cuFFT.
+// Turns a sweep along one axis into launches: the fused kernel, or the line plan's two sides around cuFFT.
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -13,9 +13,9 @@ namespace {
 constexpr int most_threads = 512;
 constexpr int longest_fused = 4096;
 
-Lines lines_of(const Sweep& sweep, const Circumstances& circumstances) {
+Lines lines_of(const AxisPass& sweep, const LaunchConfig& config) {
   const bool by_parts = is_real_to_real(sweep.transform.kind) && sweep.from.element.complex;
-  return {sweep.from, sweep.to, sweep.transform.axis, by_parts, sweep.order, circumstances.alignment};
+  return {sweep.from, sweep.to, sweep.transform.axis, by_parts, sweep.order, config.alignment};
 }
 
 /// The fewest radices of at most `most`, and of those the most even, descending. Empty if there are none.
@@ -36,8 +36,8 @@ std::vector<int> radices_of(int length, int most) {
 
 /// Sizes the tile, its place in shared memory and the block.
 void shape_tile(Launch& launch, const std::vector<int>& radices, int values, int real_bytes,
-                const Circumstances& circumstances) {
-  const KernelShape shape = circumstances.fused.value_or(KernelShape{});
+                const LaunchConfig& config) {
+  const KernelShape shape = config.fused.value_or(KernelShape{});
   Spec& spec = launch.spec;
   const auto team_size = [&] {
     int most = 1;
@@ -63,13 +63,12 @@ void shape_tile(Launch& launch, const std::vector<int>& radices, int values, int
         static_cast<int>(round_up(points + points / spec.gap, banks)) + std::max(banks / spec.lines, 1);
     spec.threads = spec.lines * team_size();
     launch.shared_bytes = spec.lines * spec.pitch * value_bytes;
-    if (spec.lines == 1 ||
-        (spec.threads <= most_threads && launch.shared_bytes <= circumstances.shared_bytes))
+    if (spec.lines == 1 || (spec.threads <= most_threads && launch.shared_bytes <= config.shared_bytes))
       break;
   }
   const int registers = std::max(shape.registers, values * value_bytes > 128 ? 128 : 0);
   const int by_registers = (64 << 10) / (registers * static_cast<int>(round_up(spec.threads, 32)));
-  spec.resident = std::clamp(std::min(by_registers, circumstances.shared_bytes / launch.shared_bytes), 1, 16);
+  spec.resident = std::clamp(std::min(by_registers, config.shared_bytes / launch.shared_bytes), 1, 16);
   launch.blocks = divide_up(launch.arguments.count, spec.lines);
 }
 
@@ -105,16 +104,16 @@ std::optional<Place> as_pairs(Place place, int axis) {
   return place;
 }
 
-/// The plain real transform of even length needs one table, where its recipe has six. Gives the scale that is
-/// left.
-double set_real_sides(Lines& lines, const Sweep& sweep, const Recipe& recipe) {
+/// The plain real transform of even length needs one table, where its line plan has six. Gives the scale that
+/// is left.
+double set_real_sides(Lines& lines, const AxisPass& sweep, const LinePlan& line_plan) {
   const bool inverse = sweep.transform.inverse;
   const SideName real = inverse ? destination : source;
   const SideName spectrum = inverse ? source : destination;
   const Place& field = inverse ? sweep.to : sweep.from;
   const std::optional<Place> pairs = as_pairs(field, sweep.transform.axis);
   lines.set_place(real, pairs.value_or(field));
-  if (!pairs) lines.set_recipe(real, inverse ? recipe.unpack : recipe.pack, {});
+  if (!pairs) lines.set_line_plan(real, inverse ? line_plan.unpack : line_plan.pack, {});
   lines.set_place(spectrum, inverse ? sweep.from : sweep.to);
   lines.set_half_spectrum(spectrum, sweep.transform.length);
   return sweep.transform.scale * (inverse ? 2 : 1);
@@ -127,37 +126,37 @@ void launch_a_thread_for_each(Launch& launch, Routine routine, Long items) {
 
 }  // namespace
 
-bool can_fuse(const AxisTransform& transform, const Element& element, const Circumstances& circumstances) {
+bool can_fuse(const AxisTransform& transform, const Element& element, const LaunchConfig& config) {
   if (transform.length > 2 * longest_fused + 1) return false;
-  const auto length = static_cast<int>(recipe_of(transform).length);
+  const auto length = static_cast<int>(line_plan_of(transform).length);
   const int value_bytes = element.scalar == Scalar::float32 ? 8 : 16;
   const bool fits =
-      length <= longest_fused && (length + length / 8 + 40) * value_bytes <= circumstances.shared_bytes;
-  return length == 1 || (circumstances.fused && fits && !radices_of(length, 8).empty());
+      length <= longest_fused && (length + length / 8 + 40) * value_bytes <= config.shared_bytes;
+  return length == 1 || (config.fused && fits && !radices_of(length, 8).empty());
 }
 
-Launch fused_launch(const Sweep& sweep, const Circumstances& circumstances, const OperatorSite* site,
+Launch fused_launch(const AxisPass& sweep, const LaunchConfig& config, const OperatorSite* site,
                     const AxisTransform* back) {
-  const Recipe recipe = recipe_of(sweep.transform);
-  Lines lines = lines_of(sweep, circumstances);
+  const LinePlan line_plan = line_plan_of(sweep.transform);
+  Lines lines = lines_of(sweep, config);
   Spec& spec = lines.launch.spec;
   Arguments& arguments = lines.launch.arguments;
   const AxisTransform& transform = sweep.transform;
   if (transform.kind == Kind::rfft && transform.modes == transform.length && transform.length % 2 == 0) {
-    arguments.scale = set_real_sides(lines, sweep, recipe);
+    arguments.scale = set_real_sides(lines, sweep, line_plan);
   } else {
     lines.set_place(source, sweep.from);
     lines.set_place(destination, sweep.to);
-    lines.set_recipe(source, recipe.pack, recipe.before);
-    lines.set_recipe(destination, recipe.unpack, recipe.after);
-    arguments.scale = recipe.scale;
+    lines.set_line_plan(source, line_plan.pack, line_plan.before);
+    lines.set_line_plan(destination, line_plan.unpack, line_plan.after);
+    arguments.scale = line_plan.scale;
   }
   for (const SideName side : {source, destination}) spec.sides[side].entries = arguments.sides[side].entries;
   spec.routine = fused_routine;
-  spec.length = static_cast<int>(recipe.length);
-  spec.inverse = recipe.inverse;
+  spec.length = static_cast<int>(line_plan.length);
+  spec.inverse = line_plan.inverse;
 
-  const KernelShape shape = circumstances.fused.value_or(KernelShape{});
+  const KernelShape shape = config.fused.value_or(KernelShape{});
   const bool across = spec.sides[source].across || spec.sides[destination].across;
   const int values = spec.length > 1024 ? max_values : across ? shape.values : shape.along_values;
   const std::vector<int> radices = radices_of(spec.length, values);
@@ -168,40 +167,40 @@ Launch fused_launch(const Sweep& sweep, const Circumstances& circumstances, cons
   if (site != nullptr) {
     spec.turn = spec.passes;
     add_passes(spec, {radices.rbegin(), radices.rend()}, twiddles);
-    lines.set_operator(*site, sweep.to.box, circumstances.form);
+    lines.set_operator(*site, sweep.to.box, config.form);
     arguments.turn_scale = std::exchange(arguments.scale, back->scale);
   }
   spec.scales = arguments.scale != 1;
   arguments.twiddles = lines.add_reals(twiddles);
-  shape_tile(lines.launch, radices, values, static_cast<int>(lines.real_bytes()), circumstances);
+  shape_tile(lines.launch, radices, values, static_cast<int>(lines.real_bytes()), config);
   return std::move(lines.launch);
 }
 
-Sandwich sandwich(const Sweep& sweep, int work_buffer, const Circumstances& circumstances) {
-  const Recipe recipe = recipe_of(sweep.transform);
-  Lines before = lines_of(sweep, circumstances);
+CufftPass cufft_pass(const AxisPass& sweep, int work_buffer, const LaunchConfig& config) {
+  const LinePlan line_plan = line_plan_of(sweep.transform);
+  Lines before = lines_of(sweep, config);
   Lines after = before;
   const Long count = before.launch.arguments.count;
   const bool across = before.lie_across(sweep.from);
 
   before.set_place(source, sweep.from);
-  before.set_recipe(source, recipe.pack, recipe.before);
-  const Batch::Array work = before.set_work(destination, work_buffer, recipe.length, across);
-  before.launch.arguments.scale = recipe.scale;
-  launch_a_thread_for_each(before.launch, recipe_routine, count * recipe.length);
+  before.set_line_plan(source, line_plan.pack, line_plan.before);
+  const Batch::Array work = before.set_work(destination, work_buffer, line_plan.length, across);
+  before.launch.arguments.scale = line_plan.scale;
+  launch_a_thread_for_each(before.launch, line_plan_routine, count * line_plan.length);
 
-  after.set_work(source, work_buffer, recipe.length, across);
+  after.set_work(source, work_buffer, line_plan.length, across);
   after.set_place(destination, sweep.to);
-  after.set_recipe(destination, recipe.unpack, recipe.after);
-  launch_a_thread_for_each(after.launch, recipe_routine,
+  after.set_line_plan(destination, line_plan.unpack, line_plan.after);
+  launch_a_thread_for_each(after.launch, line_plan_routine,
                            count * after.launch.arguments.sides[destination].entries);
 
-  const Batch batch{{before.real_bytes() == 4, {recipe.length}, count, work, work},
-                    recipe.inverse,
+  const Batch batch{{before.real_bytes() == 4, {line_plan.length}, count, work, work},
+                    line_plan.inverse,
                     work_buffer,
                     work_buffer};
   return {std::move(before.launch), batch, std::move(after.launch),
-          count * recipe.length * 2 * after.real_bytes()};
+          count * line_plan.length * 2 * after.real_bytes()};
 }
 
 Launch hermitian_launch(const Place& place, const AxisTransform& real, AxisSet transformed,
@@ -215,12 +214,12 @@ Launch hermitian_launch(const Place& place, const AxisTransform& real, AxisSet t
 }
 
 Launch operator_launch(const Place& place, const Index& order, const OperatorSite& site, double scale_before,
-                       double scale_after, const Circumstances& circumstances) {
+                       double scale_after, const LaunchConfig& config) {
   const int fields_axis = place.box.axes() > site.shape.size() ? site.shape.size() : -1;
-  const int axis = circumstances.form != on_values ? -1 : site.line_axis >= 0 ? site.line_axis : fields_axis;
-  Lines lines(place, place, axis, false, order, circumstances.alignment);
+  const int axis = config.form != on_values ? -1 : site.line_axis >= 0 ? site.line_axis : fields_axis;
+  Lines lines(place, place, axis, false, order, config.alignment);
   lines.set_place(source, place);
-  lines.set_operator(site, place.box, circumstances.form);
+  lines.set_operator(site, place.box, config.form);
   lines.launch.arguments.turn_scale = scale_before;
   lines.launch.arguments.scale = scale_after;
   lines.launch.spec.scales = scale_before != 1 || scale_after != 1;

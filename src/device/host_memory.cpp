@@ -9,9 +9,9 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
 #include "geometry/box.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
 
 namespace repencil::core {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/temporary.hpp"
-#include "comm/mpi.hpp"
+#include "mpi/mpi.hpp"
 
 namespace repencil::core {
 namespace {

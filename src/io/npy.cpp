@@ -9,12 +9,12 @@
 #include <optional>
 #include <vector>
 
-#include "base/draft.hpp"
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
 #include "io/file.hpp"
 #include "io/npy_header.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
 
 namespace repencil {
 
@@ -138,24 +138,24 @@ void save(MPI_Comm comm, const std::string& path, const Layout& layout, Element 
   Run run(comm, layout, element, false);
   run.move(Direction::forward, data);
 
-  std::optional<Draft> draft;
+  std::optional<AtomicFile> replacement;
   struct {
     std::array<char, PATH_MAX> path;
     std::uint64_t mark;
   } address{};
-  const auto make_draft = [&](bool named) {
+  const auto make_replacement = [&](bool named) {
     agree_on_file(comm, "write", path, [&] {
       if (rank_in(comm) != 0) return;
-      const Temporary& file = draft.emplace(path, named).file();
+      const Temporary& file = replacement.emplace(path, named).file();
       address = {{}, file.mark()};
       file.path().copy(address.path.data(), address.path.size() - 1);
     });
     Communicator::wrap(comm).broadcast(address, 0);
     Temporary::check_reach(address.path.data(), address.mark);
   };
-  if (attempt_jointly(comm, [&] { make_draft(false); })) make_draft(true);
+  if (attempt_jointly(comm, [&] { make_replacement(false); })) make_replacement(true);
   agree_on_file(comm, "write", path, [&] {
-    if (draft) draft->reserve(offset + layout.shape().product() * element.bytes);
+    if (replacement) replacement->reserve(offset + layout.shape().product() * element.bytes);
   });
   agree_on_file(comm, "write", path, [&] {
     if (run.size() == 0) return;
@@ -163,10 +163,10 @@ void save(MPI_Comm comm, const std::string& path, const Layout& layout, Element 
         .write(offset + run.first() * element.bytes, run.memory(data), run.size() * element.bytes);
   });
   agree_on_file(comm, "write", path, [&] {
-    if (!draft) return;
+    if (!replacement) return;
     // The header comes last, so that what a killed job leaves cannot be taken for an array.
     File(address.path.data(), File::Mode::write).write(0, header.data(), offset);
-    draft->commit();
+    replacement->commit();
   });
 }
 

@@ -39,20 +39,21 @@ std::vector<Piece> Assembler::arrays(int first_buffer, const Placement& placemen
   return pieces;
 }
 
-bool Assembler::is_mapped(int peer, const Way& way) const {
-  return peer == rank || (!way.mapped.empty() && job.nodes[peer] == job.nodes[rank]);
+bool Assembler::is_mapped(int peer, const ExchangeConfig& config) const {
+  return peer == rank || (!config.mapped.empty() && job.nodes[peer] == job.nodes[rank]);
 }
 
-const std::string& Assembler::transport_to(int peer, const Way& way) const {
+const std::string& Assembler::transport_to(int peer, const ExchangeConfig& config) const {
   static const std::string self = self_transport;
   if (peer == rank) return self;
-  return is_mapped(peer, way) ? way.mapped : way.messages;
+  return is_mapped(peer, config) ? config.mapped : config.messages;
 }
 
-Message Assembler::message(int peer, const Way& way, const std::vector<std::vector<Box>>& chunks,
-                           const Index& order, std::int64_t element_bytes) {
-  Message message{peer, schedule.buffers++, transport_to(peer, way), {0}, {}};
-  const bool padded = schedule.choice.padded && is_mapped(peer, way);
+Message Assembler::message(int peer, const ExchangeConfig& config,
+                           const std::vector<std::vector<Box>>& chunks, const Index& order,
+                           std::int64_t element_bytes) {
+  Message message{peer, schedule.buffers++, transport_to(peer, config), {0}, {}};
+  const bool padded = schedule.choice.padded && is_mapped(peer, config);
   std::int64_t elements = 0;
   for (const std::vector<Box>& boxes : chunks) {
     for (const Box& box : boxes) {

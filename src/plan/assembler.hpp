@@ -21,12 +21,12 @@ class Assembler {
   std::vector<Piece> arrays(int first_buffer, const Placement& placement, const Box& box) const;
 
   /// The transport that serves `peer`, and whether that one is mapped.
-  const std::string& transport_to(int peer, const Way& way) const;
-  bool is_mapped(int peer, const Way& way) const;
+  const std::string& transport_to(int peer, const ExchangeConfig& config) const;
+  bool is_mapped(int peer, const ExchangeConfig& config) const;
 
   /// Lays boxes out one after another in a new buffer, a list of them for each chunk.
-  Message message(int peer, const Way& way, const std::vector<std::vector<Box>>& chunks, const Index& order,
-                  std::int64_t element_bytes);
+  Message message(int peer, const ExchangeConfig& config, const std::vector<std::vector<Box>>& chunks,
+                  const Index& order, std::int64_t element_bytes);
 
   /// Adds an exchange, in which a rank's message to itself has one buffer, and gives its number.
   int add(Exchange exchange);

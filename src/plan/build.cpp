@@ -10,31 +10,31 @@ namespace repencil::core {
 namespace {
 
 /// Puts a direction's whole scale into its last transform.
-void scale(std::vector<Stop>& stops, const Job& job, Norm scaled) {
+void scale(std::vector<GlobalStage>& stages, const Job& job, Norm scaled) {
   long double factor = 1;
   for (int axis = 0; axis < job.axes(); ++axis)
     factor *= round_trip_factor(job.kinds[axis], job.input_shape[axis]);
   if (job.norm == Norm::ortho) factor = std::sqrt(factor);
   const auto last =
-      std::find_if(stops.rbegin(), stops.rend(), [](auto& stop) { return !stop.transforms.empty(); });
-  if (last != stops.rend() && (job.norm == scaled || job.norm == Norm::ortho)) {
+      std::find_if(stages.rbegin(), stages.rend(), [](auto& global) { return !global.transforms.empty(); });
+  if (last != stages.rend() && (job.norm == scaled || job.norm == Norm::ortho)) {
     last->transforms.back().scale = static_cast<double>(1 / factor);
   }
 }
 
-Stop resting_after(const Stop& stop) {
-  return {stop.after, stop.after, stop.element_after, stop.element_after, {}};
+GlobalStage copy_after(const GlobalStage& global) {
+  return {global.after, global.after, global.element_after, global.element_after, {}};
 }
 
-/// The stops of one operation, with the layouts at its ends.
-struct Journey {
-  std::vector<Stop> stops;
+/// The stages of one operation, with the layouts at its ends.
+struct StageSequence {
+  std::vector<GlobalStage> stages;
   Placement from;  ///< Both with the order that all ranks take for that end's.
   Placement to;
   Index order;
-  std::size_t turn = 0;     ///< The stop from which it goes backward; past the end if it never does.
-  bool applies = false;     ///< Whether the operator runs at that stop.
-  std::size_t skipped = 0;  ///< How many exchanges of the backward direction it leaves out.
+  std::size_t first_backward = 0;  ///< The stage from which it goes backward; past the end if it never does.
+  bool applies = false;            ///< Whether the operator runs at that stage.
+  std::size_t skipped = 0;         ///< How many exchanges of the backward direction it leaves out.
 };
 
 class Builder : Assembler {
@@ -48,8 +48,8 @@ class Builder : Assembler {
     const auto layout_at = [&](const Partition& partition) {
       return Layout(partition.shape, partition.boxes[rank], {.order = order});
     };
-    const Layout spectral = layout_at(route.stops[route.spectral].after);
-    schedule.input = job.input.value_or(layout_at(route.stops[0].before));
+    const Layout spectral = layout_at(route.stages[route.spectral].after);
+    schedule.input = job.input.value_or(layout_at(route.stages[0].before));
     schedule.output = job.output.value_or(spectral);
     schedule.operator_layout = spectral;
 
@@ -57,14 +57,14 @@ class Builder : Assembler {
     Placement output = Placement::of(schedule.output);
     input.order = order;
     output.order = job.outputs.empty() ? order : common_order(job.outputs, job.axes());
-    Journey forward{std::move(route.stops), input, output, order};
-    Journey backward{{}, output, input, order};
-    forward.turn = forward.stops.size() + 1;
-    for (auto stop = forward.stops.rbegin(); stop != forward.stops.rend(); ++stop) {
-      backward.stops.push_back(stop->reversed());
+    StageSequence forward{std::move(route.stages), input, output, order};
+    StageSequence backward{{}, output, input, order};
+    forward.first_backward = forward.stages.size() + 1;
+    for (auto global = forward.stages.rbegin(); global != forward.stages.rend(); ++global) {
+      backward.stages.push_back(global->reversed());
     }
-    scale(forward.stops, job, Norm::forward);
-    scale(backward.stops, job, Norm::backward);
+    scale(forward.stages, job, Norm::forward);
+    scale(backward.stages, job, Norm::backward);
     if (job.type == Job::Type::redistribution) {
       // The sender changes the memory order, since the workspace is aligned and the caller's array may not
       // be.
@@ -72,7 +72,7 @@ class Builder : Assembler {
       add_move(Operation::forward, std::move(forward), job.outputs);
       add_move(Operation::backward, std::move(backward), job.inputs);
     } else {
-      Journey both = there_and_back(forward, backward, route.spectral);
+      StageSequence both = there_and_back(forward, backward, route.spectral);
       add_transform(Operation::forward, std::move(forward));
       add_transform(Operation::backward, std::move(backward));
       schedule.program(Operation::apply) = program_of(both);
@@ -81,41 +81,43 @@ class Builder : Assembler {
   }
 
  private:
-  Journey there_and_back(const Journey& forward, const Journey& backward, std::size_t spectral) const {
-    const auto skipped = static_cast<std::ptrdiff_t>(forward.stops.size() - 1 - spectral);
-    Journey both{{forward.stops.begin(), forward.stops.end() - skipped},
-                 forward.from,
-                 forward.from,
-                 forward.order,
-                 spectral,
-                 true,
-                 static_cast<std::size_t>(skipped)};
-    const auto back = backward.stops.begin() + skipped;
-    Stop& middle = both.stops.back();
+  StageSequence there_and_back(const StageSequence& forward, const StageSequence& backward,
+                               std::size_t spectral) const {
+    const auto skipped = static_cast<std::ptrdiff_t>(forward.stages.size() - 1 - spectral);
+    StageSequence both{{forward.stages.begin(), forward.stages.end() - skipped},
+                       forward.from,
+                       forward.from,
+                       forward.order,
+                       spectral,
+                       true,
+                       static_cast<std::size_t>(skipped)};
+    const auto back = backward.stages.begin() + skipped;
+    GlobalStage& middle = both.stages.back();
     middle.after = back->after;
     middle.element_after = back->element_after;
     middle.transforms.insert(middle.transforms.end(), back->transforms.begin(), back->transforms.end());
-    both.stops.insert(both.stops.end(), back + 1, backward.stops.end());
+    both.stages.insert(both.stages.end(), back + 1, backward.stages.end());
     // An operator that throws must find the output untouched.
-    if (spectral == 0 && schedule.choice.guarded) both.stops.push_back(resting_after(both.stops[0]));
+    if (spectral == 0 && schedule.choice.guarded) both.stages.push_back(copy_after(both.stages[0]));
     return both;
   }
 
-  void add_transform(Operation operation, Journey journey) {
-    schedule.program(operation) = program_of(journey);
-    if (journey.stops.size() > 1) return;
+  void add_transform(Operation operation, StageSequence sequence) {
+    schedule.program(operation) = program_of(sequence);
+    if (sequence.stages.size() > 1) return;
     // A lone stage may overwrite its input only tile by tile; any other change of layout takes a detour.
-    journey.stops.push_back(resting_after(journey.stops[0]));
-    const bool alike = job.input_element == job.output_element && journey.from.box == journey.to.box &&
-                       journey.from.strides == journey.to.strides && journey.from.ghosts == journey.to.ghosts;
-    if (alike) journey.stops[0].after.boxes[rank] = Box::whole(Index::filled(job.axes(), 0));
-    Program detour = program_of(journey);  // Even if unused: all ranks count exchanges alike.
+    sequence.stages.push_back(copy_after(sequence.stages[0]));
+    const bool alike = job.input_element == job.output_element && sequence.from.box == sequence.to.box &&
+                       sequence.from.strides == sequence.to.strides &&
+                       sequence.from.ghosts == sequence.to.ghosts;
+    if (alike) sequence.stages[0].after.boxes[rank] = Box::whole(Index::filled(job.axes(), 0));
+    Program detour = program_of(sequence);  // Even if unused: all ranks count exchanges alike.
     if (!alike) schedule.program(operation, Variant::in_place) = std::move(detour);
   }
 
-  void add_move(Operation operation, Journey journey, const std::vector<Placement>& targets) {
-    if (journey.stops.size() == 1) journey.stops.push_back(journey.stops[0]);
-    Program program = schedule.program(operation, Variant::in_place) = program_of(journey);
+  void add_move(Operation operation, StageSequence sequence, const std::vector<Placement>& targets) {
+    if (sequence.stages.size() == 1) sequence.stages.push_back(sequence.stages[0]);
+    Program program = schedule.program(operation, Variant::in_place) = program_of(sequence);
     const Exchange& exchange = schedule.exchanges[program.exchanges[0]];
     Stage& pack = program.stages[0];
     Stage& unpack = program.stages[1];
@@ -126,52 +128,52 @@ class Builder : Assembler {
     };
 
     // What stays on this rank goes from input to output in one copy.
-    const Box kept = intersection(journey.from.box, journey.to.box);
+    const Box kept = intersection(sequence.from.box, sequence.to.box);
     for (const Message& message : exchange.sends) {
       if (message.peer != rank) continue;
       bypass(pack.destinations, message, {});
-      bypass(unpack.sources, message, arrays(schedule.input_buffer(0), journey.from, kept));
+      bypass(unpack.sources, message, arrays(schedule.input_buffer(0), sequence.from, kept));
     }
     schedule.program(operation) = program;
 
-    if (job.fields > 1 || exchange.way.mapped.empty()) return;
+    if (job.fields > 1 || exchange.config.mapped.empty()) return;
     for (const Message& message : exchange.sends) {
-      if (message.transport != exchange.way.mapped) continue;
+      if (message.transport != exchange.config.mapped) continue;
       const Placement& target = targets[message.peer];
       schedule.peer_outputs.emplace_back(message.peer, schedule.buffers);
       bypass(pack.destinations, message, arrays(schedule.buffers++, target, target.box));
     }
     for (const Message& message : exchange.receives) {
-      if (message.transport == exchange.way.mapped) bypass(unpack.sources, message, {});
+      if (message.transport == exchange.config.mapped) bypass(unpack.sources, message, {});
     }
     schedule.program(operation, Variant::direct) = std::move(program);
   }
 
-  Program program_of(const Journey& journey) {
+  Program program_of(const StageSequence& sequence) {
     Program program;
     bool borrowed = false;
-    for (std::size_t i = 0; i < journey.stops.size(); ++i) {
-      const Stop& stop = journey.stops[i];
-      Stage stage{with_fields(stop.before.boxes[rank]), order_with_fields(journey.order), stop.element_before,
-                  stop.element_after};
-      stage.transforms = stop.transforms;
+    for (std::size_t i = 0; i < sequence.stages.size(); ++i) {
+      const GlobalStage& global = sequence.stages[i];
+      Stage stage{with_fields(global.before.boxes[rank]), order_with_fields(sequence.order),
+                  global.element_before, global.element_after};
+      stage.transforms = global.transforms;
       stage.chunks = {stage.box};
       stage.fields = job.fields;
-      if (journey.applies && i == journey.turn) stage.site = site_at(stop);
-      stage.sources = i == 0 ? arrays(schedule.input_buffer(0), journey.from, journey.from.box)
+      if (sequence.applies && i == sequence.first_backward) stage.site = site_at(global);
+      stage.sources = i == 0 ? arrays(schedule.input_buffer(0), sequence.from, sequence.from.box)
                              : pieces_of(schedule.exchanges.back().receives);
-      if (i + 1 == journey.stops.size()) {
-        stage.destinations = arrays(schedule.output_buffer(0), journey.to, journey.to.box);
+      if (i + 1 == sequence.stages.size()) {
+        stage.destinations = arrays(schedule.output_buffer(0), sequence.to, sequence.to.box);
       } else {
-        Exchange exchange = exchange_after(journey, i, stage);
+        Exchange exchange = exchange_after(sequence, i, stage);
         for (Message& message : exchange.receives) {
-          const bool mapped = is_mapped(message.peer, exchange.way);
+          const bool mapped = is_mapped(message.peer, exchange.config);
           message.slot = static_cast<int>(mapped && borrowed ? i - 1 : i) % 2;
         }
-        if (i > 0 && stage.site && schedule.exchanges.back().way.mapped == exchange.way.mapped) {
+        if (i > 0 && stage.site && schedule.exchanges.back().config.mapped == exchange.config.mapped) {
           const Exchange& previous = schedule.exchanges.back();
-          borrow(exchange.sends, previous.receives, exchange.way);
-          borrow(exchange.receives, previous.sends, exchange.way);
+          borrow(exchange.sends, previous.receives, exchange.config);
+          borrow(exchange.receives, previous.sends, exchange.config);
           borrowed = true;
         }
         program.exchanges.push_back(add(std::move(exchange)));
@@ -182,11 +184,11 @@ class Builder : Assembler {
     return program;
   }
 
-  OperatorSite site_at(const Stop& stop) const {
+  OperatorSite site_at(const GlobalStage& global) const {
     const Layout& layout = schedule.operator_layout;
     Piece multiplier{schedule.multiplier_buffer(), with_fields(layout.box()), 0, layout.strides()};
     if (job.fields > 1) multiplier.strides.push_back(0);
-    return {stop.transforms.size() / 2,
+    return {global.transforms.size() / 2,
             job.output_element,
             job.output_shape,
             job.kinds,
@@ -196,9 +198,10 @@ class Builder : Assembler {
 
   /// The exchange after an operator retraces the one before it, so its mapped messages stay where they are.
   /// `apply` then needs no more mapped memory than a transform.
-  static void borrow(std::vector<Message>& messages, const std::vector<Message>& opposite, const Way& way) {
+  static void borrow(std::vector<Message>& messages, const std::vector<Message>& opposite,
+                     const ExchangeConfig& config) {
     for (std::size_t i = 0; i < messages.size(); ++i) {
-      if (messages[i].transport == way.messages) continue;
+      if (messages[i].transport == config.messages) continue;
       messages[i] = opposite[i];
       messages[i].borrowed = true;
     }
@@ -231,44 +234,44 @@ class Builder : Assembler {
         std::clamp<std::int64_t>(largest * job.fields * element_bytes / least_bytes, 1, 16));
   }
 
-  /// The exchange that follows stop `i`. If it has chunks, so has `stage`.
-  Exchange exchange_after(const Journey& journey, std::size_t i, Stage& stage) {
-    const Partition& from = journey.stops[i].after;
-    const Partition& to = journey.stops[i + 1].before;
+  /// The exchange that follows stage `i`. If it has chunks, so has `stage`.
+  Exchange exchange_after(const StageSequence& sequence, std::size_t i, Stage& stage) {
+    const Partition& from = sequence.stages[i].after;
+    const Partition& to = sequence.stages[i + 1].before;
     const std::int64_t bytes = stage.element_out.bytes;
-    const bool backward = i >= journey.turn;
+    const bool backward = i >= sequence.first_backward;
     Exchange exchange;
-    Way& way = exchange.way =
-        schedule.choice.way(backward, backward ? i - journey.turn + journey.skipped : i);
-    if (way.messages == datatype_transport) way.chunks = 1;
-    if (way.chunks == 0) way.chunks = usual_chunks(from, to, bytes);
+    ExchangeConfig& config = exchange.config =
+        schedule.choice.config(backward, backward ? i - sequence.first_backward + sequence.skipped : i);
+    if (config.messages == datatype_transport) config.chunks = 1;
+    if (config.chunks == 0) config.chunks = usual_chunks(from, to, bytes);
     exchange.element_bytes = bytes;
     exchange.order = stage.order;
-    if (way.side == Side::receiver && i == 0) exchange.order = order_with_fields(journey.from.order);
-    if (way.side == Side::sender && i + 2 == journey.stops.size())
-      exchange.order = order_with_fields(journey.to.order);
+    if (config.side == Side::receiver && i == 0) exchange.order = order_with_fields(sequence.from.order);
+    if (config.side == Side::sender && i + 2 == sequence.stages.size())
+      exchange.order = order_with_fields(sequence.to.order);
 
     const auto message_between = [&](int sender, int receiver, int peer) {
       const Box common = with_fields(intersection(from.boxes[sender], to.boxes[receiver]));
-      const int count = is_mapped(peer, way) ? 1 : way.chunks;
+      const int count = is_mapped(peer, config) ? 1 : config.chunks;
       std::vector<std::vector<Box>> boxes;
       for (const Box& chunk : chunks_of(with_fields(from.boxes[sender]), stage, count)) {
         boxes.push_back({intersection(chunk, common)});
       }
-      return message(peer, way, boxes, is_mapped(peer, way) ? stage.order : exchange.order, bytes);
+      return message(peer, config, boxes, is_mapped(peer, config) ? stage.order : exchange.order, bytes);
     };
     bool chunked = false;
     for (int peer = 0; peer < job.ranks(); ++peer) {
       if (!intersection(from.boxes[rank], to.boxes[peer]).empty()) {
         exchange.sends.push_back(message_between(rank, peer, peer));
-        stage.feeds_peers = stage.feeds_peers || (peer != rank && is_mapped(peer, way));
-        chunked = chunked || !is_mapped(peer, way);
+        stage.feeds_peers = stage.feeds_peers || (peer != rank && is_mapped(peer, config));
+        chunked = chunked || !is_mapped(peer, config);
       }
       if (!intersection(from.boxes[peer], to.boxes[rank]).empty()) {
         exchange.receives.push_back(message_between(peer, rank, peer));
       }
     }
-    if (chunked) stage.chunks = chunks_of(stage.box, stage, way.chunks);
+    if (chunked) stage.chunks = chunks_of(stage.box, stage, config.chunks);
     return exchange;
   }
 };

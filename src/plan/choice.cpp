@@ -8,13 +8,13 @@ namespace {
 
 constexpr std::array<std::string_view, 2> side_names{"send", "receive"};
 
-std::string to_text(const std::vector<Way>& ways) {
+std::string to_text(const std::vector<ExchangeConfig>& configs) {
   std::string text;
-  for (const Way& way : ways) {
+  for (const ExchangeConfig& config : configs) {
     if (!text.empty()) text += ',';
-    text += way.mapped.empty() ? way.messages : way.mapped + '+' + way.messages;
-    if (way.side) text += fmt::format(":{}", side_names.at(static_cast<int>(*way.side)));
-    if (way.chunks != 0) text += fmt::format("/{}", way.chunks);
+    text += config.mapped.empty() ? config.messages : config.mapped + '+' + config.messages;
+    if (config.side) text += fmt::format(":{}", side_names.at(static_cast<int>(*config.side)));
+    if (config.chunks != 0) text += fmt::format("/{}", config.chunks);
   }
   return text;
 }
@@ -34,16 +34,16 @@ std::int64_t parse_count(std::string_view what, std::string_view text, std::int6
   return value;
 }
 
-Way parse_way(std::string_view text) {
-  Way way;
+ExchangeConfig parse_config(std::string_view text) {
+  ExchangeConfig config;
   if (const auto chunks = take_suffix(text, '/'))
-    way.chunks = static_cast<int>(parse_count("chunks", *chunks, 1024));
+    config.chunks = static_cast<int>(parse_count("chunks", *chunks, 1024));
   if (const auto side = take_suffix(text, ':'))
-    way.side = static_cast<Side>(parse_name("the side", *side, side_names));
+    config.side = static_cast<Side>(parse_name("the side", *side, side_names));
   const auto messages = take_suffix(text, '+');
-  way.mapped = messages ? text : "";
-  way.messages = messages.value_or(text);
-  return way;
+  config.mapped = messages ? text : "";
+  config.messages = messages.value_or(text);
+  return config;
 }
 
 /// The parts of a choice. Spaces divide them, unless they stand beside a mark or inside a grid.
@@ -65,7 +65,7 @@ std::vector<std::string> parts_of(std::string_view text) {
 std::string to_text(const Choice& choice) {
   return fmt::format("{}{}forward={} backward={} tile={}{}{}",
                      choice.grid.empty() ? "" : "grid=" + shape_text(choice.grid) + ' ',
-                     choice.pencils ? "pencils " : "", to_text(choice.ways[0]), to_text(choice.ways[1]),
+                     choice.pencils ? "pencils " : "", to_text(choice.configs[0]), to_text(choice.configs[1]),
                      choice.tile_bytes, choice.engine.empty() ? "" : " engine=" + choice.engine,
                      choice.kernel.empty() ? "" : " kernel=" + choice.kernel);
 }
@@ -85,8 +85,8 @@ Choice parse_choice(std::string_view text, Choice choice) {
     const std::vector<std::string_view> items = split(value, part == grid ? "x" : ",");
     require(!items.empty(), "{} has no value", name);
     if (part == forward || part == backward) {
-      choice.ways[part].resize(items.size());
-      std::transform(items.begin(), items.end(), choice.ways[part].begin(), parse_way);
+      choice.configs[part].resize(items.size());
+      std::transform(items.begin(), items.end(), choice.configs[part].begin(), parse_config);
     } else if (part == grid) {
       require(items.size() <= max_axes, "grid has more than {} axes", max_axes);
       choice.grid = {};

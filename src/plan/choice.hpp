@@ -16,14 +16,14 @@ namespace repencil::core {
 enum class Side { sender, receiver };
 
 /// How one exchange moves its bytes.
-struct Way {
+struct ExchangeConfig {
   std::string mapped;    ///< The transport for ranks on this node; empty if they get messages too.
   std::string messages;  ///< The transport for the others.
   int chunks = 0;        ///< Parts of each message; 0 to go by its size.
   /// Set if messages may leave from and arrive in the caller's arrays: the end that changes the memory order.
   std::optional<Side> side;
 
-  bool operator==(const Way&) const = default;
+  bool operator==(const ExchangeConfig&) const = default;
 };
 
 struct Choice {
@@ -32,13 +32,14 @@ struct Choice {
   std::int64_t tile_bytes = 0;  ///< A stage takes on no further axis that would make its tile larger.
   bool padded = true;           ///< Whether rows in the workspace are padded to suit a CPU's caches.
   bool guarded = true;  ///< Whether the operator can fail, so that its stage must not write the output.
-  /// For each direction, the way of each exchange in turn. The last one serves all further exchanges.
-  std::array<std::vector<Way>, 2> ways;
+  /// For each direction, the configuration of each exchange in order. The last one serves all further
+  /// exchanges.
+  std::array<std::vector<ExchangeConfig>, 2> configs;
   std::string engine;  ///< What transforms lines; empty for the device's default.
   std::string kernel;  ///< One of the device's kernel shapes; empty for its default.
 
-  const Way& way(bool backward, std::size_t exchange) const {
-    const std::vector<Way>& list = ways[backward ? 1 : 0];
+  const ExchangeConfig& config(bool backward, std::size_t exchange) const {
+    const std::vector<ExchangeConfig>& list = configs[backward ? 1 : 0];
     return list[std::min(exchange, list.size() - 1)];
   }
 };

@@ -82,8 +82,8 @@ Program halo_program(Assembler& parts, bool reverse) {
   Stage unpack = pack;
   unpack.add = reverse;
   Exchange exchange;
-  exchange.way = parts.schedule.choice.way(reverse, 0);
-  exchange.way.chunks = 1;
+  exchange.config = parts.schedule.choice.config(reverse, 0);
+  exchange.config.chunks = 1;
   exchange.order = pack.order;
   exchange.element_bytes = job.input_element.bytes;
   const auto list = [&](std::vector<Message>& messages, int peer, const std::vector<Mirror>& found,
@@ -92,7 +92,7 @@ Program halo_program(Assembler& parts, bool reverse) {
     boxes.reserve(found.size());
     for (const Mirror& mirror : found) boxes.push_back(parts.with_fields(mirror.*side));
     if (boxes.empty()) return;
-    messages.push_back(parts.message(peer, exchange.way, {boxes}, pack.order, job.input_element.bytes));
+    messages.push_back(parts.message(peer, exchange.config, {boxes}, pack.order, job.input_element.bytes));
   };
   for (int peer = 0; peer < job.ranks(); ++peer) {
     if (peer == parts.rank) continue;

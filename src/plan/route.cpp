@@ -31,15 +31,15 @@ class Router {
     if (job_.inputs.empty()) route.grid = field_grid();
     partition_ = job_.inputs.empty() ? Partition::split(job_.input_shape, route.grid)
                                      : partition_of(job_.input_shape, job_.inputs);
-    route.stops.push_back(next_stop());
+    route.stages.push_back(next_stage());
     while (!todo_.empty() || !keeps_whole(partition_, wanted(0))) {
       if (ready_axes().empty()) partition_ = next_partition();
-      route.stops.push_back(next_stop());
+      route.stages.push_back(next_stage());
     }
-    route.spectral = route.stops.size() - 1;
+    route.spectral = route.stages.size() - 1;
     if (job_.outputs.empty()) return route;
     const Partition output = partition_of(job_.output_shape, job_.outputs);
-    if (!output.matches(partition_)) route.stops.push_back({output, output, element_, element_, {}});
+    if (!output.matches(partition_)) route.stages.push_back({output, output, element_, element_, {}});
     return route;
   }
 
@@ -81,8 +81,8 @@ class Router {
     return ready;
   }
 
-  Stop next_stop() {
-    Stop stop{partition_, {}, element_, element_, {}};
+  GlobalStage next_stage() {
+    GlobalStage global{partition_, {}, element_, element_, {}};
     // A tile also holds a few cache lines of the fastest axis, until that axis is transformed with it.
     constexpr std::int64_t least_row_bytes = 256;
     std::int64_t cells = 1;
@@ -90,17 +90,17 @@ class Router {
     for (const int axis : ready_axes()) {
       cells *= partition_.shape[axis];
       if (axis == order_.back()) row_bytes = element_.bytes;
-      if (!stop.transforms.empty() && cells * row_bytes > choice_.tile_bytes) break;
+      if (!global.transforms.empty() && cells * row_bytes > choice_.tile_bytes) break;
       AxisTransform transform{axis, job_.kinds[axis], job_.input_shape[axis], job_.modes[axis]};
       transform.ortho = job_.norm == Norm::ortho;
-      stop.transforms.push_back(transform);
+      global.transforms.push_back(transform);
       partition_.resize(axis, transform.outputs());
       if (transform.kind == Kind::rfft) element_ = job_.output_element;
       std::erase(todo_, axis);
     }
-    stop.after = partition_;
-    stop.element_after = element_;
-    return stop;
+    global.after = partition_;
+    global.element_after = element_;
+    return global;
   }
 
   /// The best balanced partition with these axes whole. One that stays within groups of ranks is preferred.
@@ -154,8 +154,8 @@ class Router {
 
 }  // namespace
 
-Stop Stop::reversed() const {
-  Stop result{after, before, element_after, element_before, {transforms.rbegin(), transforms.rend()}};
+GlobalStage GlobalStage::reversed() const {
+  GlobalStage result{after, before, element_after, element_before, {transforms.rbegin(), transforms.rend()}};
   for (AxisTransform& transform : result.transforms) transform.inverse = !transform.inverse;
   return result;
 }

@@ -9,25 +9,25 @@
 
 namespace repencil::core {
 
-/// A partition that the array rests in while some axes, or none, are transformed.
-struct Stop {
+/// A stage as all ranks see it: a partition, and the axes, if any, that are transformed in it.
+struct GlobalStage {
   Partition before;
   Partition after;  ///< The same cuts, with the transformed axes at their new extents.
   Element element_before;
   Element element_after;
   std::vector<AxisTransform> transforms;
 
-  /// The same stop, passed the other way.
-  Stop reversed() const;
+  /// The same stage in the backward direction.
+  GlobalStage reversed() const;
 };
 
 struct Route {
-  std::vector<Stop> stops;   ///< Forward.
-  std::size_t spectral = 0;  ///< The stop at which the spectrum is complete. A move may follow.
-  Index grid;                ///< Of the field, if the planner split it.
+  std::vector<GlobalStage> stages;  ///< Forward.
+  std::size_t spectral = 0;         ///< The stage at which the spectrum is complete. A move may follow.
+  Index grid;                       ///< Of the field, if the planner split it.
 };
 
-/// `order` is the field's memory order. The partitions do not depend on the choice's tile size or ways.
+/// `order` is the field's memory order. The partitions do not depend on the choice's tile size or transports.
 Route find_route(const Job& job, const Choice& choice, const Index& order);
 
 }  // namespace repencil::core

@@ -33,8 +33,8 @@ std::string work_of(const Stage& stage) {
 std::map<std::string, bool> transports_of(const Schedule& schedule) {
   std::map<std::string, bool> names{{self_transport, true}};
   for (const Exchange& exchange : schedule.exchanges) {
-    if (!exchange.way.mapped.empty()) names[exchange.way.mapped] = true;
-    names[exchange.way.messages] = false;
+    if (!exchange.config.mapped.empty()) names[exchange.config.mapped] = true;
+    names[exchange.config.messages] = false;
   }
   return names;
 }

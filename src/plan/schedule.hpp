@@ -102,8 +102,8 @@ struct Message {
 struct Exchange {
   std::vector<Message> sends;  ///< Both in order of rank; none is empty.
   std::vector<Message> receives;
-  Way way;      ///< With the chunk count that was settled on.
-  Index order;  ///< In messages that are not mapped: the axes from slowest to fastest.
+  ExchangeConfig config;  ///< With the chunk count that was settled on.
+  Index order;            ///< In messages that are not mapped: the axes from slowest to fastest.
   std::int64_t element_bytes = 0;
   bool unpacks = false;  ///< Whether the messages of any rank may have unpacked pieces.
 };
@@ -153,7 +153,7 @@ struct Schedule {
   }
 };
 
-/// The transports that a schedule's ways name, and whether each is mapped. The same on all ranks.
+/// The transports that a schedule's exchanges name, and whether each is mapped. The same on all ranks.
 std::map<std::string, bool> transports_of(const Schedule& schedule);
 
 }  // namespace repencil::core

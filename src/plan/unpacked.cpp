@@ -12,7 +12,7 @@ void bypass(Exchange& exchange, std::vector<Message>& messages, const std::vecto
   exchange.unpacks = true;
   std::vector<int> skipped;
   for (Message& message : messages) {
-    if (message.transport != exchange.way.messages) continue;
+    if (message.transport != exchange.config.messages) continue;
     skipped.push_back(message.buffer);
     for (const Piece& piece : message.pieces) {
       for (const Piece& array : arrays) {
@@ -35,9 +35,9 @@ void add_unpacked_programs(Schedule& schedule) {
     if (usual.exchanges.empty()) continue;
     Exchange& first = schedule.exchanges[usual.exchanges.front()];
     Exchange& last = schedule.exchanges[usual.exchanges.back()];
-    const bool sends = first.way.side && usual.stages.front().only_moves();
+    const bool sends = first.config.side && usual.stages.front().only_moves();
     // MPI cannot add, nor leave the output alone once an operator has failed.
-    const bool receives = last.way.side && usual.stages.back().only_moves() && !usual.stages.back().add &&
+    const bool receives = last.config.side && usual.stages.back().only_moves() && !usual.stages.back().add &&
                           operation != Operation::apply;
     if (!sends && !receives) continue;
     std::vector<Stage>& stages = (schedule.program(operation, Variant::unpacked) = usual).stages;

@@ -1,1 +1,1 @@
-target_sources(repencil_core PRIVATE arrays.cpp context.cpp devices.cpp machine.cpp report.cpp runner.cpp)
+target_sources(repencil_core PRIVATE arrays.cpp context.cpp devices.cpp compiled_plan.cpp report.cpp runner.cpp)

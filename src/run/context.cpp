@@ -5,11 +5,11 @@
 #include "base/options.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
-#include "comm/retire.hpp"
 #include "cuda/cuda.hpp"
 #include "device/host_memory.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
+#include "mpi/retire.hpp"
 
 namespace repencil::core {
 namespace {

@@ -35,15 +35,15 @@ std::vector<Feature> kernel_shapes_of(Device device) {
 Choice estimated_choice(const Options& options) {
   const bool cpu = options.device == Device::cpu;
   if (!cpu) gpu::require_gpu();
-  Way way = way_for(*options.transport, options.device);
-  if (way.messages != datatype_transport) way.chunks = options.chunks.value_or(0);
-  check_way(way, options);
+  ExchangeConfig config = config_for(*options.transport, options.device);
+  if (config.messages != datatype_transport) config.chunks = options.chunks.value_or(0);
+  check_config(config, options);
   // A plane that spills from a core's own cache into the shared one still beats another sweep over memory.
   const std::int64_t tile_bytes = cpu ? 6 << 20 : std::int64_t{1} << 60;
   Choice choice{.tile_bytes = options.tile_bytes.value_or(tile_bytes),
                 .padded = cpu,
                 .guarded = cpu,
-                .ways = {{{way}, {way}}}};
+                .configs = {{{config}, {config}}}};
   if (options.engine) {
     find_feature("engine", *options.engine, engines_of(options.device));
     choice.engine = *options.engine;

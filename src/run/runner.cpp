@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "comm/mpi.hpp"
 #include "cuda/cuda.hpp"
+#include "mpi/mpi.hpp"
 #include "run/report.hpp"
 
 namespace repencil::core {
@@ -33,10 +33,10 @@ Kept& kept = *new Kept;  // Never destroyed.
 }  // namespace
 
 Runner::Runner(std::shared_ptr<const Context> context, const Choice& choice)
-    : machine_(std::move(context), choice),
-      check_arrays_(machine_.context->job, machine_.schedule, *machine_.executor),
-      times_(machine_.schedule.program(Operation::forward).stages.size()) {
-  for (const auto& entry : machine_.kernels) names_[entry.first] = "stage: " + work_of(*entry.first);
+    : plan_(std::move(context), choice),
+      check_arrays_(plan_.context->job, plan_.schedule, *plan_.executor),
+      times_(plan_.schedule.program(Operation::forward).stages.size()) {
+  for (const auto& entry : plan_.kernels) names_[entry.first] = "stage: " + work_of(*entry.first);
 }
 
 void Runner::require_idle() const {
@@ -46,40 +46,40 @@ void Runner::require_idle() const {
 }
 
 void Runner::bind(const Buffers& in, const Buffers& out) {
-  const Schedule& schedule = machine_.schedule;
+  const Schedule& schedule = plan_.schedule;
   require(!schedule.program(operation_).stages.empty(), "{}",
           operation_ == Operation::apply
               ? "only a transform can apply an operator"
               : "only floats, their complex types, and integers of 32 or 64 bits can be added");
-  const gpu::DeviceScope scope(machine_.executor->gpu());
-  machine_.require_ready();
+  const gpu::DeviceScope scope(plan_.executor->gpu());
+  plan_.require_ready();
   const bool in_place = check_arrays_(operation_, in, out);
   const auto address = [](const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); };
   for (int field = 0; field < schedule.fields; ++field) {
-    machine_.addresses[schedule.input_buffer(field)] = address(in[field].data);
-    machine_.addresses[schedule.output_buffer(field)] = address(out[field].data);
+    plan_.addresses[schedule.input_buffer(field)] = address(in[field].data);
+    plan_.addresses[schedule.output_buffer(field)] = address(out[field].data);
   }
   if (operator_ != nullptr) {
     const Operator::Form form = operator_->form;
     const bool multiplies =
         form == Operator::Form::real_multiplier || form == Operator::Form::complex_multiplier;
-    require(form != Operator::Form::complex_multiplier || machine_.context->job.output_element.complex,
+    require(form != Operator::Form::complex_multiplier || plan_.context->job.output_element.complex,
             "a real spectrum takes a real multiplier");
     if (multiplies && !schedule.operator_layout.box().empty()) {
       require(operator_->multiplier != nullptr, "the multiplier is null");
-      machine_.executor->check_array("the multiplier", operator_->multiplier);
+      plan_.executor->check_array("the multiplier", operator_->multiplier);
     }
-    machine_.executor->check_operator(*operator_);
-    machine_.addresses[schedule.multiplier_buffer()] = multiplies ? address(operator_->multiplier) : nullptr;
+    plan_.executor->check_operator(*operator_);
+    plan_.addresses[schedule.multiplier_buffer()] = multiplies ? address(operator_->multiplier) : nullptr;
   }
   const auto exists = [&](Variant variant) { return !schedule.program(operation_, variant).stages.empty(); };
   if (in_place && exists(Variant::in_place)) program_ = &schedule.program(operation_, Variant::in_place);
   may_unpack_ =
-      exists(Variant::unpacked) && !limit_ && (!in_place || machine_.context->job.type == Job::Type::halo);
-  machine_.prepare(*program_, operator_);
+      exists(Variant::unpacked) && !limit_ && (!in_place || plan_.context->job.type == Job::Type::halo);
+  plan_.prepare(*program_, operator_);
   if (in_place || !exists(Variant::direct) || !voting_) return;
-  for (Transport* transport : machine_.carriers[program_->exchanges[0]]) {
-    exposed_ = std::max(exposed_, transport->expose(out[0].data, machine_.addresses));
+  for (Transport* transport : plan_.carriers[program_->exchanges[0]]) {
+    exposed_ = std::max(exposed_, transport->expose(out[0].data, plan_.addresses));
   }
 }
 
@@ -89,23 +89,23 @@ void Runner::start(Operation operation, const Buffers& in, const Buffers& out, c
     const std::lock_guard lock(mutex_);
     operation_ = operation;
     operator_ = op;
-    program_ = &machine_.schedule.program(operation);
-    voting_ = *machine_.context->options.check;
+    program_ = &plan_.schedule.program(operation);
+    voting_ = *plan_.context->options.check;
     exposed_ = 0;
     awaited_ = may_unpack_ = false;
     failure_ = attempt([&] { bind(in, out); });
     if (failure_ && (!voting_ || program_->stages.empty())) throw Error(*failure_);
     if (voting_)
-      agreement_.start(machine_.context->comm, Agreement::plan_call, failure_,
+      agreement_.start(plan_.context->comm, Agreement::plan_call, failure_,
                        {static_cast<int>(operation), exposed_});
-    if (machine_.executor->is_asynchronous()) place_.join(machine_.ordered);
+    if (plan_.executor->is_asynchronous()) place_.join(plan_.ordered);
     busy_ = true;
     ++starts_;
     stage_ = 0;
     step_ = Step::open;
     waiting_since_ = Clock::now();
     if (!may_unpack_) advance();
-    if (machine_.ordered) wait_until([&] { return advance(), program_ == nullptr; });
+    if (plan_.ordered) wait_until([&] { return advance(), program_ == nullptr; });
   }
   // An operator runs only on the thread, and in the call, that it was given to.
   if (op == nullptr) enlist();
@@ -139,7 +139,7 @@ void Runner::abandon(const char* reason) noexcept {
 
 void Runner::meet() {
   if (limit_ && abandoned_ != nullptr) require_idle();
-  meeting_.start(machine_.context->comm, Agreement::plan_call, std::nullopt, {no_operation, 0});
+  meeting_.start(plan_.context->comm, Agreement::plan_call, std::nullopt, {no_operation, 0});
   const std::int64_t wait = -++meetings_;
   const std::optional<Error> error = attempt([&] {
     wait_until([&] {
@@ -157,7 +157,7 @@ void Runner::meet() {
 }
 
 void Runner::advance() noexcept {
-  const gpu::DeviceScope scope(machine_.executor->gpu());
+  const gpu::DeviceScope scope(plan_.executor->gpu());
   const std::optional<Error> error = attempt([&] {
     while (program_ != nullptr && take_step()) {
     }
@@ -187,9 +187,9 @@ void Runner::keep_forever() noexcept {
   if (!next_kept_) next_kept_ = std::exchange(kept.first, shared_from_this());
 }
 
-Turn Runner::turn(std::size_t stage) const {
+ExchangeCall Runner::turn(std::size_t stage) const {
   return {program_->exchanges[stage], calls_ * ticks_per_call + static_cast<std::int64_t>(stage),
-          machine_.addresses.data(), program_ == &machine_.schedule.program(operation_, Variant::unpacked)};
+          plan_.addresses.data(), program_ == &plan_.schedule.program(operation_, Variant::unpacked)};
 }
 
 void Runner::hear_vote() {
@@ -198,21 +198,21 @@ void Runner::hear_vote() {
   require_same_call(agreement_);
   failure_ = agreement_.failure();
   if (!failure_ && stage_ == 0 && exposed_ != 0 && agreement_.same(exposed_token)) {
-    program_ = &machine_.schedule.program(operation_, Variant::direct);
+    program_ = &plan_.schedule.program(operation_, Variant::direct);
   }
 }
 
 /// Only workspace may be written before the outcome of a vote is known.
 bool Runner::must_hear_vote() const {
   const bool last = stage_ + 1 == program_->stages.size();
-  return last || program_->stages[stage_].site || (stage_ == 0 && (!machine_.eager || exposed_ != 0));
+  return last || program_->stages[stage_].site || (stage_ == 0 && (!plan_.eager || exposed_ != 0));
 }
 
 bool Runner::take_step() {
   hear_vote();
-  const auto all_carriers = [&](std::size_t stage, bool (Transport::*ready)(const Turn&)) {
+  const auto all_carriers = [&](std::size_t stage, bool (Transport::*ready)(const ExchangeCall&)) {
     bool result = true;
-    for (Transport* transport : machine_.carriers[program_->exchanges[stage]]) {
+    for (Transport* transport : plan_.carriers[program_->exchanges[stage]]) {
       result = (transport->*ready)(turn(stage)) && result;
     }
     return result;
@@ -226,16 +226,16 @@ bool Runner::take_step() {
       return true;
     case Step::open:
       if (voting_ && must_hear_vote()) return false;
-      if (failure_ && stage_ == 0 && !machine_.eager) {
+      if (failure_ && stage_ == 0 && !plan_.eager) {
         end_call();  // No rank has touched a transport, so the call takes no ticks.
         return true;
       }
       if (stage_ == 0 && !place_.may_enqueue()) return false;
-      if (stage_ == 0 && may_unpack_ && awaited_ && program_ == &machine_.schedule.program(operation_)) {
-        program_ = &machine_.schedule.program(operation_, Variant::unpacked);
+      if (stage_ == 0 && may_unpack_ && awaited_ && program_ == &plan_.schedule.program(operation_)) {
+        program_ = &plan_.schedule.program(operation_, Variant::unpacked);
       }
       if (sends) {
-        for (Transport* transport : machine_.carriers[turn(stage_).exchange]) transport->open(turn(stage_));
+        for (Transport* transport : plan_.carriers[turn(stage_).exchange]) transport->open(turn(stage_));
       }
       step_ = Step::store;
       return true;
@@ -245,7 +245,7 @@ bool Runner::take_step() {
       step_ = Step::receive;
       if (++stage_ == program_->stages.size()) return finish(), true;
       exchanging_.emplace("exchange", TraceRange::exchange);
-      for (const auto& entry : machine_.transports) entry.second->reached(turn(stage_ - 1).tick + 1);
+      for (const auto& entry : plan_.transports) entry.second->reached(turn(stage_ - 1).tick + 1);
       return true;
   }
   return false;
@@ -257,26 +257,26 @@ void Runner::run_stage() {
   Times& times = operation_ == Operation::forward && stage_ < times_.size() ? times_[stage_] : unused;
   times.wait += std::chrono::duration<double>(Clock::now() - waiting_since_).count();
   const TraceRange range(names_.at(&stage).c_str(), &times.work);
-  const bool may_fail = stage.site && machine_.schedule.choice.guarded;
-  Kernel& kernel = *machine_.kernels.at(&stage);
+  const bool may_fail = stage.site && plan_.schedule.choice.guarded;
+  Kernel& kernel = *plan_.kernels.at(&stage);
   for (std::size_t chunk = 0; chunk < stage.chunks.size(); ++chunk) {
     try {
-      if (!failure_) kernel.run(chunk, machine_.addresses.data(), operator_);
+      if (!failure_) kernel.run(chunk, plan_.addresses.data(), operator_);
     } catch (...) {
       if (!may_fail) throw;
       failure_.emplace(ErrorCode::operator_failed,
                        fmt::format("the operator failed: {}", current_error().what()));
     }
     if (stage_ == program_->exchanges.size()) continue;
-    const Turn now = turn(stage_);
+    const ExchangeCall now = turn(stage_);
     const bool last = chunk + 1 == stage.chunks.size();
     const int done =
-        last ? machine_.schedule.exchanges[now.exchange].way.chunks - 1 : static_cast<int>(chunk);
-    for (Transport* transport : machine_.carriers[now.exchange]) transport->send(now, done);
+        last ? plan_.schedule.exchanges[now.exchange].config.chunks - 1 : static_cast<int>(chunk);
+    for (Transport* transport : plan_.carriers[now.exchange]) transport->send(now, done);
   }
-  const bool told = agreement_.failure() && *machine_.context->options.check;
+  const bool told = agreement_.failure() && *plan_.context->options.check;
   if (may_fail && !told) {
-    agreement_.start(machine_.context->comm, Agreement::plan_call, failure_);
+    agreement_.start(plan_.context->comm, Agreement::plan_call, failure_);
     voting_ = true;
   }
   waiting_since_ = Clock::now();
@@ -284,14 +284,14 @@ void Runner::run_stage() {
 
 void Runner::finish() {
   ++calls_;
-  for (const auto& entry : machine_.transports) entry.second->reached(calls_ * ticks_per_call);
+  for (const auto& entry : plan_.transports) entry.second->reached(calls_ * ticks_per_call);
   end_call();
 }
 
 Report Runner::report() const {
-  Report report = report_of(machine_.schedule);
-  count_sweeps(machine_.schedule, *machine_.executor, report);
-  report.workspace_bytes = machine_.workspace_bytes;
+  Report report = report_of(plan_.schedule);
+  count_sweeps(plan_.schedule, *plan_.executor, report);
+  report.workspace_bytes = plan_.workspace_bytes;
   for (std::size_t stage = 0; stage < times_.size(); ++stage) {
     report.stages[stage].seconds = times_[stage].work;
     report.stages[stage].wait_seconds = times_[stage].wait;

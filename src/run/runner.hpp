@@ -10,12 +10,12 @@
 #include <optional>
 
 #include "base/trace.hpp"
-#include "comm/agree.hpp"
-#include "comm/device_queue.hpp"
-#include "comm/progress.hpp"
-#include "comm/time_limit.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/device_queue.hpp"
+#include "mpi/progress.hpp"
+#include "mpi/time_limit.hpp"
 #include "run/arrays.hpp"
-#include "run/machine.hpp"
+#include "run/compiled_plan.hpp"
 
 namespace repencil::core {
 
@@ -34,7 +34,7 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   void abandon(const char* reason) noexcept;
 
   /// From now on, a wait of that many seconds fails its call and gives up the plan.
-  void limit_waits(double seconds) { limit_.emplace(machine_.context->comm, seconds); }
+  void limit_waits(double seconds) { limit_.emplace(plan_.context->comm, seconds); }
   /// Collective, and within that limit if there is one: waits until all ranks are here, so that waits without
   /// a limit may follow. If some have started a call instead, all give up the plan.
   void meet();
@@ -43,7 +43,7 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   void require_idle() const;
   bool is_abandoned() const { return abandoned_ != nullptr; }
 
-  Machine& machine() { return machine_; }
+  CompiledPlan& compiled() { return plan_; }
   Report report() const;
 
  private:
@@ -63,9 +63,9 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   bool must_hear_vote() const;
   void run_stage();
   void finish();
-  Turn turn(std::size_t stage) const;
+  ExchangeCall turn(std::size_t stage) const;
 
-  Machine machine_;
+  CompiledPlan plan_;
   ArrayCheck check_arrays_;
   std::vector<Times> times_;                   // Of the forward stages.
   std::map<const Stage*, std::string> names_;  // Of the stages' ranges.

@@ -1,5 +1,5 @@
 target_sources(repencil_core PRIVATE alltoall.cpp arena.cpp buffered.cpp codec.cpp compressed.cpp datatype.cpp handles.cpp
-                                     mapped.cpp p2p.cpp packet.cpp registry.cpp rma.cpp round.cpp self.cpp shared.cpp
+                                     mapped.cpp p2p.cpp packet.cpp registry.cpp rma.cpp alltoall_request.cpp self.cpp shared.cpp
                                      shared_memory.cpp)
 if(REPENCIL_ZFP)
   find_path(REPENCIL_ZFP_INCLUDE zfp.h REQUIRED)

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <deque>
 
-#include "comm/agree.hpp"
 #include "geometry/box.hpp"
+#include "mpi/agree.hpp"
+#include "transport/alltoall_request.hpp"
 #include "transport/buffered.hpp"
 #include "transport/registry.hpp"
-#include "transport/round.hpp"
 
 namespace repencil::core {
 namespace {
@@ -14,12 +14,12 @@ namespace {
 /// The most bytes of a message, of its negative, and of all messages together.
 using Extremes = std::array<std::int64_t, 3>;
 
-Extremes extremes_of(const Setup& setup, const Exchange& exchange, const Team& team) {
+Extremes extremes_of(const Setup& setup, const Exchange& exchange, const Subcommunicator& subcomm) {
   Extremes most{0, -INT64_MAX, 0};
   auto& [longest, negated_shortest, total] = most;
   for (const auto* messages : {&exchange.sends, &exchange.receives}) {
     const std::vector<const Message*> served = served_by(setup.name, *messages);
-    if (served.size() + 1 < team.members.size()) negated_shortest = 0;
+    if (served.size() + 1 < subcomm.members.size()) negated_shortest = 0;
     std::int64_t bytes = 0;
     for (const Message* message : served) {
       const std::int64_t rounded = round_up(message->bytes(), Arena::usual_alignment);
@@ -32,15 +32,15 @@ Extremes extremes_of(const Setup& setup, const Exchange& exchange, const Team& t
   return most;
 }
 
-/// The call that suits a team with these extremes, and for MPI_Alltoall the bytes from one message to the
-/// next.
-std::pair<Round::Form, std::int64_t> form_of(const Exchange& exchange, const Team& team,
-                                             const Extremes& most) {
+/// The call that suits a subcommunicator with these extremes, and for MPI_Alltoall the bytes from one message
+/// to the next.
+std::pair<AlltoallRequest::Form, std::int64_t> form_of(const Exchange& exchange,
+                                                       const Subcommunicator& subcomm, const Extremes& most) {
   const auto [longest, negated_shortest, total] = most;
-  if (total + longest > most_count) return {Round::Form::typed, 0};
-  const bool equal =
-      longest == -negated_shortest && exchange.way.chunks == 1 && team.members.size() > Arena::least_with_gap;
-  return {equal ? Round::Form::equal : Round::Form::counted, longest};
+  if (total + longest > most_count) return {AlltoallRequest::Form::typed, 0};
+  const bool equal = longest == -negated_shortest && exchange.config.chunks == 1 &&
+                     subcomm.members.size() > Arena::least_with_gap;
+  return {equal ? AlltoallRequest::Form::equal : AlltoallRequest::Form::counted, longest};
 }
 
 class AllToAll final : public Buffered {
@@ -48,45 +48,45 @@ class AllToAll final : public Buffered {
   explicit AllToAll(const Setup& setup)
       : Buffered(setup, Arena(setup.schedule, setup.name, true, Arena::usual_alignment, setup.comm.rank())) {
     const std::vector<Exchange>& exchanges = setup.schedule.exchanges;
-    const auto teams = teams_of(setup);
-    std::vector<Extremes> most(teams.size());
-    for (std::size_t i = 0; i < teams.size(); ++i) {
-      if (teams[i]) most[i] = extremes_of(setup, exchanges[i], *teams[i]);
+    const auto subcomms = subcommunicators_of(setup);
+    std::vector<Extremes> most(subcomms.size());
+    for (std::size_t i = 0; i < subcomms.size(); ++i) {
+      if (subcomms[i]) most[i] = extremes_of(setup, exchanges[i], *subcomms[i]);
     }
     agree(setup.comm);
-    for (std::size_t i = 0; i < teams.size(); ++i) {
-      if (teams[i]) teams[i]->comm.allreduce(most[i], most[i], max);
+    for (std::size_t i = 0; i < subcomms.size(); ++i) {
+      if (subcomms[i]) subcomms[i]->comm.allreduce(most[i], most[i], max);
     }
     agree(setup.comm, [&] {
-      for (std::size_t i = 0; i < teams.size(); ++i) {
-        rounds_.emplace_back();
-        if (!teams[i]) continue;
-        const auto [form, pitch] = form_of(exchanges[i], *teams[i], most[i]);
-        for (int chunk = 0; chunk < exchanges[i].way.chunks; ++chunk) {
-          Round& round = rounds_[i].emplace_back(setup, exchanges[i], chunk, teams[i], form);
-          if (form != Round::Form::equal) continue;
-          round.out.counts[0] = round.in.counts[0] = static_cast<int>(pitch);
-          if (teams[i]->comm.rank() == 0) round.out.base -= pitch, round.in.base -= pitch;
+      for (std::size_t i = 0; i < subcomms.size(); ++i) {
+        requests_.emplace_back();
+        if (!subcomms[i]) continue;
+        const auto [form, pitch] = form_of(exchanges[i], *subcomms[i], most[i]);
+        for (int chunk = 0; chunk < exchanges[i].config.chunks; ++chunk) {
+          AlltoallRequest& request = requests_[i].emplace_back(setup, exchanges[i], chunk, subcomms[i], form);
+          if (form != AlltoallRequest::Form::equal) continue;
+          request.out.counts[0] = request.in.counts[0] = static_cast<int>(pitch);
+          if (subcomms[i]->comm.rank() == 0) request.out.base -= pitch, request.in.base -= pitch;
         }
       }
     });
     agree(setup.comm, [&] {
-      for (std::deque<Round>& rounds : rounds_)
-        std::for_each(rounds.begin(), rounds.end(), std::mem_fn(&Round::persist));
+      for (std::deque<AlltoallRequest>& requests : requests_)
+        std::for_each(requests.begin(), requests.end(), std::mem_fn(&AlltoallRequest::persist));
     });
   }
 
   bool is_eager() const override { return false; }
 
  private:
-  void post(const Turn& turn, int chunk) override { rounds_[turn.exchange][chunk].start(); }
+  void post(const ExchangeCall& call, int chunk) override { requests_[call.exchange][chunk].start(); }
 
-  bool test(const Turn& turn) override {
-    return std::all_of(rounds_[turn.exchange].begin(), rounds_[turn.exchange].end(),
-                       std::mem_fn(&Round::test));
+  bool test(const ExchangeCall& call) override {
+    return std::all_of(requests_[call.exchange].begin(), requests_[call.exchange].end(),
+                       std::mem_fn(&AlltoallRequest::test));
   }
 
-  std::deque<std::deque<Round>> rounds_;  // By exchange and chunk.
+  std::deque<std::deque<AlltoallRequest>> requests_;  // By exchange and chunk.
 };
 
 }  // namespace

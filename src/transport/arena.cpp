@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
-#include "comm/progress.hpp"
 #include "geometry/box.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
+#include "mpi/progress.hpp"
 
 namespace repencil::core {
 

@@ -7,27 +7,27 @@ namespace repencil::core {
 
 class Buffered : public Transport {
  public:
-  void open(const Turn& turn) final;
-  void send(const Turn& turn, int chunk) final;
-  bool arrived(const Turn& turn) final;
+  void open(const ExchangeCall& call) final;
+  void send(const ExchangeCall& call, int chunk) final;
+  bool arrived(const ExchangeCall& call) final;
 
  protected:
   /// Collective.
   Buffered(const Setup& setup, const Arena& arena, Executor::Use use = Executor::Use::mpi);
 
   /// The receive buffers are free.
-  virtual void listen(const Turn& /*turn*/) {}
+  virtual void listen(const ExchangeCall& /*call*/) {}
   /// The send buffers hold that chunk. Called for each in order.
-  virtual void post(const Turn& turn, int chunk) = 0;
+  virtual void post(const ExchangeCall& call, int chunk) = 0;
   /// Makes progress, and tells whether all that was posted is complete.
-  virtual bool test(const Turn& turn) = 0;
+  virtual bool test(const ExchangeCall& call) = 0;
 
   Memory memory_;
 
  private:
   static constexpr int unopened = -2;
 
-  void post_up_to(const Turn& turn, int chunk);
+  void post_up_to(const ExchangeCall& call, int chunk);
 
   std::vector<bool> involved_;  // By exchange: whether this rank has any message.
   /// On a GPU, the end of each `send` on the stream, and the chunk that it reported.

@@ -11,19 +11,19 @@ namespace {
 
 class ToFloat final : public Codec {
  public:
-  std::int64_t bound(const Block& block) override { return round_up(block.numbers() * 4, 8); }
+  std::int64_t bound(const NumberBlock& block) override { return round_up(block.numbers() * 4, 8); }
 
-  std::int64_t encode(const Block& block, std::byte* code) override {
+  std::int64_t encode(const NumberBlock& block, std::byte* code) override {
     return convert(block, reinterpret_cast<const double*>(block.data), reinterpret_cast<float*>(code));
   }
 
-  std::int64_t decode(const Block& block, const std::byte* code) override {
+  std::int64_t decode(const NumberBlock& block, const std::byte* code) override {
     return convert(block, reinterpret_cast<const float*>(code), reinterpret_cast<double*>(block.data));
   }
 
  private:
   template <class From, class To>
-  std::int64_t convert(const Block& block, const From* from, To* to) {
+  std::int64_t convert(const NumberBlock& block, const From* from, To* to) {
     const std::int64_t count = block.numbers();
 #pragma omp simd
     for (std::int64_t i = 0; i < count; ++i) to[i] = static_cast<To>(from[i]);

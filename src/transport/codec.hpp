@@ -26,7 +26,7 @@ struct Compression {
 std::vector<Feature> compression_features();
 
 /// Dense numbers of one piece of a message.
-struct Block {
+struct NumberBlock {
   std::byte* data;
   std::array<std::int64_t, 3> extents;  ///< The fastest first; 1 where unused.
   int parts;                            ///< 2 if complex.
@@ -41,12 +41,12 @@ class Codec {
   virtual ~Codec() = default;
 
   /// The most bytes that `encode` writes.
-  virtual std::int64_t bound(const Block& block) = 0;
+  virtual std::int64_t bound(const NumberBlock& block) = 0;
   /// Called once before coding: no code will lie below this address.
   virtual void attach(std::byte* /*lowest*/) {}
   /// Both give the length of the code.
-  virtual std::int64_t encode(const Block& block, std::byte* code) = 0;
-  virtual std::int64_t decode(const Block& block, const std::byte* code) = 0;
+  virtual std::int64_t encode(const NumberBlock& block, std::byte* code) = 0;
+  virtual std::int64_t decode(const NumberBlock& block, const std::byte* code) = 0;
 };
 
 /// Null if numbers of this type travel as they are.

@@ -17,7 +17,7 @@ namespace {
 using enum Compression::Mode;
 
 /// Calls `work` with the block's numbers as a span of their type.
-auto with_numbers(const Block& block, auto work) {
+auto with_numbers(const NumberBlock& block, auto work) {
   return block.single_precision ? work(std::span(reinterpret_cast<float*>(block.data), block.numbers()))
                                 : work(std::span(reinterpret_cast<double*>(block.data), block.numbers()));
 }
@@ -30,7 +30,7 @@ class Zfp final : public Codec {
     if (!stream_) throw std::bad_alloc();
   }
 
-  std::int64_t bound(const Block& block) override {
+  std::int64_t bound(const NumberBlock& block) override {
     std::size_t most = 0;
     for (const bool finite : {true, false}) {
       const zfp_field field = prepare(block, 0, finite);
@@ -46,7 +46,7 @@ class Zfp final : public Codec {
     zfp_stream_set_bit_stream(stream_.get(), bits_.get());
   }
 
-  std::int64_t encode(const Block& block, std::byte* code) override {
+  std::int64_t encode(const NumberBlock& block, std::byte* code) override {
     const std::int64_t finite = compression_.mode == lossless || with_numbers(block, [](auto numbers) {
                                   return std::all_of(numbers.begin(), numbers.end(),
                                                      [](auto number) { return std::isfinite(number); });
@@ -61,7 +61,7 @@ class Zfp final : public Codec {
     return length_of(code, stream_wtell(bits_.get()));
   }
 
-  std::int64_t decode(const Block& block, const std::byte* code) override {
+  std::int64_t decode(const NumberBlock& block, const std::byte* code) override {
     std::int64_t finite = 0;
     std::memcpy(&finite, code, word);
     if (finite == 0 && compression_.mode == rate) {
@@ -84,7 +84,7 @@ class Zfp final : public Codec {
   }
 
   /// Sets the stream's mode for one part of a block, and describes that part.
-  zfp_field prepare(const Block& block, int part, bool finite) {
+  zfp_field prepare(const NumberBlock& block, int part, bool finite) {
     const auto [x, y, z] = block.extents;
     zfp_field field{block.single_precision ? zfp_type_float : zfp_type_double};
     field.data = block.data + part * (block.single_precision ? 4 : 8);

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "comm/agree.hpp"
+#include "mpi/agree.hpp"
 #include "transport/arena.hpp"
 #include "transport/codec.hpp"
 #include "transport/registry.hpp"
@@ -52,29 +52,29 @@ class Compressed final : public Transport {
     agree(setup.comm, [&] { codec_->attach(lowest); });
   }
 
-  void open(const Turn& turn) override {
+  void open(const ExchangeCall& call) override {
     encoded_ = 0;
-    carrier_->open(turn);
+    carrier_->open(call);
   }
 
-  void send(const Turn& turn, int chunk) override {
-    const std::vector<Parcel>& parcels = sends_[turn.exchange];
-    for (; encoded_ < parcels.size() && parcels[encoded_].chunk <= chunk; ++encoded_) {
-      const Parcel& parcel = parcels[encoded_];
-      std::byte* const code = addresses_[parcel.buffer] + parcel.offset;
+  void send(const ExchangeCall& call, int chunk) override {
+    const std::vector<CompressedChunk>& chunks = sends_[call.exchange];
+    for (; encoded_ < chunks.size() && chunks[encoded_].chunk <= chunk; ++encoded_) {
+      const CompressedChunk& coded = chunks[encoded_];
+      std::byte* const code = addresses_[coded.buffer] + coded.offset;
       std::int64_t length = header_bytes();
-      for (const Block& block : parcel.blocks) length += codec_->encode(block, code + length);
+      for (const NumberBlock& block : coded.blocks) length += codec_->encode(block, code + length);
       std::memcpy(code, &length, header_bytes());
     }
-    carrier_->send(turn, chunk);
+    carrier_->send(call, chunk);
   }
 
-  bool arrived(const Turn& turn) override {
-    if (!carrier_->arrived(turn)) return false;
-    if (std::exchange(decoded_, turn.tick) == turn.tick) return true;
-    for (const Parcel& parcel : receives_[turn.exchange]) {
-      const std::byte* code = addresses_[parcel.buffer] + parcel.offset + header_bytes();
-      for (const Block& block : parcel.blocks) code += codec_->decode(block, code);
+  bool arrived(const ExchangeCall& call) override {
+    if (!carrier_->arrived(call)) return false;
+    if (std::exchange(decoded_, call.tick) == call.tick) return true;
+    for (const CompressedChunk& coded : receives_[call.exchange]) {
+      const std::byte* code = addresses_[coded.buffer] + coded.offset + header_bytes();
+      for (const NumberBlock& block : coded.blocks) code += codec_->decode(block, code);
     }
     return true;
   }
@@ -83,40 +83,41 @@ class Compressed final : public Transport {
 
  private:
   /// One chunk of one message, and where its code lies.
-  struct Parcel {
+  struct CompressedChunk {
     int chunk;
     int buffer;
     std::int64_t offset;
-    std::vector<Block> blocks;
+    std::vector<NumberBlock> blocks;
   };
 
   std::int64_t header_bytes() const { return sized_ ? sizeof(std::int64_t) : 0; }
 
-  /// Gives the messages the lengths of their codes, and lists their parcels in order of chunk.
-  std::vector<Parcel> recut(const Setup& setup, const Exchange& exchange, std::vector<Message>& messages) {
+  /// Gives the messages the lengths of their codes, and lists their compressed chunks in order of chunk.
+  std::vector<CompressedChunk> recut(const Setup& setup, const Exchange& exchange,
+                                     std::vector<Message>& messages) {
     const int parts = static_cast<int>(exchange.element_bytes / (single_precision_ ? 4 : 8));
-    std::vector<Parcel> parcels;
+    std::vector<CompressedChunk> chunks;
     for (Message& message : messages) {
       if (message.transport != setup.name) continue;
       std::vector<std::int64_t> cuts{0};
       auto piece = message.pieces.begin();
       for (int chunk = 0; chunk + 1 < std::ssize(message.cuts); ++chunk) {
-        Parcel parcel{chunk, message.buffer, cuts.back()};
-        std::int64_t end = parcel.offset + header_bytes();
+        CompressedChunk coded{chunk, message.buffer, cuts.back()};
+        std::int64_t end = coded.offset + header_bytes();
         for (; piece != message.pieces.end() &&
                piece->offset * exchange.element_bytes < message.cuts[chunk + 1];
              ++piece) {
-          parcel.blocks.push_back({setup.addresses[message.buffer] + piece->offset * exchange.element_bytes,
-                                   extents_of(piece->box, exchange.order), parts, single_precision_});
-          end += codec_->bound(parcel.blocks.back());
+          coded.blocks.push_back({setup.addresses[message.buffer] + piece->offset * exchange.element_bytes,
+                                  extents_of(piece->box, exchange.order), parts, single_precision_});
+          end += codec_->bound(coded.blocks.back());
         }
-        cuts.push_back(parcel.blocks.empty() ? parcel.offset : end);
-        if (!parcel.blocks.empty()) parcels.push_back(std::move(parcel));
+        cuts.push_back(coded.blocks.empty() ? coded.offset : end);
+        if (!coded.blocks.empty()) chunks.push_back(std::move(coded));
       }
       message.cuts = std::move(cuts);
     }
-    std::stable_sort(parcels.begin(), parcels.end(), [](auto& a, auto& b) { return a.chunk < b.chunk; });
-    return parcels;
+    std::stable_sort(chunks.begin(), chunks.end(), [](auto& a, auto& b) { return a.chunk < b.chunk; });
+    return chunks;
   }
 
   std::unique_ptr<Codec> codec_;
@@ -126,8 +127,8 @@ class Compressed final : public Transport {
   Schedule coded_;                     // Only its exchanges, as the carrier sees them.
   std::vector<std::byte*> addresses_;  // Of the codes.
   std::unique_ptr<Transport> carrier_;
-  std::vector<std::vector<Parcel>> sends_;  // By exchange.
-  std::vector<std::vector<Parcel>> receives_;
+  std::vector<std::vector<CompressedChunk>> sends_;  // By exchange.
+  std::vector<std::vector<CompressedChunk>> receives_;
   std::size_t encoded_ = 0;
   std::int64_t decoded_ = -1;  // The tick of the last exchange that was.
 };

@@ -3,10 +3,10 @@
 #include <deque>
 #include <optional>
 
-#include "comm/agree.hpp"
+#include "mpi/agree.hpp"
+#include "transport/alltoall_request.hpp"
 #include "transport/buffered.hpp"
 #include "transport/registry.hpp"
-#include "transport/round.hpp"
 
 namespace repencil::core {
 namespace {
@@ -28,15 +28,16 @@ Type cells_of(const Piece& piece, const Exchange& exchange) {
   return type ? std::move(*type) : Type::bytes(run);
 }
 
-/// Keeps one end of a round pointed at the caller's arrays. The types hold only the distances between the
-/// fields, so they are made again only for a batch whose arrays lie differently than in the last call.
-class Aim {
+/// Keeps one end of an all-to-all pointed at the caller's arrays. The types hold only the distances between
+/// the fields, so they are made again only for a batch whose arrays lie differently than in the last call.
+class UserArrayTypes {
  public:
-  Aim(const Setup& setup, const Exchange& exchange, const std::vector<Message>& messages, const Team& team)
+  UserArrayTypes(const Setup& setup, const Exchange& exchange, const std::vector<Message>& messages,
+                 const Subcommunicator& subcomm)
       : element_bytes_(exchange.element_bytes) {
     for (const Message* message : served_by(setup.name, messages)) {
       if (message->unpacked.empty()) continue;
-      Target& target = targets_.emplace_back(Target{team.place_of(message->peer), message->unpacked});
+      Target& target = targets_.emplace_back(Target{subcomm.place_of(message->peer), message->unpacked});
       for (const Piece& piece : target.pieces)
         target.handles.push_back(target.cells.emplace_back(cells_of(piece, exchange)));
       target.offsets.resize(target.pieces.size());
@@ -44,7 +45,7 @@ class Aim {
     }
   }
 
-  void operator()(Round::End& end, Addresses addresses) {
+  void operator()(AlltoallRequest::End& end, Addresses addresses) {
     if (targets_.empty()) return;
     const auto address = [&](const Piece& piece) {
       return addresses[piece.buffer] + piece.offset * element_bytes_;
@@ -80,16 +81,17 @@ class Datatypes final : public Buffered {
  public:
   explicit Datatypes(const Setup& setup) : Buffered(setup, Arena(setup.schedule, setup.name, true)) {
     const std::vector<Exchange>& exchanges = setup.schedule.exchanges;
-    const auto teams = teams_of(setup);
+    const auto subcomms = subcommunicators_of(setup);
     agree(setup.comm, [&] {
-      for (std::size_t i = 0; i < teams.size(); ++i) {
-        traffic_.push_back(teams[i] ? std::make_unique<Traffic>(setup, exchanges[i], teams[i]) : nullptr);
+      for (std::size_t i = 0; i < subcomms.size(); ++i) {
+        traffic_.push_back(subcomms[i] ? std::make_unique<Traffic>(setup, exchanges[i], subcomms[i])
+                                       : nullptr);
       }
     });
     // A persistent call matches only its like, and a rank may decide alone to skip packing.
     agree(setup.comm, [&] {
-      for (std::size_t i = 0; i < teams.size(); ++i) {
-        if (teams[i] && !exchanges[i].unpacks) traffic_[i]->packed.persist();
+      for (std::size_t i = 0; i < subcomms.size(); ++i) {
+        if (subcomms[i] && !exchanges[i].unpacks) traffic_[i]->packed.persist();
       }
     });
   }
@@ -98,30 +100,33 @@ class Datatypes final : public Buffered {
 
  private:
   struct Traffic {
-    Traffic(const Setup& setup, const Exchange& exchange, const std::shared_ptr<const Team>& team)
-        : packed(setup, exchange, 0, team, Round::Form::typed),
-          unpacked(setup, exchange, 0, team, Round::Form::typed),
-          out(setup, exchange, exchange.sends, *team),
-          in(setup, exchange, exchange.receives, *team),
+    Traffic(const Setup& setup, const Exchange& exchange,
+            const std::shared_ptr<const Subcommunicator>& subcomm)
+        : packed(setup, exchange, 0, subcomm, AlltoallRequest::Form::typed),
+          unpacked(setup, exchange, 0, subcomm, AlltoallRequest::Form::typed),
+          out(setup, exchange, exchange.sends, *subcomm),
+          in(setup, exchange, exchange.receives, *subcomm),
           unpacks(exchange.unpacks) {}
 
-    Round& round(const Turn& turn) { return turn.unpacked && unpacks ? unpacked : packed; }
+    AlltoallRequest& request(const ExchangeCall& call) {
+      return call.unpacked && unpacks ? unpacked : packed;
+    }
 
-    Round packed, unpacked;
-    Aim out, in;
+    AlltoallRequest packed, unpacked;
+    UserArrayTypes out, in;
     bool unpacks;
   };
 
-  void post(const Turn& turn, int /*chunk*/) override {
-    Traffic& traffic = *traffic_[turn.exchange];
-    if (turn.unpacked) {
-      traffic.out(traffic.unpacked.out, turn.addresses);
-      traffic.in(traffic.unpacked.in, turn.addresses);
+  void post(const ExchangeCall& call, int /*chunk*/) override {
+    Traffic& traffic = *traffic_[call.exchange];
+    if (call.unpacked) {
+      traffic.out(traffic.unpacked.out, call.addresses);
+      traffic.in(traffic.unpacked.in, call.addresses);
     }
-    traffic.round(turn).start();
+    traffic.request(call).start();
   }
 
-  bool test(const Turn& turn) override { return traffic_[turn.exchange]->round(turn).test(); }
+  bool test(const ExchangeCall& call) override { return traffic_[call.exchange]->request(call).test(); }
 
   std::vector<std::unique_ptr<Traffic>> traffic_;  // By exchange.
 };

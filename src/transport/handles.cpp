@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "comm/mpi.hpp"
+#include "mpi/mpi.hpp"
 
 namespace repencil::core {
 

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <atomic>
 
-#include "comm/agree.hpp"
-#include "comm/retire.hpp"
 #include "cuda/cuda.hpp"
 #include "cuda/runtime.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/retire.hpp"
 #include "transport/mapped.hpp"
 #include "transport/registry.hpp"
 
@@ -35,7 +35,7 @@ class Ipc final : public Mapped {
         device_(setup.executor.gpu()),
         rank_(setup.comm.rank()),
         ticks_(setup.comm, setup.node, sizeof(Ticks)) {
-    Ticket mine{rank_, arena.bytes() > 0};
+    MemoryHandle mine{rank_, arena.bytes() > 0};
     Memory memory;
     agree(setup.comm, [&] {
       if (setup.node.size() == 1) return;
@@ -48,10 +48,10 @@ class Ipc final : public Mapped {
     });
     // Every peer must have closed these before they are freed.
     exports_ = free_jointly(setup.comm, [memory, events = events_] {});
-    const std::vector<Ticket> tickets = setup.node.allgather(mine);
+    const std::vector<MemoryHandle> handles = setup.node.allgather(mine);
     agree(setup.comm, [&] {
-      for (const Ticket& ticket : tickets) {
-        if (ticket.rank != rank_) open_peer(ticket);
+      for (const MemoryHandle& handle : handles) {
+        if (handle.rank != rank_) open_peer(handle);
       }
     });
     bind(setup, arena, [&](int rank) { return bytes_of(rank == rank_ ? memory : peers_.at(rank).memory); });
@@ -71,7 +71,7 @@ class Ipc final : public Mapped {
   }
 
  private:
-  struct Ticket {
+  struct MemoryHandle {
     int rank;
     bool has_memory;
     cudaIpcMemHandle_t memory;
@@ -90,16 +90,16 @@ class Ipc final : public Mapped {
     fail(ErrorCode::unavailable, "{} (CUDA says: {})", gpu::unreachable_peers, cudaGetErrorString(status));
   }
 
-  void open_peer(const Ticket& ticket) {
-    Peer& peer = peers_[ticket.rank];
+  void open_peer(const MemoryHandle& handle) {
+    Peer& peer = peers_[handle.rank];
     for (int i = 0; i < event_count; ++i) {
       cudaEvent_t event = nullptr;
-      reach(cudaIpcOpenEventHandle(&event, ticket.events[i]));
+      reach(cudaIpcOpenEventHandle(&event, handle.events[i]));
       peer.events[i] = gpu::owned(event, cudaEventDestroy);
     }
-    if (!ticket.has_memory) return;
+    if (!handle.has_memory) return;
     void* memory = nullptr;
-    reach(cudaIpcOpenMemHandle(&memory, ticket.memory, cudaIpcMemLazyEnablePeerAccess));
+    reach(cudaIpcOpenMemHandle(&memory, handle.memory, cudaIpcMemLazyEnablePeerAccess));
     peer.memory = gpu::owned(memory, cudaIpcCloseMemHandle);
   }
 

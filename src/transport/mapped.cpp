@@ -18,15 +18,15 @@ void Mapped::bind(const Setup& setup, const Arena& arena, const std::function<st
 }
 
 // Any rank of the node may still be reading the slot, not only its owner: see Message::borrowed.
-bool Mapped::can_store(const Turn& turn) {
+bool Mapped::can_store(const ExchangeCall& call) {
   const std::vector<int>& ranks = clock_.ranks();
-  return std::all_of(ranks.begin(), ranks.end(), [&](int rank) { return follows(rank, turn.tick); });
+  return std::all_of(ranks.begin(), ranks.end(), [&](int rank) { return follows(rank, call.tick); });
 }
 
-bool Mapped::arrived(const Turn& turn) {
-  const std::vector<const Message*>& receives = receives_[turn.exchange];
+bool Mapped::arrived(const ExchangeCall& call) {
+  const std::vector<const Message*>& receives = receives_[call.exchange];
   return std::all_of(receives.begin(), receives.end(),
-                     [&](const Message* message) { return follows(message->peer, turn.tick + 1); });
+                     [&](const Message* message) { return follows(message->peer, call.tick + 1); });
 }
 
 }  // namespace repencil::core

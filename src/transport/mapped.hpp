@@ -10,8 +10,8 @@ namespace repencil::core {
 
 class Mapped : public Transport {
  public:
-  bool can_store(const Turn& turn) override;
-  bool arrived(const Turn& turn) override;
+  bool can_store(const ExchangeCall& call) override;
+  bool arrived(const ExchangeCall& call) override;
   void reached(std::int64_t tick) override { clock_.publish(tick); }
 
  protected:

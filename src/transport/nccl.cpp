@@ -4,9 +4,9 @@
 #include <mutex>
 
 #include "base/text.hpp"
-#include "comm/mpi.hpp"
-#include "comm/progress.hpp"
-#include "comm/retire.hpp"
+#include "mpi/mpi.hpp"
+#include "mpi/progress.hpp"
+#include "mpi/retire.hpp"
 #include "transport/registry.hpp"
 #include "transport/streamed.hpp"
 
@@ -77,12 +77,12 @@ class NcclTransport final : public Streamed {
  private:
   cudaStream_t side() const override { return side_.get(); }
 
-  void enqueue(const Turn& turn, int chunk) override {
-    const Exchange& exchange = setup_.schedule.exchanges[turn.exchange];
+  void enqueue(const ExchangeCall& call, int chunk) override {
+    const Exchange& exchange = setup_.schedule.exchanges[call.exchange];
     comm_->use([&](ncclComm_t comm) {
-      const auto with = [&](auto call) {
-        return [&, call](const Message& message, std::int64_t offset, std::int64_t bytes) {
-          check(call(turn.addresses[message.buffer] + offset, bytes, ncclChar, message.peer, comm, side()),
+      const auto with = [&](auto move) {
+        return [&, move](const Message& message, std::int64_t offset, std::int64_t bytes) {
+          check(move(call.addresses[message.buffer] + offset, bytes, ncclChar, message.peer, comm, side()),
                 "an exchange");
         };
       };

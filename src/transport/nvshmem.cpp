@@ -25,16 +25,16 @@ class NvshmemTransport final : public Streamed {
  private:
   cudaStream_t side() const override { return nvshmem_.stream(); }
 
-  void enqueue(const Turn& turn, int chunk) override {
-    const Exchange& exchange = setup_.schedule.exchanges[turn.exchange];
+  void enqueue(const ExchangeCall& call, int chunk) override {
+    const Exchange& exchange = setup_.schedule.exchanges[call.exchange];
     if (chunk == 0)
       nvshmem_.nvshmemx_barrier_all_on_stream(side());  // All have read what they last received.
     each_part(exchange.sends, chunk, [&](const Message& message, std::int64_t offset, std::int64_t bytes) {
       nvshmem_.nvshmemx_putmem_nbi_on_stream(bytes_of(memory_) + offsets_.at(message.buffer) + offset,
-                                             turn.addresses[message.buffer] + offset, bytes, message.peer,
+                                             call.addresses[message.buffer] + offset, bytes, message.peer,
                                              side());
     });
-    if (chunk + 1 == exchange.way.chunks) nvshmem_.nvshmemx_barrier_all_on_stream(side());
+    if (chunk + 1 == exchange.config.chunks) nvshmem_.nvshmemx_barrier_all_on_stream(side());
   }
 
   gpu::Nvshmem& nvshmem_ = gpu::Nvshmem::loaded();

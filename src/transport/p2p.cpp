@@ -1,6 +1,6 @@
 // Sends each chunk with MPI as soon as it is stored, while the stage computes the next.
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
 #include "transport/buffered.hpp"
 #include "transport/handles.hpp"
 #include "transport/packet.hpp"
@@ -35,19 +35,19 @@ class PointToPoint final : public Buffered {
     Requests receives;
   };
 
-  void listen(const Turn& turn) override {
-    traffic_[turn.exchange].receives.start_all();
+  void listen(const ExchangeCall& call) override {
+    traffic_[call.exchange].receives.start_all();
     varying_.clear();
     sent_ = 0;
   }
 
-  void post(const Turn& turn, int chunk) override {
-    Traffic& traffic = traffic_[turn.exchange];
+  void post(const ExchangeCall& call, int chunk) override {
+    Traffic& traffic = traffic_[call.exchange];
     for (; sent_ < traffic.packets.size() && traffic.packets[sent_].chunk == chunk; ++sent_) {
       const Packet& packet = traffic.packets[sent_];
       if (sized_) {
         check_mpi(MPI_Isend(packet.data, packet.used_bytes(), MPI_BYTE, packet.message->peer,
-                            tag_of(turn.exchange), comm_, &varying_.emplace_back()),
+                            tag_of(call.exchange), comm_, &varying_.emplace_back()),
                   "MPI_Isend");
       } else {
         traffic.sends.start(sent_);
@@ -55,8 +55,8 @@ class PointToPoint final : public Buffered {
     }
   }
 
-  bool test(const Turn& turn) override {
-    Traffic& traffic = traffic_[turn.exchange];
+  bool test(const ExchangeCall& call) override {
+    Traffic& traffic = traffic_[call.exchange];
     return traffic.receives.test() && traffic.sends.test() && test_all(varying_);
   }
 

@@ -60,32 +60,32 @@ const TransportEntry& find_transport(std::string_view name, Device device) {
   return entry;
 }
 
-Way way_for(std::string_view transport, Device device) {
+ExchangeConfig config_for(std::string_view transport, Device device) {
   if (transport == "auto") transport = device == Device::cpu ? "shared" : "ipc";
   const TransportEntry& entry = find_transport(transport, device);
   const std::string name(entry.name);
   if (name == datatype_transport && device == Device::cpu) return {"", name, 0, Side::sender};
-  return entry.mapped ? Way{name, "p2p"} : Way{"", name};
+  return entry.mapped ? ExchangeConfig{name, "p2p"} : ExchangeConfig{"", name};
 }
 
-void check_way(const Way& way, const Options& options) {
+void check_config(const ExchangeConfig& config, const Options& options) {
   const bool cpu = options.device == Device::cpu;
-  const TransportEntry& carrier = find_transport(way.messages, options.device);
+  const TransportEntry& carrier = find_transport(config.messages, options.device);
   require(!carrier.mapped,
           "transport {0} reaches only ranks on the node; name one for the others too, as in {0}+p2p",
-          way.messages);
-  require(way.mapped.empty() || find_transport(way.mapped, options.device).mapped,
-          "transport {} carries messages, so it cannot stand before a plus", way.mapped);
-  require(!way.side || (way.messages == datatype_transport && cpu),
+          config.messages);
+  require(config.mapped.empty() || find_transport(config.mapped, options.device).mapped,
+          "transport {} carries messages, so it cannot stand before a plus", config.mapped);
+  require(!config.side || (config.messages == datatype_transport && cpu),
           "only transport datatype on device cpu takes a side");
-  require(way.messages != datatype_transport || way.chunks <= 1, "transport datatype sends no chunks");
+  require(config.messages != datatype_transport || config.chunks <= 1, "transport datatype sends no chunks");
 
   const Compression compression = Compression::of(options);
   if (compression.mode == Compression::Mode::none) return;
   using Codes = TransportEntry::Codes;
   require(cpu, "compression works only with device cpu");
   require(carrier.codes >= (compression.varies() ? Codes::any : Codes::of_fixed_length),
-          "transport {} cannot carry messages under compression {}; {} can", way.messages,
+          "transport {} cannot carry messages under compression {}; {} can", config.messages,
           *options.compression, compression.varies() ? "p2p and rma" : "p2p, alltoall and rma");
 }
 

@@ -32,11 +32,11 @@ std::span<const TransportEntry> transports();
 /// Throws, on this rank alone, for a name that is unknown, or unusable with `device` or on this machine.
 const TransportEntry& find_transport(std::string_view name, Device device);
 
-/// The way that the option `transport` stands for.
-Way way_for(std::string_view transport, Device device);
+/// The configuration that the option `transport` stands for.
+ExchangeConfig config_for(std::string_view transport, Device device);
 
-/// Throws, on this rank alone, unless the way can be taken with these options.
-void check_way(const Way& way, const Options& options);
+/// Throws, on this rank alone, unless the configuration can be used with these options.
+void check_config(const ExchangeConfig& config, const Options& options);
 
 /// Collective: the entry's transport, behind the compression that the options ask for.
 std::unique_ptr<Transport> make_transport(const TransportEntry& entry, const Setup& setup);

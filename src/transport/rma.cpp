@@ -4,10 +4,10 @@
 // buffers are free, and a sender when its puts have landed.
 #include <filesystem>
 
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
-#include "comm/retire.hpp"
 #include "geometry/box.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
+#include "mpi/retire.hpp"
 #include "transport/buffered.hpp"
 #include "transport/handles.hpp"
 #include "transport/packet.hpp"
@@ -26,8 +26,9 @@ class OneSided final : public Buffered {
     agree(setup.comm, [&] {
       for (const Exchange& exchange : setup.schedule.exchanges) {
         const int tag = tag_of(static_cast<int>(traffic_.size()));
-        Traffic& traffic = traffic_.emplace_back(Traffic{
-            packets_of(setup, exchange.sends), served_by(setup.name, exchange.sends), exchange.way.chunks});
+        Traffic& traffic =
+            traffic_.emplace_back(Traffic{packets_of(setup, exchange.sends),
+                                          served_by(setup.name, exchange.sends), exchange.config.chunks});
         for (const Message* message : traffic.sends) {
           traffic.hear_free.add_receive(nullptr, 0, message->peer, tag, setup.comm);
           traffic.tell_landed.add_send(nullptr, 0, message->peer, tag, setup.comm);
@@ -109,8 +110,8 @@ class OneSided final : public Buffered {
     fail(ErrorCode::unavailable, "transport rma is unavailable with this MPI and network: {}", error->what());
   }
 
-  void listen(const Turn& turn) override {
-    Traffic& traffic = traffic_[turn.exchange];
+  void listen(const ExchangeCall& call) override {
+    Traffic& traffic = traffic_[call.exchange];
     check_mpi(MPI_Win_sync(window_), "MPI_Win_sync");
     // Both notices from one peer bear the same tag, and match in this order.
     traffic.hear_free.start_all();
@@ -121,10 +122,10 @@ class OneSided final : public Buffered {
     landed_ = false;
   }
 
-  void post(const Turn& /*turn*/, int chunk) override { ready_ = chunk + 1; }
+  void post(const ExchangeCall& /*call*/, int chunk) override { ready_ = chunk + 1; }
 
-  bool test(const Turn& turn) override {
-    Traffic& traffic = traffic_[turn.exchange];
+  bool test(const ExchangeCall& call) override {
+    Traffic& traffic = traffic_[call.exchange];
     if (!traffic.hear_free.test()) return false;
     while (puts_.size() < traffic.packets.size() && traffic.packets[puts_.size()].chunk < ready_) {
       const Packet& packet = traffic.packets[puts_.size()];

@@ -1,5 +1,5 @@
 // Hands a rank's own data from one stage to the next.
-#include "comm/agree.hpp"
+#include "mpi/agree.hpp"
 #include "transport/arena.hpp"
 #include "transport/registry.hpp"
 
@@ -15,7 +15,7 @@ class Self final : public Transport {
     arena.bind(bytes_of(memory_), setup.addresses);
   }
 
-  bool arrived(const Turn& /*turn*/) override { return true; }
+  bool arrived(const ExchangeCall& /*call*/) override { return true; }
   bool can_be_captured() const override { return true; }
 
  private:

@@ -13,13 +13,13 @@
 
 #include "base/temporary.hpp"
 #include "base/text.hpp"
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
 
 namespace repencil::core {
 namespace {
 
-struct Ticket {
+struct MemoryHandle {
   int rank;
   std::int64_t bytes;
   std::uint64_t mark;
@@ -40,13 +40,13 @@ void on_memory(const char* action, std::int64_t bytes, Work&& work) {
   }
 }
 
-Memory map(const Ticket& ticket) {
-  Temporary::check_reach(ticket.path.data(), ticket.mark);
-  void* base = mmap(nullptr, ticket.bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-                    Descriptor(ticket.path.data(), O_RDWR), 0);
+Memory map(const MemoryHandle& handle) {
+  Temporary::check_reach(handle.path.data(), handle.mark);
+  void* base = mmap(nullptr, handle.bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                    Descriptor(handle.path.data(), O_RDWR), 0);
   check_system(base != MAP_FAILED);
-  madvise(base, ticket.bytes, MADV_HUGEPAGE);
-  return {base, [bytes = ticket.bytes](void* mapped) { munmap(mapped, bytes); }};
+  madvise(base, handle.bytes, MADV_HUGEPAGE);
+  return {base, [bytes = handle.bytes](void* mapped) { munmap(mapped, bytes); }};
 }
 
 std::atomic_ref<std::int64_t> counter(std::byte* block) {
@@ -59,9 +59,9 @@ std::atomic_ref<std::int64_t> counter(std::byte* block) {
 
 SharedMemory::SharedMemory(const Communicator& comm, const Communicator& node, std::int64_t bytes) {
   std::optional<Temporary> own;
-  std::vector<Ticket> tickets(node.size());
+  std::vector<MemoryHandle> handles(node.size());
   const auto attach = [&](bool named) {
-    Ticket mine{comm.rank(), bytes, 0, {}};
+    MemoryHandle mine{comm.rank(), bytes, 0, {}};
     on_memory("create", bytes, [&] {
       std::random_device random;
       own.emplace(fmt::format("/dev/shm/repencil-{}-{:x}{:x}", getpid(), random(), random()), named, 0600);
@@ -69,16 +69,16 @@ SharedMemory::SharedMemory(const Communicator& comm, const Communicator& node, s
       mine.mark = own->mark();
     });
     agree(comm);
-    check_mpi(MPI_Allgather(&mine, sizeof mine, MPI_BYTE, tickets.data(), sizeof mine, MPI_BYTE, node),
+    check_mpi(MPI_Allgather(&mine, sizeof mine, MPI_BYTE, handles.data(), sizeof mine, MPI_BYTE, node),
               "MPI_Allgather");
-    blocks_.assign(tickets.size(), nullptr);
-    for (std::size_t i = 0; i < tickets.size(); ++i)
-      on_memory("map", tickets[i].bytes, [&] { blocks_[i] = map(tickets[i]); });
+    blocks_.assign(handles.size(), nullptr);
+    for (std::size_t i = 0; i < handles.size(); ++i)
+      on_memory("map", handles[i].bytes, [&] { blocks_[i] = map(handles[i]); });
   };
   if (attempt_jointly(comm, [&] { attach(false); })) agree(comm, [&] { attach(true); });
   // Pages are claimed only once no name is left, so that a killed job cannot leave them behind.
   agree(comm, [&] {
-    for (const Ticket& ticket : tickets) ranks_.push_back(ticket.rank);
+    for (const MemoryHandle& handle : handles) ranks_.push_back(handle.rank);
     on_memory("reserve", bytes, [&] {
       own->unname();
       while ((errno = posix_fallocate(own->descriptor(), 0, bytes)) == EINTR) {

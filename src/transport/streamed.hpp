@@ -1,24 +1,24 @@
 // What the transports share that move each chunk on a stream of their own, while the next is computed.
 #pragma once
 
-#include "comm/agree.hpp"
 #include "cuda/runtime.hpp"
+#include "mpi/agree.hpp"
 #include "transport/arena.hpp"
 
 namespace repencil::core {
 
 class Streamed : public Transport {
  public:
-  void open(const Turn& /*turn*/) override { next_chunk_ = 0; }
+  void open(const ExchangeCall& /*call*/) override { next_chunk_ = 0; }
 
-  void send(const Turn& turn, int chunk) override {
-    if (used_[turn.exchange] == 0) return;
+  void send(const ExchangeCall& call, int chunk) override {
+    if (used_[call.exchange] == 0) return;
     follow(side(), caller_);
-    for (; next_chunk_ <= chunk; ++next_chunk_) enqueue(turn, next_chunk_);
+    for (; next_chunk_ <= chunk; ++next_chunk_) enqueue(call, next_chunk_);
   }
 
-  bool arrived(const Turn& turn) override {
-    if (used_[turn.exchange] != 0) follow(caller_, side());
+  bool arrived(const ExchangeCall& call) override {
+    if (used_[call.exchange] != 0) follow(caller_, side());
     return true;
   }
 
@@ -36,7 +36,7 @@ class Streamed : public Transport {
   }
 
   virtual cudaStream_t side() const = 0;
-  virtual void enqueue(const Turn& turn, int chunk) = 0;
+  virtual void enqueue(const ExchangeCall& call, int chunk) = 0;
 
   /// Calls `visit(message, offset, bytes)` for what this transport carries of a chunk.
   template <class Visit>

@@ -26,7 +26,7 @@ struct Setup {
 };
 
 /// One exchange in one call.
-struct Turn {
+struct ExchangeCall {
   int exchange;
   /// The number of the stage that sends. Stages are numbered through a plan's life, alike on all ranks.
   std::int64_t tick;
@@ -37,25 +37,25 @@ struct Turn {
 /// The tag of an exchange's MPI messages. Tag 0 serves the constructors.
 constexpr int tag_of(int exchange) { return 1 + exchange; }
 
-/// For each exchange whose way names it, a transport is called in this order on every rank, whether or not
-/// the rank has messages: `open`, `can_store` until true, `send` for each chunk, `arrived` until true. No
-/// call blocks. The constructor and `allocate` are collective, and run within an `agree` on `comm`, so each
-/// of their waits begins with a vote (see comm/agree.hpp). The destructor is local (see comm/retire.hpp) and
-/// runs only when no exchange is under way.
+/// For each exchange whose configuration names it, a transport is called in this order on every rank, whether
+/// or not the rank has messages: `open`, `can_store` until true, `send` for each chunk, `arrived` until true.
+/// No call blocks. The constructor and `allocate` are collective, and run within an `agree` on `comm`, so
+/// each of their waits begins with a vote (see mpi/agree.hpp). The destructor is local (see mpi/retire.hpp)
+/// and runs only when no exchange is under way.
 class Transport {
  public:
   virtual ~Transport() = default;
 
   /// The stage that last read this exchange's receive buffers has run.
-  virtual void open(const Turn& /*turn*/) {}
+  virtual void open(const ExchangeCall& /*call*/) {}
   /// Whether the stage may write the send buffers.
-  virtual bool can_store(const Turn& /*turn*/) { return true; }
-  /// The stage has run chunks up to `chunk`. If it has fewer than the way, only the last of those is
+  virtual bool can_store(const ExchangeCall& /*call*/) { return true; }
+  /// The stage has run chunks up to `chunk`. If it has fewer than the exchange, only the last of those is
   /// reported.
-  virtual void send(const Turn& /*turn*/, int /*chunk*/) {}
+  virtual void send(const ExchangeCall& /*call*/, int /*chunk*/) {}
   /// Whether the next stage may read the receive buffers, and the send buffers are free again.
-  virtual bool arrived(const Turn& turn) = 0;
-  /// This rank has run all stages numbered below `tick`. Called after every stage, of any way.
+  virtual bool arrived(const ExchangeCall& call) = 0;
+  /// This rank has run all stages numbered below `tick`. Called after every stage, whatever its transport.
   virtual void reached(std::int64_t /*tick*/) {}
 
   /// Whether an exchange may begin before the ranks have agreed that they make the same call.

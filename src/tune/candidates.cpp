@@ -46,31 +46,33 @@ std::vector<const TransportEntry*> allowed_transports(const Options& options) {
 }
 
 /// Never empty.
-std::vector<Way> ways_of(const Options& options) {
+std::vector<ExchangeConfig> configs_of(const Options& options) {
   std::vector<const TransportEntry*> allowed = allowed_transports(options);
   if (options.transport != "auto") allowed = {&find_transport(*options.transport, options.device)};
-  std::vector<Way> ways;
-  ways.reserve(allowed.size() + 1);
-  for (const TransportEntry* entry : allowed) ways.push_back(way_for(entry->name, options.device));
+  std::vector<ExchangeConfig> configs;
+  configs.reserve(allowed.size() + 1);
+  for (const TransportEntry* entry : allowed) configs.push_back(config_for(entry->name, options.device));
   for (std::size_t i = 0; i < allowed.size(); ++i) {
-    if (ways[i].side) ways.push_back({"", ways[i].messages, 0, Side::receiver});
+    if (configs[i].side) configs.push_back({"", configs[i].messages, 0, Side::receiver});
   }
   // Each mapped transport beside each that carries messages; beside p2p only if no other is allowed.
   const bool has_carrier =
       std::any_of(allowed.begin(), allowed.end(), [](auto* entry) { return !entry->mapped; });
-  std::vector<Way> all;
-  for (const Way& near : ways) {
+  std::vector<ExchangeConfig> all;
+  for (const ExchangeConfig& near : configs) {
     if (near.mapped.empty() || !has_carrier) all.push_back(near);
-    for (Way far : ways) {
+    for (ExchangeConfig far : configs) {
       if (near.mapped.empty() || !far.mapped.empty()) continue;
       far.mapped = near.mapped;
       all.push_back(far);
     }
   }
   std::optional<Error> refusal;
-  for (Way& way : all) way.chunks = way.messages == datatype_transport ? 0 : options.chunks.value_or(0);
-  std::erase_if(
-      all, [&](const Way& way) { return (refusal = attempt([&] { check_way(way, options); })).has_value(); });
+  for (ExchangeConfig& config : all)
+    config.chunks = config.messages == datatype_transport ? 0 : options.chunks.value_or(0);
+  std::erase_if(all, [&](const ExchangeConfig& config) {
+    return (refusal = attempt([&] { check_config(config, options); })).has_value();
+  });
   if (all.empty()) throw Error(*refusal);
   return all;
 }
@@ -129,8 +131,8 @@ Choice checked_choice(std::string_view text, const Job& job, const Options& opti
     choice = parse_choice(text, choice);
     if (!has_open_grid(job)) choice.grid = {};
     choice.pencils = choice.pencils && job.type == Job::Type::fft;
-    for (const std::vector<Way>& ways : choice.ways) {
-      for (const Way& way : ways) check_way(way, options);
+    for (const std::vector<ExchangeConfig>& configs : choice.configs) {
+      for (const ExchangeConfig& config : configs) check_config(config, options);
     }
     if (!choice.engine.empty()) find_feature("engine", choice.engine, engines_of(options.device));
     if (!choice.kernel.empty()) find_feature("kernel", choice.kernel, kernel_shapes_of(options.device));
@@ -147,9 +149,9 @@ Choice untimed_choice(const Job& job, const Options& options) {
 
 Choice first_candidate(const Options& options) {
   Choice choice = estimated_choice(options);
-  const std::vector<Way> ways = ways_of(options);
-  if (std::find(ways.begin(), ways.end(), choice.ways[0][0]) == ways.end())
-    choice.ways = {{{ways[0]}, {ways[0]}}};
+  const std::vector<ExchangeConfig> configs = configs_of(options);
+  if (std::find(configs.begin(), configs.end(), choice.configs[0][0]) == configs.end())
+    choice.configs = {{{configs[0]}, {configs[0]}}};
   return choice;
 }
 
@@ -165,15 +167,15 @@ std::vector<Dimension> dimensions_of(const Job& job, const Options& options) {
     dimensions.push_back(
         over(std::vector{false, true}, [](Choice& choice, bool pencils) { choice.pencils = pencils; }));
   }
-  dimensions.push_back(over(ways_of(options), [](Choice& choice, const Way& way) {
-    choice.ways = {{{way}, {way}}};
+  dimensions.push_back(over(configs_of(options), [](Choice& choice, const ExchangeConfig& config) {
+    choice.configs = {{{config}, {config}}};
   }));
   if (!options.chunks) {
     dimensions.push_back(over(brief ? std::vector{4, 1, 64} : std::vector{1, 2, 4, 8, 16, 32, 64, 128},
                               [](Choice& choice, int chunks) {
-                                for (std::vector<Way>& ways : choice.ways) {
-                                  for (Way& way : ways)
-                                    way.chunks = way.messages == datatype_transport ? 0 : chunks;
+                                for (std::vector<ExchangeConfig>& configs : choice.configs) {
+                                  for (ExchangeConfig& config : configs)
+                                    config.chunks = config.messages == datatype_transport ? 0 : chunks;
                                 }
                               }));
   }
@@ -188,9 +190,10 @@ std::vector<Dimension> dimensions_of(const Job& job, const Options& options) {
 }
 
 Dimension exchange_dimension(const Options& options, std::size_t exchange, std::size_t exchanges) {
-  return over(ways_of(options), [=](Choice& choice, const Way& way) {
-    for (std::vector<Way>& ways : choice.ways) ways.resize(exchanges, Way(ways.back()));
-    choice.ways[0][exchange] = choice.ways[1][exchanges - 1 - exchange] = way;
+  return over(configs_of(options), [=](Choice& choice, const ExchangeConfig& config) {
+    for (std::vector<ExchangeConfig>& configs : choice.configs)
+      configs.resize(exchanges, ExchangeConfig(configs.back()));
+    choice.configs[0][exchange] = choice.configs[1][exchanges - 1 - exchange] = config;
   });
 }
 

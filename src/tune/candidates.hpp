@@ -27,7 +27,7 @@ using Dimension = std::function<std::vector<Choice>(const Choice&)>;
 /// Those that the options leave open, the most telling first. Each treats all exchanges alike.
 std::vector<Dimension> dimensions_of(const Job& job, const Options& options);
 
-/// Varies the way of one of a direction's exchanges, and of the exchange that undoes it.
+/// Varies the configuration of one of a direction's exchanges, and of the exchange that undoes it.
 Dimension exchange_dimension(const Options& options, std::size_t exchange, std::size_t exchanges);
 
 }  // namespace repencil::core

@@ -170,7 +170,7 @@ class Search {
     return known->second;
   }
 
-  /// Then joins the ways that were best forward to those that were best backward.
+  /// Then joins the transports that were best forward to those that were best backward.
   void try_all(const std::vector<Choice>& own, double steps = 1) {
     const std::vector<Choice> choices = common(own);
     std::array<const Choice*, 2> fastest{};
@@ -189,7 +189,7 @@ class Search {
     }
     if (fastest[0] == nullptr || fastest[1] == nullptr || !has_time(searching)) return;
     Choice joined = *fastest[0];
-    joined.ways[1] = fastest[1]->ways[1];
+    joined.configs[1] = fastest[1]->configs[1];
     consider(joined);
   }
 

@@ -5,19 +5,19 @@
 
 #include "base/text.hpp"
 #include "base/trace.hpp"
-#include "comm/retire.hpp"
+#include "mpi/retire.hpp"
 #include "transport/codec.hpp"
 
 namespace repencil::core {
 namespace {
 
-struct Patience {
+struct TimingBudget {
   int iterations;  // Unless an option says how many: at least so many, and for at least so long.
   double seconds;
   double slack;  // How many times the record a choice may take before it is dropped.
 };
 
-constexpr std::array<Patience, 4> by_effort{{{}, {3, 0.03, 1.1}, {5, 0.1, 1.5}, {9, 0.2, 2}}};
+constexpr std::array<TimingBudget, 4> by_effort{{{}, {3, 0.03, 1.1}, {5, 0.1, 1.5}, {9, 0.2, 2}}};
 
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
@@ -26,20 +26,20 @@ double median(std::vector<double> values) {
 
 }  // namespace
 
-void Stopwatch::provide_arrays(Machine& machine) {
+void Stopwatch::provide_arrays(CompiledPlan& compiled) {
   const Job& job = context_->job;
   const bool halo = job.type == Job::Type::halo;
-  const std::int64_t in = round_up(machine.schedule.input.size() * job.input_element.bytes, 256);
+  const std::int64_t in = round_up(compiled.schedule.input.size() * job.input_element.bytes, 256);
   const std::int64_t out =
-      halo ? 0 : round_up(machine.schedule.output.size() * job.output_element.bytes, 256);
+      halo ? 0 : round_up(compiled.schedule.output.size() * job.output_element.bytes, 256);
   const std::int64_t bytes = (in + out) * job.fields;
   if (bytes > bytes_) memory_.reset(), bytes_ = 0;
   context_->require_memory("the tuner's arrays", memory_ ? 0 : static_cast<double>(bytes));
   agree(context_->comm, [&] {
     if (memory_ || bytes == 0) return;
-    memory_ = machine.executor->allocate(bytes, Executor::Use::kernels);
+    memory_ = compiled.executor->allocate(bytes, Executor::Use::kernels);
     bytes_ = bytes;
-    machine.executor->zero(memory_.get(), bytes);
+    compiled.executor->zero(memory_.get(), bytes);
   });
   arrays_ = {};
   for (int field = 0; field < job.fields; ++field) {
@@ -65,13 +65,13 @@ std::array<double, 2> Stopwatch::round_trip(Runner& runner) {
   std::array<double, 2> seconds{};
   for (const int back : {0, 1}) {
     const Operation operation = back == 1 ? Operation::backward : Operation::forward;
-    if (runner.machine().schedule.program(operation).stages.empty()) continue;
+    if (runner.compiled().schedule.program(operation).stages.empty()) continue;
     const std::size_t fields = arrays_[0].size();
     context_->comm.barrier();
     const double start = MPI_Wtime();
     runner.start(operation, {arrays_[back].data(), fields}, {arrays_[1 - back].data(), fields});
     runner.wait();
-    wait_until([&] { return runner.machine().executor->is_idle(); });
+    wait_until([&] { return runner.compiled().executor->is_idle(); });
     seconds[back] = MPI_Wtime() - start;
   }
   return seconds;
@@ -80,7 +80,7 @@ std::array<double, 2> Stopwatch::round_trip(Runner& runner) {
 void Stopwatch::repeat(Runner& runner, double record, Timing& timing) {
   const Options& options = context_->options;
   const Communicator& comm = context_->comm;
-  const Patience& patience = by_effort.at(static_cast<int>(*options.effort));
+  const TimingBudget& budget = by_effort.at(static_cast<int>(*options.effort));
   for (int i = 0; i < options.tune_warmups.value_or(1); ++i) round_trip(runner);
 
   std::array<std::vector<double>, 3> samples;  // Forward, backward and both.
@@ -93,10 +93,10 @@ void Stopwatch::repeat(Runner& runner, double record, Timing& timing) {
     spent += slowest;
     fastest = std::min(fastest, slowest);
     const bool enough =
-        count >= patience.iterations && (spent >= patience.seconds || count >= 100 * patience.iterations);
+        count >= budget.iterations && (spent >= budget.seconds || count >= 100 * budget.iterations);
     if (options.tune_iterations ? count == options.tune_iterations : enough) break;
     // One short run may have met a hiccup.
-    if (fastest > patience.slack * record && (count >= 3 || record >= 0.01)) {
+    if (fastest > budget.slack * record && (count >= 3 || record >= 0.01)) {
       timing.trial.note = "dropped";
       break;
     }
@@ -116,9 +116,9 @@ Timing Stopwatch::time(const Choice& choice, double record) {
   std::shared_ptr<Runner> runner;
   const std::optional<Error> error = attempt_jointly(context_->comm, [&] {
     runner = std::make_shared<Runner>(context_, choice);
-    timing.trial.workspace_bytes = context_->comm.allreduce(runner->machine().workspace_bytes, max);
+    timing.trial.workspace_bytes = context_->comm.allreduce(runner->compiled().workspace_bytes, max);
     if (timing.trial.workspace_bytes <= context_->options.tune_workspace.value_or(INT64_MAX))
-      return provide_arrays(runner->machine());
+      return provide_arrays(runner->compiled());
     runner.reset();
   });
   if (error) timing.trial.note = error->what();

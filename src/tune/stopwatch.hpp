@@ -26,7 +26,7 @@ class Stopwatch {
   Timing time(const Choice& choice, double record);
 
  private:
-  void provide_arrays(Machine& machine);
+  void provide_arrays(CompiledPlan& compiled);
   void scramble();
   std::array<double, 2> round_trip(Runner& runner);
   void repeat(Runner& runner, double record, Timing& timing);

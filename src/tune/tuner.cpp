@@ -6,8 +6,8 @@
 
 #include "base/options.hpp"
 #include "base/text.hpp"
-#include "comm/agree.hpp"
 #include "cpu/executor.hpp"
+#include "mpi/agree.hpp"
 #include "run/devices.hpp"
 #include "tune/candidates.hpp"
 #include "tune/search.hpp"
@@ -73,10 +73,10 @@ class Wisdom {
     std::string text;
     readable_ = on_file([&] {
       const auto key = key_of(context_, *context_.options.tune_grid);
-      for (const Lesson& lesson : read_wisdom(path_)) {
+      for (const WisdomEntry& entry : read_wisdom(path_)) {
         for (Effort effort : {Effort::measure, Effort::patient, Effort::exhaustive}) {
-          if (lesson.effort == name(effort) && effort >= context_.options.effort && lesson.key == key)
-            text = normalized(lesson.choice);
+          if (entry.effort == name(effort) && effort >= context_.options.effort && entry.key == key)
+            text = normalized(entry.choice);
         }
       }
     });
@@ -99,12 +99,12 @@ class Wisdom {
     on_file([&] {
       if (!readable_) return;
       const std::string effort(name(*context_.options.effort));
-      std::vector<Lesson> lessons;
+      std::vector<WisdomEntry> entries;
       if (findings.best_unmoved)
-        lessons.push_back({key_of(context_, false), to_text(*findings.best_unmoved), effort});
+        entries.push_back({key_of(context_, false), to_text(*findings.best_unmoved), effort});
       if (*context_.options.tune_grid)
-        lessons.push_back({key_of(context_, true), to_text(*findings.best), effort});
-      save_wisdom(path_, lessons);
+        entries.push_back({key_of(context_, true), to_text(*findings.best), effort});
+      save_wisdom(path_, entries);
     });
   }
 

@@ -11,13 +11,13 @@
 #include <fstream>
 #include <thread>
 
-#include "base/draft.hpp"
+#include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace repencil::core {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lesson, key, choice, effort)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WisdomEntry, key, choice, effort)
 
 namespace {
 
@@ -28,7 +28,7 @@ constexpr const char* format = "repencil wisdom";
 constexpr int version = 1;
 constexpr std::uintmax_t most_bytes = 64 << 20;
 
-std::vector<Lesson> read(const fs::path& path) {
+std::vector<WisdomEntry> read(const fs::path& path) {
   if (!fs::exists(path)) return {};
   require(fs::is_regular_file(path), "it is not a regular file");
   require(fs::file_size(path) <= most_bytes, "it is larger than {}", bytes_text(most_bytes));
@@ -43,7 +43,7 @@ std::vector<Lesson> read(const fs::path& path) {
     require(file["version"] == version, "it has version {}, which is newer than this library's, {}",
             file["version"].dump(), version);
     require(file.contains("format") && file["format"] == format, "it is not wisdom of repencil");
-    return file.at("entries").get<std::vector<Lesson>>();
+    return file.at("entries").get<std::vector<WisdomEntry>>();
   } catch (const Json::exception& error) {
     fail(ErrorCode::file_error, "it is damaged: {:.200}", error.what());
   }
@@ -76,29 +76,29 @@ class Lock {
 };
 
 void replace(const std::string& path, const std::string& text, bool named) {
-  Draft draft(path, named);
-  std::ofstream stream(draft.file().path(), std::ios::binary);
-  check_system(stream << text << std::flush && fsync(draft.file().descriptor()) == 0);
-  draft.commit();
+  AtomicFile replacement(path, named);
+  std::ofstream stream(replacement.file().path(), std::ios::binary);
+  check_system(stream << text << std::flush && fsync(replacement.file().descriptor()) == 0);
+  replacement.commit();
 }
 
 }  // namespace
 
-std::vector<Lesson> read_wisdom(const std::string& path) {
-  std::vector<Lesson> lessons;
-  if (const auto error = attempt([&] { lessons = read(path); })) {
+std::vector<WisdomEntry> read_wisdom(const std::string& path) {
+  std::vector<WisdomEntry> entries;
+  if (const auto error = attempt([&] { entries = read(path); })) {
     fail(ErrorCode::file_error, "the wisdom file {} is ignored and left as it is: {}", path, error->what());
   }
-  return lessons;
+  return entries;
 }
 
-void save_wisdom(const std::string& path, const std::vector<Lesson>& lessons) {
+void save_wisdom(const std::string& path, const std::vector<WisdomEntry>& entries) {
   const auto error = attempt([&] {
     const Lock lock(resolved(path));
-    std::vector<Lesson> all = read(path);
-    for (const Lesson& lesson : lessons) {
-      std::erase_if(all, [&](const Lesson& old) { return old.key == lesson.key; });
-      all.push_back(lesson);
+    std::vector<WisdomEntry> all = read(path);
+    for (const WisdomEntry& entry : entries) {
+      std::erase_if(all, [&](const WisdomEntry& old) { return old.key == entry.key; });
+      all.push_back(entry);
     }
     const Json file{{"format", format}, {"version", version}, {"entries", all}};
     const std::string text = file.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -7,17 +7,17 @@
 
 namespace repencil::core {
 
-struct Lesson {
+struct WisdomEntry {
   std::map<std::string, std::string> key;  ///< The problem, and all else that the best choice depends on.
   std::string choice;
   std::string effort;
 };
 
 /// A file that is absent or blank holds nothing. Throws if it is damaged, or of a newer version.
-std::vector<Lesson> read_wisdom(const std::string& path);
+std::vector<WisdomEntry> read_wisdom(const std::string& path);
 
-/// Adds lessons in the place of those with the same keys. Jobs that save at once take turns, and a reader
+/// Adds entries in the place of those with the same keys. Jobs that save at once take turns, and a reader
 /// sees the old file or the new one. A file that cannot be read is left as it is.
-void save_wisdom(const std::string& path, const std::vector<Lesson>& lessons);
+void save_wisdom(const std::string& path, const std::vector<WisdomEntry>& entries);
 
 }  // namespace repencil::core

@@ -3,8 +3,8 @@
 #include <deque>
 #include <span>
 
+#include "collective/device_link.hpp"
 #include "collective/ways.hpp"
-#include "comm/device_link.hpp"
 
 namespace repencil::test {
 namespace {

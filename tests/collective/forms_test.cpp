@@ -4,7 +4,7 @@
 #include <span>
 
 #include "collective/ways.hpp"
-#include "comm/progress.hpp"
+#include "mpi/progress.hpp"
 
 namespace repencil::test {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "comm/dispatch.hpp"
+#include "collective/dispatch.hpp"
 #include "support/errors.hpp"
 
 namespace repencil::test {

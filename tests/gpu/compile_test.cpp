@@ -44,15 +44,15 @@ std::set<std::string> sources_of(Case test, const std::string& expression = "val
   job.nodes.resize(test.ranks);
   test.choice.guarded = false;
   test.choice.tile_bytes = INT64_MAX;
-  test.choice.ways.fill({{"ipc", "p2p"}});
+  test.choice.configs.fill({{"ipc", "p2p"}});
   const core::Schedule schedule = core::build(job, test.choice, 0);
-  const gpu::Circumstances circumstances{gpu::fused_shape(test.choice), 227 << 10, test.alignment, test.form};
+  const gpu::LaunchConfig config{gpu::fused_shape(test.choice), 227 << 10, test.alignment, test.form};
   std::set<std::string> sources;
   using enum core::Operation;
   for (const auto operation :
        test.form == gpu::no_operator ? std::vector{forward, backward} : std::vector{apply}) {
     for (const core::Stage& stage : schedule.program(operation).stages) {
-      for (const auto& step : gpu::steps_of(stage, 0, circumstances).list) {
+      for (const auto& step : gpu::steps_of(stage, 0, config).list) {
         if (const auto* launch = std::get_if<gpu::Launch>(&step))
           sources.insert(source_of(*launch, expression));
       }

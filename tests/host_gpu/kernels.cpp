@@ -101,7 +101,7 @@ void run_thread(const Call& call) {
     return spec.width == 1 ? copy_tile<Number, 1>(call) : copy_tile<Number, 2>(call);
   if constexpr (std::is_floating_point_v<Number>) {
     if (spec.routine == fused_routine) return FusedThread<Number>(call).run();
-    if (spec.routine == recipe_routine) return run_recipe<Number>(call);
+    if (spec.routine == line_plan_routine) return run_line_plan<Number>(call);
     if (spec.routine == hermitian_routine) return make_hermitian<Number>(call);
     spec.width == 1 ? run_operator<Number, Number>(call) : run_operator<Number, Complex<Number>>(call);
   }

@@ -56,7 +56,7 @@ class EmulatedKernel final : public Kernel {
 
   void run(std::size_t chunk, Addresses addresses, const Operator* op) override {
     const OperatorForm form = !stage_.site ? no_operator : op->function != nullptr ? form_ : form_of(*op);
-    const Steps steps =
+    const KernelSequence steps =
         steps_of(stage_, chunk, {fused_, 227 << 10, alignment_of(stage_, addresses), form, 0});
     std::array scratch{std::vector<char>(steps.scratch_bytes[0], -1),
                        std::vector<char>(steps.scratch_bytes[1], -1)};

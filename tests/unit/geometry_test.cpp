@@ -57,8 +57,8 @@ TEST(Geometry, TheScaleOfAHugeTransformDoesNotOverflow) {
   const Element element = Element::of<std::complex<float>>();
   core::Job job = core::make_job(FftProblem{element, element, Shape{1536, 1536, 1536}, {}});
   job.nodes = {0, 0};
-  const core::Way way{"shared", "p2p"};
-  const core::Schedule schedule = core::build(job, {.ways = {{{way}, {way}}}}, 0);
+  const core::ExchangeConfig config{"shared", "p2p"};
+  const core::Schedule schedule = core::build(job, {.configs = {{{config}, {config}}}}, 0);
   EXPECT_EQ(schedule.program(core::Operation::backward).stages.back().transforms.back().scale,
             1 / 3623878656.0);
 }

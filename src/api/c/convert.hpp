@@ -11,8 +11,8 @@
 #include <variant>
 
 #include "base/error.hpp"
-#include "comm/agree.hpp"
-#include "comm/mpi.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
 
 struct repencil_request {
   std::variant<repencil::Request, repencil::Pending> call;

@@ -243,8 +243,8 @@ repencil_status repencil_execute(repencil_plan* plan, repencil_direction directi
     require(direction == REPENCIL_FORWARD || direction == REPENCIL_BACKWARD, "the direction is unknown");
   };
   return with_buffers(plan, fields, in, out, check, [&](const Buffers& inputs, const Buffers& outputs) {
-    const Direction way = direction == REPENCIL_BACKWARD ? Direction::backward : Direction::forward;
-    Request started = plan->plan.start(way, inputs, outputs);
+    const Direction config = direction == REPENCIL_BACKWARD ? Direction::backward : Direction::forward;
+    Request started = plan->plan.start(config, inputs, outputs);
     if (request == nullptr) return started.wait();
     *request = new repencil_request{std::move(started)};
   });

@@ -1,4 +1,4 @@
-// Loads and stores the entries of one line, wherever its pieces lie, through the tables of its recipe.
+// Loads and stores the entries of one line, wherever its pieces lie, through the tables of its line plan.
 #pragma once
 
 #include "cuda/kernels/arguments.hpp"
@@ -132,9 +132,9 @@ class Line {
   int grid_cell_ = 0;
 };
 
-/// Runs one side of a recipe around cuFFT, with a thread for each entry.
+/// Runs one side of a line plan around cuFFT, with a thread for each entry.
 template <class Real>
-REPENCIL_INLINE void run_recipe(const Call& call) {
+REPENCIL_INLINE void run_line_plan(const Call& call) {
   const Long lines = call.arguments.count;
   const Long entries = call.arguments.sides[destination].entries;
   const Long number = static_cast<Long>(call.block) * spec.threads + call.thread;

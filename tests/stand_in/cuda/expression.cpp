@@ -47,19 +47,19 @@ extern "C" __attribute__((visibility("default"))) void run(const ExpressionCall&
 
 void compile(const std::string& source, const fs::path& library) {
   fs::create_directories(library.parent_path());
-  const std::string draft = fmt::format("{}.{}", library.string(), gettid());
-  std::ofstream(draft + ".cpp") << source;
+  const std::string replacement = fmt::format("{}.{}", library.string(), gettid());
+  std::ofstream(replacement + ".cpp") << source;
   const std::string command = fmt::format(
       "'{0}' -std=c++17 -w -shared -fPIC -fvisibility=hidden -I'{1}/src' -I'{1}/tests' '{2}.cpp' -o '{2}' "
       "2>'{2}.log'",
-      HOST_COMPILER, SOURCE_FOLDER, draft);
+      HOST_COMPILER, SOURCE_FOLDER, replacement);
   const bool built = std::system(command.c_str()) == 0;
-  const std::string log = (std::ostringstream() << std::ifstream(draft + ".log").rdbuf()).str();
-  for (const char* ending : {".cpp", ".log"}) fs::remove(draft + ending);
+  const std::string log = (std::ostringstream() << std::ifstream(replacement + ".log").rdbuf()).str();
+  for (const char* ending : {".cpp", ".log"}) fs::remove(replacement + ending);
   if (!built)
     throw std::runtime_error(
         std::regex_replace(log, std::regex("expression:(\\d+)(:\\d+)?"), "expression($1)"));
-  fs::rename(draft, library);
+  fs::rename(replacement, library);
 }
 
 }  // namespace

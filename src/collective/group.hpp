@@ -1,0 +1,45 @@
+// The state that a communicator shares with its requests.
+#pragma once
+
+#include <mpi.h>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "collective/device_link.hpp"
+
+namespace repencil::core::collective {
+
+struct Group {
+  Group(MPI_Comm comm, bool owned);
+  Group(const Group&) = delete;
+  ~Group();
+
+  /// Throws, on this rank alone, if the group is null or MPI has stopped.
+  static Group& usable(Group* group);
+
+  /// Collective: votes with all ranks while advancing other calls, so that a blocking MPI call may follow.
+  void meet();
+  /// Waits until every request has made its last MPI call.
+  void drain();
+  /// Collective the first time.
+  MPI_Comm lane();
+  const std::shared_ptr<DeviceLink>& device_link();
+
+  MPI_Comm comm;
+  bool owned;
+  int rank;
+  int size;
+  bool checks = true;
+  DeviceRoute route = DeviceRoute::automatic;
+  std::shared_ptr<DeviceLink> link;
+
+  // A request of several steps makes its MPI calls at moments that differ between ranks. They match all the
+  // same, because such requests take turns, on a duplicate that nothing else uses.
+  MPI_Comm duplicate = MPI_COMM_NULL;
+  std::uint64_t tickets = 0;
+  std::atomic<std::uint64_t> turn = 0;
+};
+
+}  // namespace repencil::core::collective

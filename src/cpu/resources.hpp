@@ -1,0 +1,64 @@
+// What the kernels of one plan share: line programs, and each thread's scratch.
+#pragma once
+
+#include <omp.h>
+
+#include <repencil/options.hpp>
+
+#include <array>
+#include <map>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "cpu/pipeline.hpp"
+#include "device/executor.hpp"
+
+namespace repencil::core {
+
+/// One thread's state while it runs a stage.
+struct Worker {
+  std::array<std::byte*, 2> tiles{};
+  std::array<std::vector<const Piece*>, 2>
+      pieces;  ///< Those that the lines at hand are read from and written to.
+  Pipeline pipeline;
+};
+
+class CpuResources {
+ public:
+  explicit CpuResources(const Options& options);
+
+  const Kernels& widest() const { return *kernels_.front(); }
+
+  /// The line for strips of about `strip_bytes`, or of `available` lines if those are fewer. With `paired`,
+  /// the real end of an even rfft is taken as complex already.
+  Line& line(const AxisTransform& transform, const Element& field, bool paired, std::int64_t available,
+             std::int64_t strip_bytes, std::int64_t least_row_bytes);
+  void reserve(std::array<std::int64_t, 2> tile_bytes, std::size_t pieces);
+  /// Allocates all that was asked for, and gives its size.
+  std::int64_t finish();
+
+  /// Calls `work(worker, first, last)` on each thread, for its share of `count` items. It must not throw.
+  template <class Work>
+  void share(std::int64_t count, Work&& work) {
+    const auto part = [&](int thread, int threads) {
+      work(workers_[thread], count * thread / threads, count * (thread + 1) / threads);
+      finish_streaming();
+    };
+    if (workers_.size() == 1 || count <= 1) return part(0, 1);
+#pragma omp parallel num_threads(workers_.size())
+    part(omp_get_thread_num(), omp_get_num_threads());
+  }
+
+ private:
+  std::vector<const Kernels*> kernels_;
+  std::vector<Worker> workers_;
+  Engine engine_;
+  std::map<std::tuple<AxisTransform, bool, const Kernels*>, std::shared_ptr<const LineProgram>> programs_;
+  std::map<std::tuple<const LineProgram*, std::int64_t, std::int64_t>, Line> lines_;
+  std::array<std::int64_t, 2> tile_bytes_{};
+  std::size_t pieces_ = 1;
+  Memory memory_;
+};
+
+}  // namespace repencil::core

@@ -1,0 +1,2 @@
+target_sources(repencil_core PRIVATE agree.cpp device_queue.cpp mpi.cpp mpi_guard.cpp progress.cpp retire.cpp
+                                     time_limit.cpp)

@@ -1,0 +1,113 @@
+#include "run/compiled_plan.hpp"
+
+#include "base/text.hpp"
+#include "base/trace.hpp"
+#include "cuda/cuda.hpp"
+#include "mpi/agree.hpp"
+#include "plan/build.hpp"
+#include "run/devices.hpp"
+#include "run/report.hpp"
+#include "transport/registry.hpp"
+
+namespace repencil::core {
+
+CompiledPlan::CompiledPlan(std::shared_ptr<const Context> shared, const Choice& choice)
+    : context(std::move(shared)) {
+  const Communicator& comm = context->comm;
+  const Options& options = context->options;
+  Report report;
+  agree(comm, [&] {
+    executor = make_executor(options, choice);
+    schedule = build(context->job, choice, comm.rank());
+    addresses.resize(schedule.buffers);
+    report = report_of(schedule);
+    for (const auto& [name, mapped] : transports_of(schedule)) {
+      if (name != self_transport) find_transport(name, options.device);
+    }
+  });
+  context->require_memory("the plan's workspace", static_cast<double>(report.workspace_bytes));
+
+  std::int64_t bytes = 0;
+  for (const auto& [name, mapped] : transports_of(schedule)) {
+    const Setup setup{name, comm, context->node, schedule, options, *executor, addresses};
+    const auto& transport = transports[name] =
+        name == self_transport ? make_self_transport(setup)
+                               : make_transport(find_transport(name, options.device), setup);
+    bytes += transport->workspace_bytes();
+    eager = eager && transport->is_eager() && !executor->is_asynchronous();
+    ordered = ordered || transport->is_ordered();
+  }
+  agree(comm, [&] {
+    for (const Exchange& exchange : schedule.exchanges) {
+      carriers.push_back({transports.at(exchange.config.messages).get()});
+      if (!exchange.config.mapped.empty())
+        carriers.back().push_back(transports.at(exchange.config.mapped).get());
+    }
+    for (const auto& variants : schedule.programs) {
+      for (const Program& program : variants) {
+        for (const Stage& stage : program.stages) kernels[&stage] = executor->compile(stage);
+      }
+    }
+    for (const Operation operation : {Operation::forward, Operation::backward})
+      prepare(schedule.program(operation), nullptr);
+    bytes += executor->finish();
+  });
+  workspace_bytes = bytes;
+
+  context->log("chose {}", report.choice);
+  for (const StageReport& stage : report.stages) {
+    context->log("stage: {} on {}, then {} to {} other ranks", stage.work, stage.box,
+                 bytes_text(static_cast<double>(stage.bytes)), stage.messages);
+  }
+  context->log("allocated {} of workspace", bytes_text(static_cast<double>(bytes)));
+}
+
+CompiledPlan::~CompiledPlan() {
+  const TraceRange range("tear-down");
+  kernels.clear();
+  transports.clear();
+  context->log("freed {} of workspace", bytes_text(static_cast<double>(workspace_bytes)));
+}
+
+void CompiledPlan::prepare(const Program& program, const Operator* op) {
+  for (const Stage& stage : program.stages) kernels.at(&stage)->prepare(addresses.data(), op);
+}
+
+void CompiledPlan::require_ready() const {
+  if (!executor->is_asynchronous()) return;
+  const bool replays_exchanges = executor->is_capturing() && context->comm.size() > 1;
+  for (const auto& [name, transport] : transports) {
+    transport->require_working();
+    require(!replays_exchanges || transport->can_be_captured(),
+            "the stream is capturing a graph, which cannot repeat transport {}; use nccl", name);
+  }
+}
+
+void CompiledPlan::drain() {
+  const gpu::DeviceScope scope(executor->gpu());
+  for (const auto& entry : transports) entry.second->drain();
+  for (const auto& entry : transports) entry.second->require_working();
+}
+
+Memory CompiledPlan::allocate(std::int64_t bytes) {
+  const gpu::DeviceScope scope(executor->gpu());
+  const Communicator& comm = context->comm;
+  context->require_memory("an array", static_cast<double>(bytes));
+  std::optional<Memory> memory;
+  for (const auto& [name, transport] : transports) {
+    if (memory) break;
+    // Small shared memory is no reason to refuse an array.
+    const auto error =
+        attempt_jointly(comm, [&, &offering = transport] { memory = offering->allocate(bytes); });
+    if (error) memory.reset();
+    if (error) context->log("transport {} cannot hold an array: {}", name, error->what());
+  }
+  agree(comm, [&] {
+    if (!memory) memory = executor->allocate(std::max<std::int64_t>(bytes, 1), Executor::Use::kernels);
+    executor->zero(memory->get(), bytes);
+  });
+  context->log("allocated an array of {}", bytes_text(static_cast<double>(bytes)));
+  return *memory;
+}
+
+}  // namespace repencil::core
