@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(repencil VERSION 0.1.0 DESCRIPTION "Moves and transforms arrays spread over MPI ranks" LANGUAGES C CXX)
+project(repencil VERSION 0.2.0 DESCRIPTION "Moves and transforms arrays spread over MPI ranks" LANGUAGES C CXX)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED REPENCIL_BUILD_FORTRAN)
   include(CheckLanguage)
@@ -35,6 +35,9 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # Options are aggregates whose members callers leave out, so that warning is off.
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
                     $<$<BOOL:${REPENCIL_WERROR}>:-Werror>)
+# These come after the flags of a parent project, whose -ffast-math would break the promises on accuracy.
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fno-fast-math>")
+add_link_options("$<$<LINK_LANGUAGE:C,CXX>:-fno-fast-math;-fno-unsafe-math-optimizations>")
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI 3.1 REQUIRED COMPONENTS CXX)

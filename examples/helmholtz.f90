@@ -25,7 +25,7 @@ program helmholtz
     exact(i, j, k) = sin(3 * h * (i - 1)) * cos(2 * h * (j - 1)) * sin(h * (k - 1))
   end do
   u = (1 + 9 + 4 + 1) * exact
-  call rp_apply(fft, rp_in_place, u, divide)  ! Forward, divide, backward.
+  call rp_apply_typed(fft, rp_in_place, u, complex_real64=divide)  ! Forward, divide, backward.
   call rp_close(fft)
 
   call get_command_argument(1, path)
@@ -38,9 +38,10 @@ program helmholtz
 
 contains
 
-  subroutine divide(modes)
+  subroutine divide(modes, values)
     type(rp_modes), intent(inout) :: modes
-    modes%complex_real64(:, 1) = modes%complex_real64(:, 1) / (1 + modes%norm2)
+    complex(real64), intent(inout) :: values(:, :)
+    values(:, 1) = values(:, 1) / (1 + modes%norm2)
   end subroutine
 
 end program

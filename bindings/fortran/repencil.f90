@@ -17,20 +17,22 @@ module repencil
   public :: rp_plan, rp_plan_fft, rp_plan_redistribution, rp_plan_halo, rp_close, rp_allocate, rp_deallocate
   public :: rp_input_layout, rp_output_layout, rp_operator_layout, rp_wave_numbers, rp_report, rp_plan_report
   public :: rp_forward, rp_backward, rp_start_forward, rp_start_backward, rp_fill, rp_accumulate
-  public :: rp_apply, rp_operator, rp_modes
+  public :: rp_apply, rp_operator, rp_modes, rp_apply_typed
+  public :: rp_operator_real32, rp_operator_real64, rp_operator_complex_real32, rp_operator_complex_real64
+  public :: rp_preview, rp_global_wave_numbers, rp_local_wave_numbers
 
   public :: rp_npy_info, rp_load_npy, rp_save_npy, rp_scatter_array, rp_gather_array
   public :: rp_reproducible_sum, rp_reproducible_dot, rp_reproducible_norm
 
   public :: rp_comm, rp_comm_wrap, rp_comm_duplicate, rp_comm_split, rp_comm_split_by_node
-  public :: rp_comm_rank, rp_comm_size, rp_comm_handle, rp_comm_set_checks, rp_comm_set_device
+  public :: rp_comm_rank, rp_comm_size, rp_comm_handle, rp_comm_set_checks, rp_comm_set_device, rp_comm_set_timeout
   public :: rp_barrier, rp_broadcast, rp_scatter, rp_gather, rp_allgather, rp_alltoall
   public :: rp_scatterv, rp_gatherv, rp_allgatherv, rp_alltoallv, rp_reduce, rp_allreduce, rp_scan, rp_exscan
   public :: rp_reduction, rp_sum, rp_product, rp_min, rp_max, rp_logical_and, rp_logical_or, rp_logical_xor
   public :: rp_bit_and, rp_bit_or, rp_bit_xor, rp_min_location, rp_max_location, rp_located, rp_custom
 
-  !> Frees a plan or a communicator without waiting for other ranks; also safe after MPI_Finalize.
+  !> Frees a plan, a communicator or a request without waiting for other ranks; also safe after MPI_Finalize.
   interface rp_free
-    procedure free_plan, free_comm
+    procedure free_plan, free_comm, free_request
   end interface
 end module

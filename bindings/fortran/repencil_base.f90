@@ -55,14 +55,17 @@ contains
     include 'status.inc'
     character(:), allocatable :: message
 
+    call repencil_number_as_fortran(0)
     if (present(stat)) stat = status
     if (status == 0) return
     message = from_c(repencil_last_error())
-    ! This module's own messages have neither brackets nor numbered axes.
-    if (index(message, ' [') + index(message, ' (') + index(message, 'axis ') > 0 .and. &
-        status == rp_invalid_argument) message = message // ' [axes and indices as in C: reversed, and from 0]'
     if (present(errmsg)) errmsg = message
     if (.not. present(stat)) error stop 'repencil: ' // message
+  end subroutine
+
+  !> Lets messages number axes and cells as Fortran does, until `finish`.
+  subroutine number_from_one()
+    call repencil_number_as_fortran(1)
   end subroutine
 
   !> Makes the coming call fail, on all ranks.
@@ -215,6 +218,12 @@ contains
     type(rp_request), intent(inout) :: request
     include 'status.inc'
     call finish(repencil_wait(request%handle), stat, errmsg)
+  end subroutine
+
+  !> The call still completes, so its arrays must last.
+  subroutine free_request(request)
+    type(rp_request), intent(inout) :: request
+    call repencil_request_free(request%handle)
   end subroutine
 
   subroutine rp_test(request, done, stat, errmsg)

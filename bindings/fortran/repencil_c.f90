@@ -31,6 +31,7 @@ module repencil_c
   type, bind(c) :: c_boundary
     integer(c_size_t) :: size = 0
     integer(c_int) :: periodic(max_axes) = 0, skip_corners = 0
+    integer(c_int) :: unused = 0  !< Never read.
   end type
 
   type, bind(c) :: c_report
@@ -101,6 +102,14 @@ module repencil_c
       import
       character(kind=c_char), intent(in) :: message(*)
     end subroutine
+    subroutine repencil_number_as_fortran(on) bind(c)
+      import
+      integer(c_int), value :: on
+    end subroutine
+    subroutine repencil_request_free(request) bind(c)
+      import
+      type(c_ptr) :: request
+    end subroutine
     subroutine repencil_plan_free(plan) bind(c)
       import
       type(c_ptr) :: plan
@@ -141,6 +150,14 @@ module repencil_c
       type(c_transform) :: transform
       type(c_options) :: options
       type(c_ptr) :: plan
+    end function
+    integer(c_int) function repencil_preview(ranks, element, axes, shape, transform, options, json) bind(c)
+      import
+      integer(c_int), value :: ranks, element, axes
+      integer(c_int64_t) :: shape(*)
+      type(c_transform) :: transform
+      type(c_options) :: options
+      type(c_ptr) :: json
     end function
     integer(c_int) function repencil_plan_redistribution(comm, element, from, to, options, plan) bind(c)
       import
@@ -313,6 +330,11 @@ module repencil_c
       import
       type(c_ptr), value :: comm
       integer(c_int), value :: on
+    end function
+    integer(c_int) function repencil_comm_set_timeout(comm, seconds) bind(c)
+      import
+      type(c_ptr), value :: comm
+      real(c_double), value :: seconds
     end function
     integer(c_int) function repencil_comm_set_device(comm, device, stream, route) bind(c)
       import

@@ -103,6 +103,15 @@ contains
     call finish(repencil_comm_set_checks(comm%handle, merge(1, 0, on)), stat, errmsg)
   end subroutine
 
+  !> Seconds after which a wait for other ranks is an error; infinity for none. It belongs to the MPI
+  !> communicator, so it also holds for files, layouts and plans that are made on that.
+  subroutine rp_comm_set_timeout(comm, seconds, stat, errmsg)
+    type(rp_comm), intent(in) :: comm
+    real(c_double), intent(in) :: seconds
+    include 'status.inc'
+    call finish(repencil_comm_set_timeout(comm%handle, seconds), stat, errmsg)
+  end subroutine
+
   !> Whether the buffers of later calls are in GPU memory.
   subroutine rp_comm_set_device(comm, device, stream, route, stat, errmsg)
     type(rp_comm), intent(in) :: comm

@@ -19,6 +19,14 @@ module repencil_layouts
     procedure make_layout
   end interface
 
+  ! Built programs call the forms without strides, so those keep their arguments.
+  interface rp_split
+    procedure rp_split, split_with_strides
+  end interface
+  interface rp_cartesian
+    procedure rp_cartesian, cartesian_with_strides
+  end interface
+
 contains
 
   !> Integers of either kind. Without a list, `default` for each of the `axes`.
@@ -45,6 +53,7 @@ contains
     integer, intent(in) :: axes
     integer(int64) :: numbers(max_axes)
 
+    call number_from_one()
     numbers = 0
     if (size(list) == axes .and. axes >= 1 .and. axes <= max_axes) then
       numbers(:axes) = list(axes:1:-1)
@@ -128,6 +137,7 @@ contains
     c = to_c(layout)
     elements = 0
     if (repencil_layout_complete(c) == 0) elements = c%count
+    call finish(0)
   end function
 
   !> The same memory, seen as an array whose axis i is this one's axes(i).
@@ -147,10 +157,19 @@ contains
     class(*), intent(in) :: shape(:)
     class(*), intent(in), optional :: grid(:), ghosts(:), order(:), padding(:)
     include 'status.inc'
+    call split_with_strides(layout, comm, shape, grid, ghosts, order, padding, stat, errmsg, spread(0, 1, size(shape)))
+  end subroutine
+
+  subroutine split_with_strides(layout, comm, shape, grid, ghosts, order, padding, stat, errmsg, strides)
+    type(rp_layout), intent(out) :: layout
+    type(*), intent(in) :: comm(..)
+    class(*), intent(in) :: shape(:), strides(:)
+    class(*), intent(in), optional :: grid(:), ghosts(:), order(:), padding(:)
+    include 'status.inc'
     type(c_layout) :: c
     integer(c_int) :: status
 
-    c = to_c(make_layout(shape, spread(1, 1, size(shape)), shape, ghosts, order, padding))
+    c = to_c(make_layout(shape, spread(1, 1, size(shape)), shape, ghosts, order, padding, strides))
     status = repencil_layout_split(repencil_fortran_comm(comm), &
                                    reversed('grid', integers(grid, size(shape), 0), size(shape)), c)
     if (status == 0) layout = from_c_layout(c)
@@ -164,14 +183,26 @@ contains
     class(*), intent(in) :: shape(:)
     class(*), intent(in), optional :: ghosts(:), order(:), padding(:)
     include 'status.inc'
+    call cartesian_with_strides(layout, comm, shape, ghosts, order, padding, stat, errmsg, spread(0, 1, size(shape)))
+  end subroutine
+
+  subroutine cartesian_with_strides(layout, comm, shape, ghosts, order, padding, stat, errmsg, strides)
+    type(rp_layout), intent(out) :: layout
+    type(*), intent(in) :: comm(..)
+    class(*), intent(in) :: shape(:), strides(:)
+    class(*), intent(in), optional :: ghosts(:), order(:), padding(:)
+    include 'status.inc'
     type(c_layout) :: c
     integer(c_int) :: status
 
-    c = to_c(make_layout(shape, spread(1, 1, size(shape)), shape, ghosts, order, padding))
+    c = to_c(make_layout(shape, spread(1, 1, size(shape)), shape, ghosts, order, padding, strides))
     ! MPI numbers the dimensions alike in both languages, so here the axes must not be reversed.
     c = c_layout(c%size, c%axes, reversed('shape', c%shape(:c%axes), c%axes))
+    call repencil_number_as_fortran(0)
     status = repencil_layout_cartesian(repencil_fortran_comm(comm), c)
-    if (status == 0) layout = make_layout(shape, c%lower(:c%axes) + 1, c%upper(:c%axes), ghosts, order, padding)
+    if (status == 0) then
+      layout = make_layout(shape, c%lower(:c%axes) + 1, c%upper(:c%axes), ghosts, order, padding, strides)
+    end if
     call finish(status, stat, errmsg)
   end subroutine
 
@@ -204,7 +235,7 @@ contains
     if (array%rank /= layout%axes .or. &
         any(extents /= held .and. extents /= held + layout%padding(axis) .and. extents /= -1)) then
       call refuse(what // ' has the shape ' // shape_text(array%extents(:array%rank)) // ', but its layout has ' // &
-                  shape_text(held + layout%padding(axis)))
+                  shape_text(held + layout%padding(axis)) // '; the layout must have the ghosts and order of the array')
     else if (any(held > 1 .and. array%strides(:layout%axes) /= strides)) then
       call refuse(what // ' is a section with strides of ' // shape_text(array%strides(:layout%axes)) // &
                   ' bytes, but its layout has ' // shape_text(strides))

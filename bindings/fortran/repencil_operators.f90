@@ -20,14 +20,57 @@ module repencil_operators
       import
       type(rp_modes), intent(inout) :: modes
     end subroutine
+    subroutine rp_operator_real32(modes, values)
+      import
+      type(rp_modes), intent(inout) :: modes
+      real(real32), intent(inout) :: values(:, :)
+    end subroutine
+    subroutine rp_operator_real64(modes, values)
+      import
+      type(rp_modes), intent(inout) :: modes
+      real(real64), intent(inout) :: values(:, :)
+    end subroutine
+    subroutine rp_operator_complex_real32(modes, values)
+      import
+      type(rp_modes), intent(inout) :: modes
+      complex(real32), intent(inout) :: values(:, :)
+    end subroutine
+    subroutine rp_operator_complex_real64(modes, values)
+      import
+      type(rp_modes), intent(inout) :: modes
+      complex(real64), intent(inout) :: values(:, :)
+    end subroutine
   end interface
 
+  !> One of its procedures is set.
   type :: held_operator
-    procedure(rp_operator), pointer, nopass :: run
+    procedure(rp_operator), pointer, nopass :: run => null()
+    procedure(rp_operator_real32), pointer, nopass :: on_real32 => null()
+    procedure(rp_operator_real64), pointer, nopass :: on_real64 => null()
+    procedure(rp_operator_complex_real32), pointer, nopass :: on_complex_real32 => null()
+    procedure(rp_operator_complex_real64), pointer, nopass :: on_complex_real64 => null()
     integer(c_int) :: element
   end type
 
 contains
+
+  recursive subroutine run_operator(held, modes)
+    type(held_operator), intent(in) :: held
+    type(rp_modes), intent(inout), target :: modes
+    logical :: filled(rp_real32:rp_complex_real64)
+    integer :: i
+
+    if (associated(held%run)) call held%run(modes)
+    if (associated(held%on_real32)) call held%on_real32(modes, modes%real32)
+    if (associated(held%on_real64)) call held%on_real64(modes, modes%real64)
+    if (associated(held%on_complex_real32)) call held%on_complex_real32(modes, modes%complex_real32)
+    if (associated(held%on_complex_real64)) call held%on_complex_real64(modes, modes%complex_real64)
+    filled = [allocated(modes%real32), allocated(modes%real64), allocated(modes%complex_real32), &
+              allocated(modes%complex_real64)]
+    if (any(filled .neqv. [(i == held%element, i=rp_real32, rp_complex_real64)])) then
+      modes%error = 'it must change the component of the spectrum''s type alone, which is ' // type_text(held%element)
+    end if
+  end subroutine
 
   recursive integer(c_int) function run_on_tile(tile, context) result(status) bind(c, name='')
     type(c_tile), intent(in) :: tile
@@ -62,7 +105,7 @@ contains
         end associate
       end do
       call copy(.true.)
-      call held%run(modes)
+      call run_operator(held, modes)
       if (allocated(modes%error)) then
         call refuse(modes%error)
         return

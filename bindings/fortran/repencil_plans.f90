@@ -18,6 +18,15 @@ module repencil_plans
     integer(int64) :: workspace_bytes = 0
   end type
 
+  !> A transform as C reads it, with all that it points to.
+  type :: held_transform
+    type(c_transform) :: c
+    character(:), allocatable :: kinds, norm
+    integer(int64), dimension(max_axes) :: shape, grid, modes
+    type(c_layout) :: field, spectrum
+    integer(c_int) :: line_axis
+  end type
+
   integer(c_int), parameter, private :: forward = 0, backward = 1
 
 contains
@@ -35,46 +44,76 @@ contains
     integer, intent(in), optional :: line_axis, fields
     type(rp_options), intent(in), optional :: options
     include 'status.inc'
-    type(c_transform) :: c
+    type(held_transform), target :: transform
     type(held_options), target :: held
-    character(:), allocatable, target :: c_kinds, c_norm
-    integer(int64), target :: c_shape(max_axes), c_grid(max_axes), c_modes(max_axes)
-    type(c_layout), target :: c_field, c_spectrum
-    integer(c_int), target :: c_line_axis
 
-    c%size = c_sizeof(c)
-    c_shape = reversed('shape', integers(shape), size(shape))
+    call hold_transform(transform, shape, kinds, norm, grid, field, spectrum, modes, line_axis)
+    call hold(held, options, fields)
+    call settle(plan, repencil_plan_fft(repencil_fortran_comm(comm), element, size(shape), transform%shape, &
+                                        transform%c, held%c, plan%handle), stat, errmsg)
+  end subroutine
+
+  !> What such a transform would do on that many ranks, as JSON in C's numbering. It needs no MPI.
+  subroutine rp_preview(json, ranks, shape, element, kinds, norm, grid, modes, line_axis, fields, options, stat, errmsg)
+    character(:), allocatable, intent(out) :: json
+    integer, intent(in) :: ranks
+    class(*), intent(in) :: shape(:)
+    integer(c_int), intent(in) :: element
+    character(*), intent(in), optional :: kinds, norm
+    class(*), intent(in), optional :: grid(:), modes(:)
+    integer, intent(in), optional :: line_axis, fields
+    type(rp_options), intent(in), optional :: options
+    include 'status.inc'
+    type(held_transform), target :: transform
+    type(held_options), target :: held
+    type(c_ptr) :: text
+    integer(c_int) :: status
+
+    call hold_transform(transform, shape, kinds, norm, grid, modes=modes, line_axis=line_axis)
+    call hold(held, options, fields)
+    status = repencil_preview(ranks, element, size(shape), transform%shape, transform%c, held%c, text)
+    if (status == 0) json = from_c(text)
+    call finish(status, stat, errmsg)
+  end subroutine
+
+  subroutine hold_transform(held, shape, kinds, norm, grid, field, spectrum, modes, line_axis)
+    type(held_transform), intent(out), target :: held
+    class(*), intent(in) :: shape(:)
+    character(*), intent(in), optional :: kinds, norm
+    class(*), intent(in), optional :: grid(:), modes(:)
+    type(rp_layout), intent(in), optional :: field, spectrum
+    integer, intent(in), optional :: line_axis
+
+    held%c%size = c_sizeof(held%c)
+    held%shape = reversed('shape', integers(shape), size(shape))
     if (present(kinds)) then
-      c_kinds = reversed_names(kinds) // c_null_char
-      c%kinds = c_loc(c_kinds)
+      held%kinds = reversed_names(kinds) // c_null_char
+      held%c%kinds = c_loc(held%kinds)
     end if
     if (present(norm)) then
-      c_norm = norm // c_null_char
-      c%norm = c_loc(c_norm)
+      held%norm = norm // c_null_char
+      held%c%norm = c_loc(held%norm)
     end if
     if (present(grid)) then
-      c_grid = reversed('grid', integers(grid), size(shape))
-      c%grid = c_loc(c_grid)
+      held%grid = reversed('grid', integers(grid), size(shape))
+      held%c%grid = c_loc(held%grid)
     end if
     if (present(modes)) then
-      c_modes = reversed('modes', integers(modes), size(shape))
-      c%modes = c_loc(c_modes)
+      held%modes = reversed('modes', integers(modes), size(shape))
+      held%c%modes = c_loc(held%modes)
     end if
     if (present(field)) then
-      c_field = to_c(field)
-      c%field = c_loc(c_field)
+      held%field = to_c(field)
+      held%c%field = c_loc(held%field)
     end if
     if (present(spectrum)) then
-      c_spectrum = to_c(spectrum)
-      c%spectrum = c_loc(c_spectrum)
+      held%spectrum = to_c(spectrum)
+      held%c%spectrum = c_loc(held%spectrum)
     end if
     if (present(line_axis)) then
-      c_line_axis = size(shape) - line_axis
-      c%line_axis = c_loc(c_line_axis)
+      held%line_axis = size(shape) - line_axis
+      held%c%line_axis = c_loc(held%line_axis)
     end if
-    call hold(held, options, fields)
-    call settle(plan, repencil_plan_fft(repencil_fortran_comm(comm), element, size(shape), c_shape, c, held%c, &
-                                        plan%handle), stat, errmsg)
   end subroutine
 
   recursive function reversed_names(list) result(text)
@@ -185,6 +224,31 @@ contains
     end associate
   end function
 
+  !> The same under the name that it has in every language.
+  function rp_global_wave_numbers(plan, axis) result(numbers)
+    type(rp_plan), intent(in) :: plan
+    integer, intent(in) :: axis
+    integer(int64), allocatable :: numbers(:)
+    numbers = rp_wave_numbers(plan, axis)
+  end function
+
+  !> Only those of this rank's box: in the output layout, or in another `layout` of the spectrum's shape.
+  function rp_local_wave_numbers(plan, axis, layout) result(numbers)
+    type(rp_plan), intent(in) :: plan
+    integer, intent(in) :: axis
+    type(rp_layout), intent(in), optional :: layout
+    integer(int64), allocatable :: numbers(:)
+    type(rp_layout) :: own
+
+    numbers = rp_wave_numbers(plan, axis)
+    own = rp_output_layout(plan)
+    if (present(layout)) then
+      if (shape_text(layout%shape) /= shape_text(own%shape)) error stop 'repencil: the layout is not of the spectrum'
+      own = layout
+    end if
+    numbers = numbers(max(own%lower(axis), 1_int64):min(own%upper(axis), own%shape(axis)))
+  end function
+
   type(rp_plan_report) function rp_report(plan) result(report)
     type(rp_plan), intent(in) :: plan
     type(c_report) :: c
@@ -205,6 +269,7 @@ contains
     integer(int64) :: needed
     integer :: i
 
+    call number_from_one()
     allocate (in_list(size(out)), out_list(size(out)))
     if (in(1)%mark /= in_place_mark .and. size(in) /= size(out)) then
       call refuse('the input and the output differ in their number of fields')
@@ -337,6 +402,42 @@ contains
       source = expression // c_null_char
       c%expression = c_loc(source)
     end if
+    call finish(repencil_apply(plan%handle, size(out_list), in_list, out_list, c), stat, errmsg)
+  end subroutine
+
+  !> rp_apply with an operator that is handed its values. Pass it under the name of the spectrum's type: the
+  !> compiler checks it against that name, and the call checks the name against the plan.
+  subroutine rp_apply_typed(plan, in, out, real32, real64, complex_real32, complex_real64, stat, errmsg)
+    type(rp_plan), intent(in) :: plan
+    type(*), intent(in), target :: in(..)
+    type(*), intent(inout), target :: out(..)
+    procedure(rp_operator_real32), optional :: real32
+    procedure(rp_operator_real64), optional :: real64
+    procedure(rp_operator_complex_real32), optional :: complex_real32
+    procedure(rp_operator_complex_real64), optional :: complex_real64
+    include 'status.inc'
+    type(c_ptr), allocatable :: in_list(:), out_list(:)
+    type(c_operator) :: c
+    type(held_operator), target :: held
+    logical :: given(rp_real32:rp_complex_real64)
+
+    call list_addresses(plan, input_side, input_side, fields_of(array_of(in)), fields_of(array_of(out)), in_list, &
+                        out_list)
+    held%element = plan%elements(output_side)
+    given = [present(real32), present(real64), present(complex_real32), present(complex_real64)]
+    if (count(given) /= 1) then
+      call refuse('rp_apply_typed takes one operator')
+    else if (findloc(given, .true., 1) - 1 + rp_real32 /= held%element) then
+      call refuse('the operator takes ' // type_text(findloc(given, .true., 1) - 1 + rp_real32) // &
+                  ', but the spectrum is ' // type_text(held%element))
+    end if
+    if (present(real32)) held%on_real32 => real32
+    if (present(real64)) held%on_real64 => real64
+    if (present(complex_real32)) held%on_complex_real32 => complex_real32
+    if (present(complex_real64)) held%on_complex_real64 => complex_real64
+    c%size = c_sizeof(c)
+    c%function = c_funloc(run_on_tile)
+    c%context = c_loc(held)
     call finish(repencil_apply(plan%handle, size(out_list), in_list, out_list, c), stat, errmsg)
   end subroutine
 

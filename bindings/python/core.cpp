@@ -1,7 +1,7 @@
 // The extension module under the Python package. It works on addresses, which the package has checked.
 // repencil/_core.pyi lists what it defines.
+#include <dlpack/dlpack.h>
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/complex.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
@@ -17,6 +17,7 @@
 #include <repencil/whole_array.hpp>
 
 #include <array>
+#include <map>
 #include <span>
 
 namespace nb = nanobind;
@@ -26,13 +27,16 @@ namespace {
 
 using Address = std::uintptr_t;
 using List = std::vector<std::int64_t>;
-using Fault = std::optional<std::string>;
+using Fault = std::optional<std::pair<int, std::string>>;  // An ErrorCode and a message.
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 void* pointer(Address address) { return reinterpret_cast<void*>(address); }
 Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 List list(const Index& index) { return {index.begin(), index.end()}; }
-const char* text(const Fault& fault) { return fault ? fault->c_str() : nullptr; }
+const char* text(const Fault& fault) { return fault ? fault->second.c_str() : nullptr; }
+ErrorCode code(const Fault& fault) {
+  return fault ? static_cast<ErrorCode>(fault->first) : ErrorCode::invalid_argument;
+}
 Device device_of(bool cuda) { return cuda ? Device::cuda : Device::cpu; }
 
 struct Memory {
@@ -48,6 +52,7 @@ Memory allocate(std::int64_t bytes, Device device) {
 /// Calls Python from inside the library. `call` returns None, or why it failed.
 template <class Call>
 void call_back(Call call) {
+  if (!nb::is_alive()) throw std::runtime_error("Python has ended");
   const nb::gil_scoped_acquire lock;
   try {
     if (const nb::object fault = call(); !fault.is_none())
@@ -57,26 +62,36 @@ void call_back(Call call) {
   }
 }
 
+/// Empty if NumPy has no such numbers.
+std::string numpy_kind(const DLDataType& type) {
+  static const std::map<int, std::string> kinds{
+      {kDLInt, "i"}, {kDLUInt, "u"}, {kDLFloat, "f"}, {kDLComplex, "c"}, {kDLBool, "b"}};
+  return kinds.contains(type.code) ? kinds.at(type.code) : "";
+}
+
+/// Nothing if it is neither CUDA nor host memory.
+std::optional<bool> is_cuda(int device) {
+  if (device == kDLCUDA || device == kDLCUDAManaged) return true;
+  if (device == kDLCPU || device == kDLCUDAHost) return false;
+  return std::nullopt;
+}
+
 /// The capsule stays unconsumed, so it keeps the memory alive.
 nb::tuple describe(const nb::capsule& capsule) {
-  struct Versioned {
-    std::array<std::uint32_t, 2> version;
-    std::array<void*, 2> owner;
-    std::uint64_t flags;
-    nb::dlpack::dltensor tensor;
-  };
   const std::string_view name = capsule.name() != nullptr ? capsule.name() : "";
-  const auto* versioned = name == "dltensor_versioned" ? static_cast<Versioned*>(capsule.data()) : nullptr;
-  if (versioned != nullptr ? versioned->version[0] != 1 : name != "dltensor") {
+  const auto* versioned =
+      name == "dltensor_versioned" ? static_cast<DLManagedTensorVersioned*>(capsule.data()) : nullptr;
+  if (versioned != nullptr ? versioned->version.major != DLPACK_MAJOR_VERSION : name != "dltensor") {
     throw nb::type_error("its DLPack version is unknown");
   }
-  const auto& tensor = versioned ? versioned->tensor : *static_cast<nb::dlpack::dltensor*>(capsule.data());
+  const DLTensor& tensor =
+      versioned ? versioned->dl_tensor : static_cast<DLManagedTensor*>(capsule.data())->dl_tensor;
   const auto entries = [&](const std::int64_t* first) {
     return List(first, first + (first ? tensor.ndim : 0));
   };
-  constexpr std::uint64_t read_only_or_copied = 3;
-  return nb::make_tuple(address_of(tensor.data) + tensor.byte_offset, tensor.device.device_type,
-                        tensor.dtype.code, tensor.dtype.bits * tensor.dtype.lanes, entries(tensor.shape),
+  constexpr std::uint64_t read_only_or_copied = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
+  return nb::make_tuple(address_of(tensor.data) + tensor.byte_offset, numpy_kind(tensor.dtype),
+                        tensor.dtype.bits * tensor.dtype.lanes, entries(tensor.shape),
                         entries(tensor.strides), !versioned || (versioned->flags & read_only_or_copied) == 0);
 }
 
@@ -90,6 +105,11 @@ void bind_layouts(nb::module_& m) {
       .def("equals", [](const Layout& a, const Layout& b) { return a == b; })
       .def("validate", &Layout::validate)
       .def("size", &Layout::size)
+      .def("storage",
+           [](const Layout& own) {
+             const Storage storage = own.storage();
+             return std::vector{list(storage.order), list(storage.padding), list(storage.strides)};
+           })
       .def("lists", [](const Layout& own) {
         return std::vector{list(own.shape()),  list(own.box().lower), list(own.box().upper),
                            list(own.ghosts()), list(own.strides()),   list(own.order())};
@@ -108,7 +128,7 @@ struct Arrays {
   Arrays(const std::vector<Address>& in, const std::vector<Address>& out, const Fault& fault) {
     for (const Address address : in) inputs.push_back({pointer(address)});
     for (const Address address : out) outputs.push_back({pointer(address)});
-    if (fault) inputs = {{.fault = text(fault)}};
+    if (fault) inputs = {{.fault = text(fault), .fault_code = code(fault)}};
   }
   Buffers in() const { return {inputs.data(), inputs.size()}; }
   Buffers out() const { return {outputs.data(), outputs.size()}; }
@@ -136,6 +156,7 @@ void bind_plans(nb::module_& m) {
       .def(nb::new_([](Address stream) { return Options{.stream = pointer(stream)}; }))
       .def("set",
            [](Options& own, const std::string& name, const std::string& value) { own.set(name, value); })
+      .def("timeout", [](const Options& own) { return own.timeout; })
       .def("cuda", [](const Options& own) { return own.device == Device::cuda; });
 
   const nb::class_<Problem> opaque(m, "Problem");
@@ -149,6 +170,12 @@ void bind_plans(nb::module_& m) {
           if (layout) problem.field = *layout;
           return Problem(problem);
         });
+  m.def(
+      "preview",
+      [](const Problem& problem, int ranks, const Options& options) {
+        return json_text(preview(std::get<FftProblem>(problem), ranks, options));
+      },
+      Unlocked());
   m.def("redistribution", [](Element element, const Layout& from, const Layout& to, int fields) {
     return Problem(RedistributionProblem{element, from, to, fields});
   });
@@ -172,14 +199,14 @@ void bind_plans(nb::module_& m) {
            [](const Plan& own) {
              return std::vector{own.input_layout(), own.output_layout(), own.operator_layout()};
            })
-      .def("wave_numbers", &Plan::wave_numbers)
+      .def("wave_numbers", &Plan::global_wave_numbers)
       .def("report", [](const Plan& plan) { return json_text(plan.report()); })
       .def("close", &Plan::close, Unlocked())
       .def(
           "allocate",
-          [](Plan& plan, std::int64_t bytes) {
-            const auto array = std::make_shared<Array<char>>(plan.allocate<char>(flat(bytes)));
-            return Memory{{array, array->data()}, bytes};
+          [](Plan& plan, std::int64_t bytes, const Fault& fault) {
+            const Error error(code(fault), fault ? fault->second : "");
+            return Memory{detail::Binding::allocate(plan, flat(bytes), fault ? &error : nullptr), bytes};
           },
           Unlocked())
       .def(
@@ -275,6 +302,7 @@ struct Call {
 
   void begin(const Communicator& comm, bool wait, const Fault& fault) {
     own.fault = text(fault);
+    own.fault_code = code(fault);
     if (wait) return comm.run(own);
     pending = comm.start(own);
   }
@@ -319,6 +347,8 @@ void bind_collectives(nb::module_& m) {
       .def("handle", [](const Communicator& comm) { return MPI_Comm_c2f(comm.handle()); })
       .def("checks", &Communicator::checks)
       .def("set_checks", &Communicator::set_checks)
+      .def("timeout", &Communicator::timeout)
+      .def("set_timeout", &Communicator::set_timeout)
       .def("set_route",
            [](Communicator& comm, int route) { comm.set_device_route(static_cast<DeviceRoute>(route)); });
   nb::class_<Call>(m, "Call")
@@ -342,6 +372,28 @@ void bind_collectives(nb::module_& m) {
       .def("result", [](const Call& call) { return call.result; });
 }
 
+/// Runs `finish` as MPI_Finalize begins, which mpi4py calls after the interpreter has ended, and not at all
+/// if it aborts the job. `owner` holds all that the call uses, and is never freed.
+void finish_at_finalize(std::function<void()> finish, nb::handle owner) {
+  static auto& calls = *new std::vector<std::function<void()>>;
+  owner.inc_ref();
+  calls.push_back(std::move(finish));
+  if (calls.size() > 1) return;
+  const auto finish_all = [](MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*state*/) {
+    for (const auto& call : calls) {
+      try {
+        call();
+      } catch (const Error& error) {
+        std::fprintf(stderr, "repencil: a request that nobody waited for failed: %s\n", error.what());
+      }
+    }
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish_all, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+}
+
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
@@ -363,9 +415,17 @@ NB_MODULE(_core, m) {
   m.def(
       "allocate", [](std::int64_t bytes, bool cuda) { return allocate(bytes, device_of(cuda)); }, Unlocked());
   m.def("describe", describe);
+  m.def("is_cuda", is_cuda);
+  m.def("finish_at_finalize", [](Request& request, nb::handle owner) {
+    finish_at_finalize([&request] { request.wait(); }, owner);
+  });
+  m.def("finish_at_finalize",
+        [](Call& call, nb::handle owner) { finish_at_finalize([&call] { call.advance(true); }, owner); });
   m.def(
       "fail_together",
-      [](int comm, const Fault& fault) { detail::fail_together(MPI_Comm_f2c(comm), text(fault)); },
+      [](int comm, const char* call, const Fault& fault, std::optional<double> timeout) {
+        detail::fail_together(MPI_Comm_f2c(comm), text(fault), code(fault), call, timeout);
+      },
       Unlocked());
   m.def("system_info", [] { return json_text(system_info()); });
   m.def("mpi_library", [] {

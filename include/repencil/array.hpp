@@ -2,6 +2,7 @@
 #pragma once
 
 #include <repencil/export.h>
+#include <repencil/error.hpp>
 #include <repencil/layout.hpp>
 #include <repencil/options.hpp>
 
@@ -13,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 namespace detail {
 /// Throws, on this rank alone, for a faulty layout.
@@ -74,6 +75,7 @@ struct Buffer {
   std::int64_t size = -1;  ///< In elements; -1 if unknown.
   const Layout* layout = nullptr;
   const char* fault = nullptr;  ///< What a language binding found wrong with it; raised on all ranks.
+  ErrorCode fault_code = ErrorCode::invalid_argument;
 };
 
 /// The arrays of one call. It converts from a pointer, an Array or a contiguous container, and for a batch
@@ -139,4 +141,4 @@ class Buffers {
   Buffer (*at_)(const void*, std::size_t);
 };
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

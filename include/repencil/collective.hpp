@@ -2,6 +2,7 @@
 #pragma once
 
 #include <repencil/export.h>
+#include <repencil/error.hpp>
 #include <repencil/options.hpp>
 #include <repencil/reduction.hpp>
 
@@ -10,12 +11,12 @@
 #include <optional>
 #include <vector>
 
-namespace repencil {
-
-namespace core::collective {
+namespace repencil::core::collective {
 struct Group;
 class AsyncCall;
-}  // namespace core::collective
+}  // namespace repencil::core::collective
+
+namespace repencil::inline REPENCIL_ABI {
 
 /// How a buffer of a v-form is divided among the ranks, in elements. Each list is left out or has an entry
 /// for every rank. Without offsets the parts follow each other and fill the buffer.
@@ -60,6 +61,7 @@ struct Collective {
   Device device = Device::cpu;
   void* stream = nullptr;       ///< The cudaStream_t that the call is ordered on.
   const char* fault = nullptr;  ///< What a language binding found wrong with the call; raised on all ranks.
+  ErrorCode fault_code = ErrorCode::invalid_argument;
 };
 
 /// How collective calls carry device memory. What a route cannot carry is staged through the host.
@@ -90,4 +92,4 @@ REPENCIL_API Pending start(const std::shared_ptr<core::collective::Group>& group
 [[noreturn]] REPENCIL_API void no_result();
 }  // namespace detail
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -11,7 +11,7 @@
 #include <memory>
 #include <utility>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// A call in flight and its result: the output that it allocated or was given to own, or else `void`.
 template <class Result>
@@ -255,6 +255,11 @@ class REPENCIL_API Communicator : public Collectives<false> {
   void set_checks(bool on);
   bool checks() const;
   void set_device_route(DeviceRoute route);
+  /// Seconds after which a wait for other ranks is an error; infinity for none. By default it is the variable
+  /// REPENCIL_TIMEOUT. It belongs to the MPI communicator, so it also holds for files, layouts and plans that
+  /// are made on that, and for later wrappers. Set it alike on every rank.
+  void set_timeout(double seconds);
+  double timeout() const;
 
   /// For element types that are known only at run time. A request holds `keep` until it is complete.
   void run(const Collective& call) const { detail::run(group_.get(), call); }
@@ -267,4 +272,4 @@ class REPENCIL_API Communicator : public Collectives<false> {
   Communicator adopt(MPI_Comm comm) const;
 };
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 enum class ErrorCode {
   invalid_argument = 1,
@@ -30,4 +30,4 @@ class REPENCIL_API Error : public std::runtime_error {
   ErrorCode code_;
 };
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -1,12 +1,13 @@
 // Fourier, cosine and sine transforms of a distributed array.
 #pragma once
 
+#include <repencil/export.h>
 #include <repencil/plan.hpp>
 
 #include <complex>
 #include <type_traits>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 namespace detail {
 template <class T>
@@ -73,4 +74,4 @@ class Fft : public Plan {
   using Plan::start;
 };
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <functional>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// Makes a GPU current by this rank's place on its node, counting round the GPUs that it sees, and gives its
 /// number. Call it before anything else uses CUDA. Collective.
@@ -26,4 +26,4 @@ namespace detail {
 REPENCIL_API std::function<bool()> mark_stream(void* stream, const void* array);
 }  // namespace detail
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

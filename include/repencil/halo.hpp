@@ -1,9 +1,10 @@
 // Exchanges the ghost cells of a layout.
 #pragma once
 
+#include <repencil/export.h>
 #include <repencil/plan.hpp>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// Ghosts beyond the end of an axis that is not periodic are neither read nor written.
 template <class T>
@@ -28,4 +29,4 @@ class Halo : public Plan {
   using Plan::start;
 };
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

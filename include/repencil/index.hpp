@@ -1,13 +1,15 @@
 // Points, shapes and boxes in an array's global index space.
 #pragma once
 
+#include <repencil/export.h>
+
 #include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 inline constexpr int max_axes = 8;
 
@@ -109,4 +111,4 @@ inline bool next_cell(Index& cell, const Box& box, const Index& order, int count
 }
 
 }  // namespace detail
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

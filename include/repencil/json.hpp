@@ -6,9 +6,10 @@
 
 #include <string>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 REPENCIL_API std::string json_text(const Report& report);
+REPENCIL_API std::string json_text(const Preview& preview);
 REPENCIL_API std::string json_text(const SystemInfo& info);
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

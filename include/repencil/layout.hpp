@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <string>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// How a rank's box lies in memory. Every list is empty or has an entry for each axis.
 struct Storage {
@@ -42,6 +42,9 @@ class REPENCIL_API Layout {
   const Index& strides() const { return strides_; }  ///< In elements.
   const Index& order() const { return order_; }      ///< The axes from slowest to fastest.
   std::int64_t size() const { return size_; }        ///< Elements to allocate; 0 for an empty box.
+
+  /// What makes this layout again: its order and padding if those do, and else its strides.
+  Storage storage() const;
 
   /// The box grown by its ghosts.
   Box ghosted_box() const;
@@ -91,4 +94,4 @@ void each(const Layout& layout, T* data, Visit&& visit) {
   } while (detail::next_cell(row, box, layout.order(), layout.axes() - 1));
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -5,7 +5,7 @@
 
 #include <repencil/export.h>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// MPI's thread levels, from least to most.
 enum class ThreadLevel { single, funneled, serialized, multiple };
@@ -29,4 +29,4 @@ class REPENCIL_API MpiGuard {
   MPI_Comm exit_ = MPI_COMM_NULL;
 };
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

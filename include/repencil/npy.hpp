@@ -10,7 +10,7 @@
 #include <string>
 #include <type_traits>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 struct NpyInfo {
   Shape shape;        ///< Empty for a single number, which loads as the shape {1}.
@@ -34,7 +34,7 @@ REPENCIL_API void save_npy(MPI_Comm comm, const std::string& path, const Layout&
 namespace detail {
 template <class T>
 constexpr Element npy_element() {
-  static_assert(Element::of<T>().scalar != Scalar::opaque && !std::is_unsigned_v<T>,
+  static_assert(Element::of<T>().scalar != Scalar::opaque && !std::is_unsigned_v<T> && sizeof(T) >= 4,
                 "files take float, double, their complex types, and signed integers of 32 or 64 bits");
   return Element::of<T>();
 }
@@ -60,4 +60,4 @@ void save_npy(MPI_Comm comm, const std::string& path, const Array<T>& array) {
   save_npy(comm, path, array.layout(), array.data());
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

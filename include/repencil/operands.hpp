@@ -1,6 +1,7 @@
 // How the arguments of a typed collective call become a Collective. Nothing here is for callers.
 #pragma once
 
+#include <repencil/export.h>
 #include <repencil/collective.hpp>
 
 #include <array>
@@ -11,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-namespace repencil::detail {
+namespace repencil::inline REPENCIL_ABI::detail {
 
 template <class T>
 concept Range = requires(T& range) {
@@ -237,4 +238,4 @@ struct Operands {
   }
 };
 
-}  // namespace repencil::detail
+}  // namespace repencil::inline REPENCIL_ABI::detail

@@ -1,6 +1,7 @@
 // What `apply` does to the spectrum between the forward and the backward transform.
 #pragma once
 
+#include <repencil/export.h>
 #include <repencil/index.hpp>
 
 #include <array>
@@ -8,7 +9,7 @@
 #include <string>
 #include <type_traits>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// The part of the spectrum that is in cache. Complex values are interleaved; strides count elements.
 struct Tile {
@@ -143,4 +144,4 @@ void run_on_tile(const Tile* erased, void* context) {
 }
 
 }  // namespace detail
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 enum class Device { cpu, cuda };
 
@@ -51,4 +51,4 @@ struct REPENCIL_API Options {
   void set(std::string_view name, std::string_view value);
 };
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -13,17 +13,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
-namespace repencil {
-
-namespace core {
+namespace repencil::core {
 class Runner;
 struct PlanState;
-}  // namespace core
+}  // namespace repencil::core
+
+namespace repencil::inline REPENCIL_ABI {
 
 /// A call in flight. Leave its arrays alone until `test` has returned true or `wait` has returned; both raise
-/// the call's error, and both advance every other call in flight. Dropping it earlier disables the plan.
+/// the call's error, and both advance every other call in flight.
+/// If it is dropped earlier, the call still completes, at the latest in the plan's next call or `close`; the
+/// arrays must last until then, or until the plan is destroyed. If an exception drops it, the call is given
+/// up with the plan, and the arrays are not touched again.
 class [[nodiscard]] REPENCIL_API Request {
  public:
   Request() = default;
@@ -40,6 +44,10 @@ class [[nodiscard]] REPENCIL_API Request {
 
   std::shared_ptr<core::Runner> runner_;
 };
+
+namespace detail {
+struct Binding;
+}
 
 /// For a halo, `forward` fills the ghosts and `backward` adds them into their owners.
 enum class Direction { forward, backward };
@@ -61,7 +69,13 @@ class REPENCIL_API Plan {
   const Layout& operator_layout() const;
   /// The wave number at each global index along an axis of the spectrum: signed as in numpy.fft.fftfreq for
   /// `fft`, else the index. Not collective.
-  std::vector<std::int64_t> wave_numbers(int axis) const;
+  std::vector<std::int64_t> global_wave_numbers(int axis) const;
+  std::vector<std::int64_t> wave_numbers(int axis) const { return global_wave_numbers(axis); }
+  /// Only those of this rank's box: in the output layout, or in another of the spectrum's shape.
+  std::vector<std::int64_t> local_wave_numbers(int axis) const {
+    return local_wave_numbers(axis, output_layout());
+  }
+  std::vector<std::int64_t> local_wave_numbers(int axis, const Layout& layout) const;
   Device device() const;
   Report report() const;
 
@@ -85,18 +99,30 @@ class REPENCIL_API Plan {
   void close();
 
  private:
-  std::shared_ptr<void> share(const Layout& layout, std::size_t element_bytes);
+  friend struct detail::Binding;
+
+  std::shared_ptr<void> share(const Layout& layout, std::size_t element_bytes, const Error* fault = nullptr);
   core::PlanState& state() const;
 
   std::unique_ptr<core::PlanState> state_;
 };
 
 namespace detail {
-/// Collective: throws `invalid_argument` on all ranks if any gives a `fault` that is not null.
-REPENCIL_API void fail_together(MPI_Comm comm, const char* fault);
+/// For language bindings, which check arguments of their own.
+struct Binding {
+  /// `Plan::allocate`, but it throws on all ranks if any gives a `fault` that is not null.
+  static std::shared_ptr<void> allocate(Plan& plan, const Layout& bytes, const Error* fault) {
+    return plan.share(bytes, 1, fault);
+  }
+};
+/// Collective, as the start of `call`: throws on all ranks if any gives a `fault` that is not null.
+REPENCIL_API void fail_together(MPI_Comm comm, const char* fault,
+                                ErrorCode code = ErrorCode::invalid_argument,
+                                const char* call = "a check of arguments",
+                                std::optional<double> timeout = std::nullopt);
 /// Collective: throws `out_of_memory` on all ranks, naming `what`, unless each host has the `bytes` of its
 /// ranks.
 REPENCIL_API void require_memory(MPI_Comm comm, double bytes, const char* what);
 }  // namespace detail
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -1,6 +1,7 @@
 // The description of a job, for element types that are known only at run time.
 #pragma once
 
+#include <repencil/export.h>
 #include <repencil/layout.hpp>
 #include <repencil/transform.hpp>
 
@@ -11,10 +12,10 @@
 #include <variant>
 #include <vector>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// The arithmetic type of an element, or of each half of a complex one. `opaque` elements can only be moved.
-enum class Scalar { opaque, float32, float64, int32, int64 };
+enum class Scalar { opaque, float32, float64, int32, int64, int8, int16 };
 
 struct Element {
   std::int64_t bytes = 0;
@@ -29,6 +30,8 @@ struct Element {
     Element element{sizeof(T), Scalar::opaque, complex_float || complex_double};
     if (complex_float || std::is_same_v<T, float>) element.scalar = Scalar::float32;
     if (complex_double || std::is_same_v<T, double>) element.scalar = Scalar::float64;
+    if (std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) == 1) element.scalar = Scalar::int8;
+    if (std::is_integral_v<T> && sizeof(T) == 2) element.scalar = Scalar::int16;
     if (std::is_integral_v<T> && sizeof(T) == 4) element.scalar = Scalar::int32;
     if (std::is_integral_v<T> && sizeof(T) == 8) element.scalar = Scalar::int64;
     return element;
@@ -66,4 +69,4 @@ struct HaloProblem {
 
 using Problem = std::variant<RedistributionProblem, FftProblem, HaloProblem>;
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

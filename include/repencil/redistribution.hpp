@@ -1,9 +1,10 @@
 // Moves an array from one layout to another.
 #pragma once
 
+#include <repencil/export.h>
 #include <repencil/plan.hpp>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 template <class T>
 class Redistribution : public Plan {
@@ -29,4 +30,4 @@ class Redistribution : public Plan {
   using Plan::start;
 };
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

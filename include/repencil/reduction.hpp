@@ -1,11 +1,13 @@
 // The element types and reductions of collective calls, at compile time and at run time.
 #pragma once
 
+#include <repencil/export.h>
+
 #include <complex>
 #include <cstdint>
 #include <type_traits>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// A value and where it was found, for `min_location` and `max_location`.
 template <class T>
@@ -32,6 +34,8 @@ struct Datatype {
 
   template <class T>
   static constexpr Datatype of();
+
+  bool operator==(const Datatype&) const = default;
 };
 
 enum class Reduction {
@@ -120,4 +124,4 @@ constexpr Datatype Datatype::of() {
   }
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -39,6 +39,9 @@ REPENCIL_API const char* repencil_last_error(void);
  * array fails with this message, on all ranks if it is collective. In an operator, it fails that operator. */
 REPENCIL_API void repencil_refuse(const char* message);
 
+/* For wrappers that reverse the axes and count from 1. While it is on, this thread's messages do so too. */
+REPENCIL_API void repencil_number_as_fortran(int on);
+
 /* Element types */
 
 typedef int repencil_type;
@@ -132,6 +135,7 @@ typedef struct repencil_boundary {
   size_t size;
   int periodic[REPENCIL_MAX_AXES]; /* A flag for each axis. */
   int skip_corners;                /* Leaves out the ghosts that lie outside the box on several axes. */
+  int unused;                      /* Never read: programs built for 0.1 have padding here. */
 } repencil_boundary;
 
 /* `type` is the field's. The spectrum is complex if the field is, or if an axis is rfft. */
@@ -148,6 +152,12 @@ REPENCIL_API repencil_status repencil_plan_halo(MPI_Comm comm, repencil_type typ
                                                 const repencil_boundary* boundary,
                                                 const repencil_options* options, repencil_plan** plan);
 
+/* What such a transform would do on `ranks` ranks, as JSON that is valid until this thread asks again. It
+ * needs no MPI and allocates no workspace. */
+REPENCIL_API repencil_status repencil_preview(int ranks, repencil_type type, int axes, const int64_t* shape,
+                                              const repencil_transform* transform,
+                                              const repencil_options* options, const char** json);
+
 /* Frees the plan and sets it to null; harmless on a null one. */
 REPENCIL_API repencil_status repencil_plan_close(repencil_plan** plan);
 /* The same without waiting for other ranks, for error paths; also safe after MPI_Finalize. */
@@ -156,7 +166,7 @@ REPENCIL_API void repencil_plan_free(repencil_plan** plan);
 /* What the forward direction reads and writes, and the part of the spectrum that the operator sees. */
 typedef enum repencil_side { REPENCIL_INPUT, REPENCIL_OUTPUT, REPENCIL_OPERATOR } repencil_side;
 
-/* These four are not collective. */
+/* From here to repencil_plan_report, no call is collective. */
 REPENCIL_API repencil_status repencil_plan_layout(const repencil_plan* plan, repencil_side side,
                                                   repencil_layout* layout);
 REPENCIL_API repencil_status repencil_plan_type(const repencil_plan* plan, repencil_side side,
@@ -164,6 +174,13 @@ REPENCIL_API repencil_status repencil_plan_type(const repencil_plan* plan, repen
 /* Writes the wave number of every global index along that axis of the spectrum. */
 REPENCIL_API repencil_status repencil_plan_wave_numbers(const repencil_plan* plan, int axis,
                                                         int64_t* numbers);
+
+/* The same under the name that it has in every language. */
+REPENCIL_API repencil_status repencil_plan_global_wave_numbers(const repencil_plan* plan, int axis,
+                                                               int64_t* numbers);
+/* Writes only those of this rank's box, on the side REPENCIL_OUTPUT or REPENCIL_OPERATOR. */
+REPENCIL_API repencil_status repencil_plan_local_wave_numbers(const repencil_plan* plan, repencil_side side,
+                                                              int axis, int64_t* numbers);
 
 /* Its texts are valid until the plan's next report. */
 typedef struct repencil_report {
@@ -194,6 +211,9 @@ REPENCIL_API repencil_status repencil_execute(repencil_plan* plan, repencil_dire
  * null. Leave the call's arrays alone until then. */
 REPENCIL_API repencil_status repencil_wait(repencil_request** request);
 REPENCIL_API repencil_status repencil_test(repencil_request** request, int* done);
+/* Frees the request without waiting, and sets it to null. The call still completes, so its arrays must last:
+ * a plan's until that plan's next call, close or free, and a collective's until a later one that waits. */
+REPENCIL_API void repencil_request_free(repencil_request** request);
 
 /* The part of the spectrum that is in cache. Strides count elements. */
 typedef struct repencil_tile {
@@ -286,6 +306,9 @@ REPENCIL_API int repencil_comm_size(const repencil_comm* comm);
 
 /* Whether ranks compare their arguments in every call; on at first. Set these alike on all ranks. */
 REPENCIL_API repencil_status repencil_comm_set_checks(repencil_comm* comm, int on);
+/* Seconds after which a wait for other ranks is an error; INFINITY for none. It belongs to the MPI
+ * communicator, so it also holds for files, layouts and plans that are made on that. */
+REPENCIL_API repencil_status repencil_comm_set_timeout(repencil_comm* comm, double seconds);
 /* Where the buffers of later calls are. `route` is null, "auto", "nccl", "mpi" or "staged". */
 REPENCIL_API repencil_status repencil_comm_set_device(repencil_comm* comm, repencil_device device,
                                                       void* stream, const char* route);

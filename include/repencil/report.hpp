@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// One stage of a rank's forward direction, with the exchange that follows it.
 struct StageReport {
@@ -93,4 +93,4 @@ namespace detail {
 REPENCIL_API SystemInfo system_info(Device device);
 }  // namespace detail
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

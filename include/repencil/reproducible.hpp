@@ -11,7 +11,7 @@
 #include <complex>
 #include <type_traits>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 enum class Measure { sum, dot, norm };
 
@@ -92,4 +92,4 @@ auto reproducible_norm(MPI_Comm comm, const Array<T>& a) {
   return reproducible_norm(comm, a.layout(), a);
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -7,11 +7,11 @@
 #include <memory>
 #include <string_view>
 
-namespace repencil {
-
-namespace core {
+namespace repencil::core {
 class TraceRange;
-}
+}  // namespace repencil::core
+
+namespace repencil::inline REPENCIL_ABI {
 
 /// Lasts until the end of its scope. The ranges of a thread must nest. Not collective.
 class REPENCIL_API Range {
@@ -25,4 +25,4 @@ class REPENCIL_API Range {
   std::unique_ptr<core::TraceRange> range_;
 };
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

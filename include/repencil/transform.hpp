@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// The transform along one axis, as scipy.fft defines it.
 enum class Kind { none, fft, rfft, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4 };
@@ -46,4 +46,4 @@ REPENCIL_API std::string_view name(Norm norm);
 REPENCIL_API Kind parse_kind(std::string_view text);
 REPENCIL_API Norm parse_norm(std::string_view text);
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -7,7 +7,7 @@
 #include <repencil/operands.hpp>
 #include <repencil/plan.hpp>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 /// The layout in which `root` holds all of an array and the other ranks nothing. Collective.
 /// A Redistribution from it serves a scatter or gather that is repeated, or whose whole is not in C order.
@@ -52,10 +52,11 @@ void scatter_array(MPI_Comm comm, const Whole& whole, Array<T>& part, int root) 
 /// The whole array on the root, on the device that `part` is on, and an empty one on the other ranks.
 template <class T>
 Array<T> gather_array(MPI_Comm comm, const Array<T>& part, int root) {
+  detail::fail_together(comm, nullptr, {}, "gather_array");
   const Layout layout = whole_on(comm, part.layout().shape(), root);
   Array<T> whole(layout, detail::allocate_jointly(comm, layout, sizeof(T), part.device()), part.device());
   gather_array(comm, part.layout(), part, whole, root, {.device = part.device()});
   return whole;
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

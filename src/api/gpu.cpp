@@ -5,12 +5,12 @@
 #include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 using namespace core;
 
 int select_gpu(MPI_Comm comm) {
-  require_usable(comm);
+  const CallScope scope(comm, "select_gpu");
   int number = Communicator::wrap(comm).split_by_node().rank();
   agree(comm, [&] { number = gpu::select(number); });
   return number;
@@ -30,4 +30,4 @@ std::function<bool()> detail::mark_stream(void* stream, const void* array) {
   return gpu::mark_stream(stream, array);
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

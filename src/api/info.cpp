@@ -16,11 +16,12 @@
 #include "transport/registry.hpp"
 #include "tune/candidates.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 using namespace core;
 
-static_assert(std::string_view(REPENCIL_VERSION) == REPENCIL_PROJECT_VERSION, "update repencil/version.h");
+static_assert(std::string_view(REPENCIL_VERSION) == REPENCIL_PROJECT_VERSION,
+              "update repencil/version.h, REPENCIL_ABI and exports.map");
 
 SystemInfo system_info() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> mpi{};
@@ -70,4 +71,4 @@ Preview preview(const FftProblem& problem, int ranks, const Options& options) {
   return result;
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 using Json = nlohmann::json;
 
@@ -15,6 +15,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, choice, min_seconds, mean_seconds, max
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, source, trials, seconds, warning)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, choice, tuning, stages, workspace_bytes, bytes_by_transport,
                                    forward_sweeps, backward_sweeps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preview, report, decompositions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feature, name, found, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SystemInfo, version, mpi, instruction_sets, devices, transports, engines,
                                    compressions)
@@ -24,6 +25,7 @@ static std::string text_of(const Json& json) {
 }
 
 std::string json_text(const Report& report) { return text_of(report); }
+std::string json_text(const Preview& preview) { return text_of(preview); }
 std::string json_text(const SystemInfo& info) { return text_of(info); }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -1,4 +1,5 @@
 // Layouts that come from a communicator.
+#include <repencil/communicator.hpp>
 #include <repencil/layout.hpp>
 
 #include <array>
@@ -8,29 +9,29 @@
 #include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 using namespace core;
 
 Layout Layout::split(MPI_Comm comm, const Shape& shape, const Index& grid, const Storage& storage) {
-  require_usable(comm);
-  require_same(comm, {{"shape", to_text(shape)}, {"grid", to_text(grid)}});
+  const CallScope scope(comm, "Layout::split");
   Layout layout;
-  Index complete;
   agree(comm, [&] {
+    require_same(comm, {{"shape", to_text(shape)}, {"grid", to_text(grid)}});
     const Layout none(shape, {}, storage);
     none.validate();
-    complete = complete_grid(shape, grid.empty() ? Index::filled(shape.size(), 0) : grid, size_of(comm),
-                             none.order());
+    Index order = none.order();  // Ranks may differ in it, but need one grid.
+    Communicator::wrap(comm).broadcast(order, 0);
+    const Index complete =
+        complete_grid(shape, grid.empty() ? Index::filled(shape.size(), 0) : grid, size_of(comm), order);
     layout = Layout(shape, block_of(shape, complete, rank_in(comm)), storage);
     layout.validate();
   });
-  require_same(comm, {{"the grid that suits the memory order", to_text(complete)}});
   return layout;
 }
 
 Layout Layout::cartesian(MPI_Comm comm, const Shape& shape, const Storage& storage) {
-  require_usable(comm);
+  const CallScope scope(comm, "Layout::cartesian");
   Index grid = Index::filled(shape.size(), 1);
   agree(comm, [&] {
     check_shape(shape);
@@ -49,4 +50,4 @@ Layout Layout::cartesian(MPI_Comm comm, const Shape& shape, const Storage& stora
   return split(comm, shape, grid, storage);  // MPI numbers a Cartesian grid's ranks as `split` does.
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

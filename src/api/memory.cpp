@@ -6,7 +6,7 @@
 #include "mpi/agree.hpp"
 #include "run/devices.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 using namespace core;
 
@@ -29,13 +29,15 @@ void detail::require_host(Device device) {
 
 std::shared_ptr<void> detail::allocate_jointly(MPI_Comm comm, const Layout& layout, std::size_t element_bytes,
                                                Device device) {
+  const CallScope scope(comm, "a joint allocation");
   std::shared_ptr<void> memory;
   agree(comm, [&] { memory = allocate(layout, element_bytes, device); });
   return memory;
 }
 
 void detail::require_memory(MPI_Comm comm, double bytes, const char* what) {
+  const CallScope scope(comm, "a check of memory");
   require_host_memory(comm, Communicator::wrap(comm).split_by_node(), what, bytes);
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -1,11 +1,14 @@
 #include <repencil/plan.hpp>
 
+#include <cmath>
+#include <exception>
 #include <map>
 #include <mutex>
 #include <utility>
 
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
 #include "mpi/retire.hpp"
 #include "plan/kinds.hpp"
@@ -13,18 +16,21 @@
 #include "run/runner.hpp"
 #include "tune/tuner.hpp"
 
-namespace repencil {
-
-using namespace core;
+namespace repencil::core {
 
 /// The layouts stay readable after `close`.
-struct core::PlanState {
+struct PlanState {
   std::shared_ptr<Runner> runner;
   Layout input;
   Layout output;
   Layout operator_layout;
   Device device;
   Tuning tuning;
+
+  /// The arrays of a call that nobody waits for may not outlive the plan.
+  ~PlanState() {
+    if (runner && runner->is_detached()) runner->abandon("it was destroyed");
+  }
 
   Runner& open() const {
     if (!runner) fail(ErrorCode::misuse, "the plan is closed");
@@ -33,10 +39,11 @@ struct core::PlanState {
 
   /// Collective: an `agree` on the plan's communicator, that fails unless the plan is idle.
   template <class Work>
-  void between_calls(Work&& work) const {
+  void between_calls(const char* call, Work&& work) const {
     const std::shared_ptr<const Context> context = open().compiled().context;
     require_usable(context->comm);
-    runner->meet();
+    runner->meet(call);
+    const CallScope scope(context->comm, call, context->options.timeout.value_or(HUGE_VAL));
     agree(context->comm, [&] {
       runner->require_idle();
       agree(context->comm);
@@ -51,6 +58,12 @@ struct core::PlanState {
     return runner->compiled().allocate(bytes);
   }
 };
+
+}  // namespace repencil::core
+
+namespace repencil::inline REPENCIL_ABI {
+
+using namespace core;
 
 namespace {
 
@@ -103,7 +116,13 @@ Request& Request::operator=(Request&& other) noexcept {
 }
 
 Request::~Request() {
-  if (runner_) runner_->abandon("a request was dropped before wait");
+  if (!runner_) return;
+  // An exception is about to destroy the arrays too, and the other ranks may never make their part.
+  if (std::uncaught_exceptions() > 0 || runner_.use_count() == 1) {
+    runner_->abandon("an exception dropped one of its requests before wait");
+  } else {
+    runner_->detach();
+  }
 }
 
 bool Request::test() {
@@ -121,18 +140,17 @@ void Request::wait() {
 
 Plan::Plan(MPI_Comm comm, const Problem& problem, const Options& options) {
   const TraceRange range("plan");
-  require_usable(comm);
+  const CallScope scope(comm, plan_creation, options.timeout);
   std::shared_ptr<const Communicator> own;
   agree(comm, [&] { own = std::make_shared<Communicator>(Communicator::wrap(comm).duplicate()); });
   agree(*own, [&] {
     const auto context = std::make_shared<const Context>(own, problem, options);
-    Decision decision = decide(context);
+    Decision decision = decide(context, options.tune_progress);
     std::shared_ptr<Runner> runner = make_runner(context, decision);
-    if (context->options.timeout) runner->limit_waits(*context->options.timeout);
     const Schedule& schedule = runner->compiled().schedule;
-    state_ = std::make_unique<PlanState>(PlanState{std::move(runner), schedule.input, schedule.output,
-                                                   schedule.operator_layout, options.device,
-                                                   std::move(decision.tuning)});
+    state_ = std::unique_ptr<PlanState>(new PlanState{std::move(runner), schedule.input, schedule.output,
+                                                      schedule.operator_layout, options.device,
+                                                      std::move(decision.tuning)});
   });
 }
 
@@ -156,14 +174,28 @@ Report Plan::report() const {
   return report;
 }
 
-std::vector<std::int64_t> Plan::wave_numbers(int axis) const {
+std::vector<std::int64_t> Plan::global_wave_numbers(int axis) const {
   const Job& job = state().open().compiled().context->job;
-  require(axis >= 0 && axis < job.axes(), "there is no axis {} in shape {}", axis, job.output_shape);
+  require(axis >= 0 && axis < job.axes(), "there is no axis {} in shape {}", axis_number(axis, job.axes()),
+          job.output_shape);
   std::vector<std::int64_t> numbers(job.output_shape[axis]);
   for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
     numbers[i] = wave_number(job.kinds[axis], job.output_shape[axis], i);
   }
   return numbers;
+}
+
+std::vector<std::int64_t> Plan::local_wave_numbers(int axis, const Layout& layout) const {
+  const std::vector<std::int64_t> all = global_wave_numbers(axis);
+  layout.validate();
+  require(layout.shape() == output_layout().shape(), "the layout has shape {}, but the spectrum has {}",
+          layout.shape(), output_layout().shape());
+  const Box& box = layout.box();
+  // An empty box may lie anywhere.
+  const auto at = [&](std::int64_t index) {
+    return all.begin() + std::clamp<std::int64_t>(index, 0, std::ssize(all));
+  };
+  return {at(box.lower[axis]), at(box.upper[axis])};
 }
 
 Request Plan::start(Direction direction, const Buffers& in, const Buffers& out) {
@@ -172,20 +204,25 @@ Request Plan::start(Direction direction, const Buffers& in, const Buffers& out) 
 }
 
 void Plan::apply(const Buffers& in, const Buffers& out, const Operator& op) {
-  state().open().start(Operation::apply, in, out, &op);
-  Request(state().runner).wait();
+  Runner& runner = state().open();
+  const std::shared_ptr<Runner> held = state().runner;  // The operator might destroy the plan.
+  runner.start(Operation::apply, in, out, &op);
+  runner.wait();
 }
 
-std::shared_ptr<void> Plan::share(const Layout& layout, std::size_t element_bytes) {
+std::shared_ptr<void> Plan::share(const Layout& layout, std::size_t element_bytes, const Error* fault) {
   Memory memory;
-  state().between_calls([&](MPI_Comm /*comm*/) { memory = state().allocate(layout, element_bytes); });
+  state().between_calls("allocate", [&](MPI_Comm /*comm*/) {
+    if (fault != nullptr) throw Error(*fault);
+    memory = state().allocate(layout, element_bytes);
+  });
   return memory;
 }
 
 void* Plan::allocate(std::size_t bytes) {
   const Shape shape{static_cast<std::int64_t>(std::min<std::size_t>(bytes, INT64_MAX))};
   std::map<void*, Memory> block;
-  state().between_calls([&](MPI_Comm /*comm*/) {
+  state().between_calls("allocate", [&](MPI_Comm /*comm*/) {
     const Memory memory = state().allocate(Layout(shape, Box::whole(shape)), 1);
     block.emplace(memory.get(), memory);
   });
@@ -194,7 +231,7 @@ void* Plan::allocate(std::size_t bytes) {
 }
 
 void Plan::deallocate(void* memory) {
-  state().between_calls([&](MPI_Comm comm) {
+  state().between_calls("deallocate", [&](MPI_Comm comm) {
     agree(comm, [&] {
       const std::lock_guard lock(allocations.mutex);
       require(memory == nullptr || allocations.blocks.contains(memory),
@@ -209,8 +246,11 @@ void Plan::deallocate(void* memory) {
 
 void Plan::close() {
   if (!state_ || !state_->runner) return;
-  if (!mpi_is_running() || state_->runner->is_abandoned()) return state_->runner.reset();
-  state_->between_calls([&](MPI_Comm comm) {
+  if (!mpi_is_running() || state_->runner->is_abandoned()) {
+    state_->runner->abandon("it was closed");
+    return state_->runner.reset();
+  }
+  state_->between_calls("close", [&](MPI_Comm comm) {
     const std::optional<Error> failure = attempt_jointly(comm, [&] { state_->runner->compiled().drain(); });
     state_->runner.reset();
     free_retired(comm);
@@ -218,9 +258,10 @@ void Plan::close() {
   });
 }
 
-void detail::fail_together(MPI_Comm comm, const char* fault) {
-  require_usable(comm);
-  agree(comm, [&] { require(fault == nullptr, "{}", fault); });
+void detail::fail_together(MPI_Comm comm, const char* fault, ErrorCode code, const char* call,
+                           std::optional<double> timeout) {
+  const CallScope scope(comm, call, timeout);
+  agree(comm, [&] { raise_fault(fault, code); });
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -3,13 +3,14 @@
 #include <cfenv>
 #include <cmath>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "cpu/exact_sum.hpp"
 #include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
 #include "mpi/progress.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 namespace {
 
 using core::ExactSum;
@@ -65,12 +66,8 @@ void check(MPI_Comm comm, Measure measure, const Element& element, const LocalPa
         {"the shape", core::shape_text(a.layout->shape())}};
     for (const auto& argument : arguments) all += argument.second + ' ';
   });
-  core::Agreement agreement;
-  agreement.start(comm, core::Agreement::reproducible_call, failure,
-                  {static_cast<std::int64_t>(std::hash<std::string>()(all) >> 1U), 0});
-  core::wait_until([&] { return agreement.test(); });
-  if (agreement.failure()) throw Error(*agreement.failure());
-  if (!agreement.same(0)) core::require_same(comm, arguments);
+  if (!core::vote(comm, static_cast<std::int64_t>(core::stable_hash(all) >> 1U), failure).are_equal())
+    core::require_same(comm, arguments);
 }
 
 /// Calls `visit(offset in a, offset in b, length)` for runs along a's fastest axis that cover the box.
@@ -102,7 +99,7 @@ std::uint64_t fingerprint(const Box& box) {
     // The weight of index i is below(i + 1) - below(i), which is odd, so that no factor wipes the others out.
     const auto below = [&](std::int64_t index) {
       const std::string key = fmt::format("{} {}", axis, index);
-      return 2 * std::hash<std::string>()(key) + index;
+      return 2 * core::stable_hash(key) + index;
     };
     result *= below(box.upper[axis]) - below(box.lower[axis]);
   }
@@ -152,7 +149,7 @@ Totals add_up(Measure measure, bool complex, const LocalPart& a, const LocalPart
 
 std::complex<double> reproducible(MPI_Comm comm, Measure measure, const Element& element, const LocalPart& a,
                                   const LocalPart& b) {
-  core::require_usable(comm);
+  const core::CallScope scope(comm, core::reproducible_call);
   const LocalPart& other = measure == Measure::dot ? b : a;
   check(comm, measure, element, a, other);
   const DefaultArithmetic arithmetic;
@@ -178,4 +175,4 @@ std::complex<double> reproducible(MPI_Comm comm, Measure measure, const Element&
   return std::sqrt(scale == 1 ? squares : totals_for(scale).real.rounded(false)) / scale;
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

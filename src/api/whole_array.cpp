@@ -4,10 +4,10 @@
 #include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 Layout whole_on(MPI_Comm comm, const Shape& shape, int root, const Storage& storage) {
-  core::require_usable(comm);
+  const core::CallScope scope(comm, "whole_on");
   core::require_same(comm, {{"the root", std::to_string(root)}, {"the shape", core::shape_text(shape)}});
   const int ranks = core::size_of(comm);
   core::require(root >= 0 && root < ranks, "the root is {}, but the ranks are 0 to {}", root, ranks - 1);
@@ -16,8 +16,9 @@ Layout whole_on(MPI_Comm comm, const Shape& shape, int root, const Storage& stor
 
 void move_whole(MPI_Comm comm, Direction direction, const Element& element, const Buffer& whole,
                 const Layout& layout, const Buffer& part, int root, const Options& options) {
-  const Layout gathered = whole_on(comm, layout.shape(), root);
   const bool scatter = direction == Direction::forward;
+  const core::CallScope scope(comm, scatter ? "scatter_array" : "gather_array", options.timeout);
+  const Layout gathered = whole_on(comm, layout.shape(), root);
   // A plan accepts an array that is too long, but here that means a wrong shape.
   core::agree(comm, [&] {
     core::require(gathered.size() == 0 || whole.size < 0 || whole.size == gathered.size(),
@@ -30,4 +31,4 @@ void move_whole(MPI_Comm comm, Direction direction, const Element& element, cons
   plan.close();
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

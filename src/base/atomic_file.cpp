@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 
 namespace repencil::core {
 namespace {
@@ -38,7 +39,7 @@ AtomicFile::AtomicFile(const std::string& target, bool named) {
   if (exists) require_regular(old);
   if (exists) check_system(access(target.c_str(), W_OK) == 0);
   target_ = resolved(target);
-  const std::string start = fmt::format(".repencil-{:016x}-", std::hash<std::string>()(target_.filename()));
+  const std::string start = fmt::format(".repencil-{}-", digest(target_.filename().string()));
   if (named) remove_leftovers(target_.parent_path(), start);
   file_.emplace(target_.parent_path() / fmt::format("{}{:08x}.partial", start, std::random_device()()), named,
                 0666);

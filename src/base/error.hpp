@@ -23,6 +23,11 @@ void require(bool condition, fmt::format_string<Args...> format, Args&&... argum
   if (!condition) raise(ErrorCode::invalid_argument, format, fmt::make_format_args(arguments...));
 }
 
+/// Throws what a language binding found wrong, unless `fault` is null.
+inline void raise_fault(const char* fault, ErrorCode code) {
+  if (fault != nullptr) throw Error(code, fault);
+}
+
 /// The exception being handled, as an Error. A foreign one gets `code`.
 Error current_error(ErrorCode code = ErrorCode::external);
 

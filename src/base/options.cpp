@@ -9,8 +9,7 @@
 #include "base/text.hpp"
 #include "base/variables.hpp"
 
-namespace repencil {
-namespace core {
+namespace repencil::core {
 namespace {
 
 template <class T>
@@ -97,6 +96,13 @@ std::string_view name(Effort effort) {
   return effort_names[index];
 }
 
+double timeout_variable() {
+  Options options;
+  if (const auto text = variable("timeout"))
+    assign(options, {"timeout", &Options::timeout}, variable_name("timeout"), *text);
+  return options.timeout.value_or(HUGE_VAL);
+}
+
 Options with_variables(Options options) {
   require(options.device == Device::cpu || options.device == Device::cuda, "the device is unknown");
   options.tune_grid = options.tune_grid.value_or(false);  // Only the program knows if its layouts may change.
@@ -131,7 +137,9 @@ std::vector<std::pair<std::string, std::string>> options_text(const Options& opt
   return texts;
 }
 
-}  // namespace core
+}  // namespace repencil::core
+
+namespace repencil::inline REPENCIL_ABI {
 
 void Options::set(std::string_view name, std::string_view value) {
   std::array<std::string_view, core::settings.size() + 1> names;
@@ -143,4 +151,4 @@ void Options::set(std::string_view name, std::string_view value) {
   device = static_cast<Device>(core::parse_name("device", value, core::device_names));
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -17,4 +17,7 @@ Options with_variables(Options options);
 /// Names and values of all options, or only of those that every rank must share.
 std::vector<std::pair<std::string, std::string>> options_text(const Options& options, bool shared_only);
 
+/// The seconds of REPENCIL_TIMEOUT; infinity if it sets no limit. Throws for a bad value.
+double timeout_variable();
+
 }  // namespace repencil::core

@@ -73,18 +73,53 @@ std::size_t find_feature(std::string_view what, std::string_view text, std::span
   return at;
 }
 
-std::string to_text(const Index& index) { return fmt::format("({})", fmt::join(index, ", ")); }
+Numbering& numbering() {
+  thread_local Numbering current = Numbering::c;
+  return current;
+}
+
+namespace {
+
+Index in_callers_order(Index index) {
+  if (numbering() == Numbering::fortran) std::reverse(index.begin(), index.end());
+  return index;
+}
+
+int first_index() { return numbering() == Numbering::fortran ? 1 : 0; }
+
+}  // namespace
+
+int axis_number(int axis, int axes) { return numbering() == Numbering::fortran ? axes - axis : axis; }
+
+std::string axes_text(const Index& list, int axes) {
+  Index numbers = list;
+  for (std::int64_t& axis : numbers) axis = numbering() == Numbering::fortran ? axes - axis : axis;
+  return to_text(numbers);
+}
+
+std::string cell_text(const Index& cell) {
+  Index indices = cell;
+  for (std::int64_t& index : indices) index += first_index();
+  return to_text(indices);
+}
+
+std::string to_text(const Index& index) {
+  return fmt::format("({})", fmt::join(in_callers_order(index), ", "));
+}
 
 std::string to_text(const Box& box) {
+  const Index lower = in_callers_order(box.lower);
+  const Index upper = in_callers_order(box.upper);
   std::vector<std::string> ranges;
   ranges.reserve(box.axes());
-  for (int axis = 0; axis < box.axes(); ++axis) {
-    ranges.push_back(fmt::format("{}:{}", box.lower[axis], box.upper[axis]));
-  }
+  for (int axis = 0; axis < box.axes(); ++axis)
+    ranges.push_back(fmt::format("{}:{}", lower[axis] + first_index(), upper[axis]));
   return fmt::format("[{}]", fmt::join(ranges, ", "));
 }
 
-std::string shape_text(const Shape& shape) { return fmt::format("{}", fmt::join(shape, "x")); }
+std::string shape_text(const Shape& shape) {
+  return fmt::format("{}", fmt::join(in_callers_order(shape), "x"));
+}
 
 std::string bytes_text(double bytes) {
   static constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -10,9 +10,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 struct Feature;
 }
 
@@ -36,10 +37,29 @@ std::size_t parse_name(std::string_view what, std::string_view text, std::span<c
 /// The position of the feature that `text` names. Throws `unavailable` if it was not found.
 std::size_t find_feature(std::string_view what, std::string_view text, std::span<const Feature> features);
 
+/// How this thread's messages number axes and cells: as C does, or reversed and from 1.
+enum class Numbering { c, fortran };
+Numbering& numbering();
+
+class NumberingScope {
+ public:
+  explicit NumberingScope(Numbering inner) : outer_(std::exchange(numbering(), inner)) {}
+  NumberingScope(const NumberingScope&) = delete;
+  ~NumberingScope() { numbering() = outer_; }
+
+ private:
+  Numbering outer_;
+};
+
+// These follow the numbering, so text that is stored or parsed needs a scope of C's.
+int axis_number(int axis, int axes);
+std::string axes_text(const Index& list, int axes);  ///< A list of axes, such as an order.
+std::string cell_text(const Index& cell);
 std::string to_text(const Index& index);     ///< "(1, 2, 3)"
 std::string to_text(const Box& box);         ///< "[0:4, 2:8]"
 std::string shape_text(const Shape& shape);  ///< "64x64x32"
-std::string bytes_text(double bytes);        ///< "1.5 MiB"
+
+std::string bytes_text(double bytes);  ///< "1.5 MiB"
 
 }  // namespace repencil::core
 

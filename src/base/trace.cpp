@@ -18,8 +18,7 @@
 #include "base/variables.hpp"
 #include "base/world.hpp"
 
-namespace repencil {
-namespace core {
+namespace repencil::core {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -158,7 +157,9 @@ void check_trace_file() {
   if (TraceFile* file = TraceFile::get()) file->open();
 }
 
-}  // namespace core
+}  // namespace repencil::core
+
+namespace repencil::inline REPENCIL_ABI {
 
 Range::Range(std::string_view message, std::uint32_t colour)
     : range_(std::make_unique<core::TraceRange>(std::string(message).c_str(),
@@ -166,4 +167,4 @@ Range::Range(std::string_view message, std::uint32_t colour)
 
 Range::~Range() = default;
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

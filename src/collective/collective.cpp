@@ -9,10 +9,10 @@
 #include "mpi/mpi.hpp"
 #include "mpi/progress.hpp"
 
-namespace repencil {
+namespace repencil::core::collective {
 
 /// A request's steps, with all that they refer to.
-class core::collective::AsyncCall final : Task {
+class AsyncCall final : Task, public std::enable_shared_from_this<AsyncCall> {
  public:
   AsyncCall(std::shared_ptr<Group> group, const Collective& call, std::shared_ptr<void> keep)
       : group_(std::move(group)),
@@ -21,7 +21,8 @@ class core::collective::AsyncCall final : Task {
         out_parts_(call.out_parts != nullptr ? *call.out_parts : Parts{}),
         call_(with_own_parts(call)),
         queued_(CallSteps::are_several(*group_, call)),
-        steps_(*group_, call_, queued_ ? group_->lane() : group_->comm, false),
+        comm_(queued_ ? group_->lane() : group_->comm),
+        steps_(*group_, call_, comm_, false),
         ticket_(queued_ ? group_->tickets++ : 0) {
     AsyncCall::advance();
     enlist();
@@ -49,6 +50,10 @@ class core::collective::AsyncCall final : Task {
     if (done_ || (queued_ && group_->turn != ticket_)) return;
     bool done = true;
     failure_ = attempt([&] { done = steps_.advance(); });
+    if (failure_ && group_->timeout && has_timed_out(comm_)) {
+      mark_timed_out(group_->comm);
+      keep_forever(weak_from_this().lock());
+    }
     if (queued_ && (done || steps_.all_posted())) {
       queued_ = false;
       ++group_->turn;
@@ -63,12 +68,16 @@ class core::collective::AsyncCall final : Task {
   Parts out_parts_;
   Collective call_;
   bool queued_;
+  MPI_Comm comm_;
   CallSteps steps_;
   std::uint64_t ticket_;
   std::atomic<bool> done_ = false;
   std::optional<Error> failure_;
 };
 
+}  // namespace repencil::core::collective
+
+namespace repencil::inline REPENCIL_ABI {
 namespace {
 
 /// Holds `job` until it is done, since MPI still uses its memory, and frees those that are.
@@ -83,6 +92,18 @@ void retire(std::shared_ptr<core::collective::AsyncCall> call) {
   for (auto next = calls.begin(); next != calls.end();) {
     if (const auto at = next++; (*at)->done()) finished.splice(finished.end(), calls, at);
   }
+}
+
+/// Without checks a call has no vote, so this is the wait that the time limit can end.
+void wait_for_all_ranks(const core::collective::Group& group, const Collective& call) {
+  core::TimeLimit limit(group.comm, group.timeout, core::current_call(core::collective::name_of(call)).name);
+  MPI_Request request = MPI_REQUEST_NULL;
+  core::check_mpi(MPI_Ibarrier(group.comm, &request), "MPI_Ibarrier");
+  for (long polls = 0; !core::is_complete(request); ++polls) {
+    limit.poll();
+    core::idle(polls);
+  }
+  limit.check_peers();
 }
 
 }  // namespace
@@ -111,6 +132,7 @@ void Pending::wait() {
 
 void detail::run(core::collective::Group* group, const Collective& call) {
   core::collective::Group::usable(group).drain();
+  if (group->timeout && !group->checks) wait_for_all_ranks(*group, call);
   if (take_shortcut(*group, call)) return;
   core::collective::CallSteps steps(*group, call, group->comm, true);
   core::wait_until([&] { return steps.advance(); });
@@ -126,4 +148,4 @@ void detail::no_result() {
   core::fail(ErrorCode::misuse, "the request is empty, or its result was taken before");
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

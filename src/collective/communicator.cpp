@@ -1,18 +1,21 @@
 #include <repencil/communicator.hpp>
 
+#include <cmath>
+
 #include "base/error.hpp"
 #include "collective/group.hpp"
 #include "mpi/mpi.hpp"
+#include "mpi/time_limit.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 using core::check_mpi;
 using core::collective::Group;
 
 namespace {
 
-MPI_Comm met(Group* group) {
-  Group::usable(group).meet();
+MPI_Comm met(Group* group, const char* call) {
+  Group::usable(group).meet(call);
   return group->comm;
 }
 
@@ -41,26 +44,30 @@ Communicator Communicator::adopt(MPI_Comm comm) const {
   }
   result.group_->checks = group_->checks;
   result.group_->route = group_->route;
+  result.group_->timeout = group_->timeout;
+  if (group_->timeout) core::set_timeout_of(comm, *group_->timeout);
   check_mpi(MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   return result;
 }
 
 Communicator Communicator::duplicate() const {
   MPI_Comm comm = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_dup(met(group_.get()), &comm), "MPI_Comm_dup");
+  check_mpi(MPI_Comm_dup(met(group_.get(), "Communicator::duplicate"), &comm), "MPI_Comm_dup");
   return adopt(comm);
 }
 
 Communicator Communicator::split(int colour, int key) const {
   MPI_Comm comm = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split(met(group_.get()), colour < 0 ? MPI_UNDEFINED : colour, key, &comm),
+  check_mpi(MPI_Comm_split(met(group_.get(), "Communicator::split"), colour < 0 ? MPI_UNDEFINED : colour, key,
+                           &comm),
             "MPI_Comm_split");
   return adopt(comm);
 }
 
 Communicator Communicator::split_by_node() const {
   MPI_Comm comm = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split_type(met(group_.get()), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm),
+  check_mpi(MPI_Comm_split_type(met(group_.get(), "Communicator::split_by_node"), MPI_COMM_TYPE_SHARED, 0,
+                                MPI_INFO_NULL, &comm),
             "MPI_Comm_split_type");
   return adopt(comm);
 }
@@ -80,8 +87,17 @@ MPI_Comm Communicator::handle() const noexcept { return group_ ? group_->comm : 
 void Communicator::set_checks(bool on) { present(group_.get()).checks = on; }
 bool Communicator::checks() const { return present(group_.get()).checks; }
 
+void Communicator::set_timeout(double seconds) {
+  Group& group = Group::usable(group_.get());
+  core::require(seconds > 0, "the timeout must be a positive number, not {}", seconds);
+  core::set_timeout_of(group.comm, seconds);
+  group.timeout = core::timeout_of(group.comm);
+}
+
+double Communicator::timeout() const { return present(group_.get()).timeout.value_or(HUGE_VAL); }
+
 void Communicator::set_device_route(DeviceRoute route) {
   if (std::exchange(present(group_.get()).route, route) != route) group_->link = nullptr;
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

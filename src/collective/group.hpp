@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "collective/device_link.hpp"
 
@@ -16,11 +17,11 @@ struct Group {
   Group(const Group&) = delete;
   ~Group();
 
-  /// Throws, on this rank alone, if the group is null or MPI has stopped.
+  /// Throws, on this rank alone, if the group is null or has timed out, or MPI has stopped.
   static Group& usable(Group* group);
 
   /// Collective: votes with all ranks while advancing other calls, so that a blocking MPI call may follow.
-  void meet();
+  void meet(const char* call);
   /// Waits until every request has made its last MPI call.
   void drain();
   /// Collective the first time.
@@ -32,6 +33,7 @@ struct Group {
   int rank;
   int size;
   bool checks = true;
+  std::optional<double> timeout;
   DeviceRoute route = DeviceRoute::automatic;
   std::shared_ptr<DeviceLink> link;
 

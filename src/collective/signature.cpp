@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "collective/datatypes.hpp"
 
 namespace repencil::core::collective {
@@ -27,6 +28,12 @@ std::int64_t form_of(const Collective& call) {
 
 }  // namespace
 
+CallName name_of(const Collective& call) {
+  const char* const family = "a collective";
+  const auto verb = static_cast<std::size_t>(call.verb);
+  return {verb < verbs.size() ? verbs[verb] : family, family};
+}
+
 Signature::Signature(const Collective& call, const Transfer& transfer, DeviceRoute route)
     : verb_(static_cast<int>(call.verb)), form_(form_of(call)) {
   if (call.verb == Verb::barrier) return;
@@ -40,7 +47,7 @@ Signature::Signature(const Collective& call, const Transfer& transfer, DeviceRou
 std::int64_t Signature::hash() const {
   static_assert(std::has_unique_object_representations_v<Signature>);
   const std::string_view bytes(reinterpret_cast<const char*>(this), sizeof *this);
-  return static_cast<std::int64_t>(std::hash<std::string_view>()(bytes) >> 1U);
+  return static_cast<std::int64_t>(stable_hash(bytes) >> 1U);
 }
 
 void Signature::require_same(const Signature& first) const {

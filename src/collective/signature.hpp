@@ -7,8 +7,12 @@
 #include <cstdint>
 
 #include "collective/transfer.hpp"
+#include "mpi/call.hpp"
 
 namespace repencil::core::collective {
+
+/// Calls that differ in their verb find that out from their signatures.
+CallName name_of(const Collective& call);
 
 /// Plain bytes, so that it can be hashed and broadcast.
 class Signature {

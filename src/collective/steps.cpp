@@ -14,6 +14,8 @@ CallSteps::CallSteps(Group& group, const Collective& call, MPI_Comm comm, bool b
       blocking_(blocking),
       checks_(group.checks),
       exchanges_counts_(needs_count_exchange(call, checks_)),
+      name_(current_call(name_of(call))),
+      limit_(comm, group.timeout, name_.name),
       next_(checks_ ? &CallSteps::open : &CallSteps::count),
       dispatch_(comm, blocking) {
   transfer_.rank = group.rank;
@@ -53,15 +55,28 @@ void CallSteps::join_device_queue() {
 bool CallSteps::advance() {
   while (ready()) {
     if (next_ == nullptr) return true;
+    ++steps_taken_;
     (this->*std::exchange(next_, nullptr))();
   }
   return false;
 }
 
+bool CallSteps::messages_have_arrived() {
+  const bool arrived = dispatch_.test() && (!extras_ || extras_->agreement.test());
+  try {
+    if (!arrived) limit_.poll(steps_taken_);
+    if (arrived && next_ != nullptr) limit_.check_peers();
+  } catch (...) {
+    leave_device_queue();
+    keep_forever(std::move(extras_));
+    throw;
+  }
+  return arrived;
+}
+
 bool CallSteps::ready() {
-  if (!dispatch_.test()) return false;
+  if (!messages_have_arrived()) return false;
   if (!extras_) return true;
-  if (!extras_->agreement.test()) return false;
   if (const auto& failure = extras_->agreement.failure()) throw Error(*failure);
   if (next_ == &CallSteps::route) return extras_->place.may_enqueue();
   if (extras_->streaming) extras_->streaming = !extras_->link->is_idle(call_.stream);
@@ -70,7 +85,7 @@ bool CallSteps::ready() {
 
 void CallSteps::vote(Step then, std::int64_t token) {
   next_ = then;
-  if (checks_) extras_->agreement.start(comm_, Agreement::collective_call, extras_->failure, {token, 0});
+  if (checks_) extras_->agreement.start(comm_, {name_, extras_->failure, {token}});
 }
 
 void CallSteps::post_side(Verb verb, int root, const void* in, void* out, std::int64_t bytes) {
@@ -85,7 +100,7 @@ void CallSteps::post_side(Verb verb, int root, const void* in, void* out, std::i
 void CallSteps::open() { vote(&CallSteps::compare, extras_->signature.hash()); }
 
 void CallSteps::compare() {
-  if (extras_->agreement.same(0)) return count();
+  if (extras_->agreement.number(0).are_equal()) return count();
   extras_->first = extras_->signature;
   post_side(Verb::broadcast, 0, &extras_->first, &extras_->first, sizeof(Signature));
   next_ = &CallSteps::explain;

@@ -10,8 +10,9 @@
 #include "collective/group.hpp"
 #include "collective/signature.hpp"
 #include "collective/transfer.hpp"
-#include "mpi/agree.hpp"
+#include "mpi/agreement.hpp"
 #include "mpi/device_queue.hpp"
+#include "mpi/time_limit.hpp"
 
 namespace repencil::core::collective {
 
@@ -49,6 +50,7 @@ class CallSteps {
   void checked(Work work);
   void join_device_queue();
   bool ready();
+  bool messages_have_arrived();
   void vote(Step then, std::int64_t token = 0);
   void open();
   void compare();
@@ -87,6 +89,9 @@ class CallSteps {
   bool checks_;
   bool exchanges_counts_;
   bool all_posted_ = false;
+  CallName name_;
+  TimeLimit limit_;
+  std::int64_t steps_taken_ = 0;
   Step next_ = nullptr;
   Transfer transfer_;
   std::unique_ptr<Extras> extras_;

@@ -174,7 +174,7 @@ bool needs_count_exchange(const Collective& call, bool checks) {
 void describe(const Collective& call, Transfer& transfer) {
   const Verb verb = call.verb;
   const std::int64_t unit = call.datatype.bytes;
-  require(call.fault == nullptr, "{}", call.fault);
+  raise_fault(call.fault, call.fault_code);
   require(verb >= Verb::barrier && verb <= Verb::exscan, "there is no collective call number {}",
           static_cast<int>(verb));
   if (verb == Verb::barrier) return;

@@ -34,6 +34,26 @@ void add_each(std::byte* to, int64_t to_stride, const std::byte* from, int64_t f
   }
 }
 
+/// Integers are added without their sign, so that they wrap round.
+auto adder_for(Number number) {
+  switch (number) {
+    case Number::int8:
+      return add_each<std::uint8_t>;
+    case Number::int16:
+      return add_each<std::uint16_t>;
+    case Number::int32:
+      return add_each<std::uint32_t>;
+    case Number::float32:
+    case Number::complex64:
+      return add_each<float>;
+    case Number::float64:
+    case Number::complex128:
+      return add_each<double>;
+    default:
+      return add_each<std::uint64_t>;
+  }
+}
+
 void copy_strided(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride, int64_t count,
                   int64_t bytes) {
   (bytes == 4    ? copy_each<4>
@@ -44,7 +64,7 @@ void copy_strided(std::byte* to, int64_t to_stride, const std::byte* from, int64
 
 }  // namespace
 
-Copy::Copy(const Piece& from, const Piece& to, const Element& element, bool add, bool large,
+Copy::Copy(const Piece& from, const Piece& to, const Datatype& element, bool add, bool large,
            const Kernels& kernels)
     : kernels_(&kernels),
       element_(element),
@@ -114,12 +134,7 @@ void Copy::copy_rows(const CopyBlock& block) const {
   const Dimension& rows = dimensions_[1];
   const int64_t bytes = element_.bytes;
   const bool contiguous = columns.from == bytes && columns.to == bytes;
-  const Scalar scalar = element_.scalar;
-  const auto each = !add_                       ? copy_strided
-                    : scalar == Scalar::float32 ? add_each<float>
-                    : scalar == Scalar::float64 ? add_each<double>
-                    : scalar == Scalar::int32   ? add_each<std::uint32_t>
-                                                : add_each<std::uint64_t>;
+  const auto each = add_ ? adder_for(element_.number) : copy_strided;
   const int64_t row_bytes = block.columns * bytes;
   const bool streams = large_ && !add_ && row_bytes >= 4 * cache_line;
   if (contiguous && !streams) return each(block.to, rows.to, block.from, rows.from, block.rows, row_bytes);

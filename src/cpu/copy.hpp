@@ -10,7 +10,7 @@ namespace repencil::core {
 class Copy {
  public:
   /// The pieces have equal boxes. `large` says that the data is in memory rather than in cache.
-  Copy(const Piece& from, const Piece& to, const Element& element, bool add, bool large,
+  Copy(const Piece& from, const Piece& to, const Datatype& element, bool add, bool large,
        const Kernels& kernels);
 
   std::int64_t blocks() const { return blocks_; }
@@ -33,7 +33,7 @@ class Copy {
   void transpose(const CopyBlock& block, const CopyBlock* next, Lookahead& lookahead) const;
 
   const Kernels* kernels_;
-  Element element_;
+  Datatype element_;
   bool add_;
   bool large_;
   bool transposes_ = false;

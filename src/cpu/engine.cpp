@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cpu/bluestein.hpp"
 #include "device/host_memory.hpp"
 #include "geometry/box.hpp"
 
@@ -45,18 +46,18 @@ bool Engine::serves(std::int64_t length) const {
   return length == 1 || make_ != make_mkl_line;
 }
 
-struct Engine::Prepared {
+/// What both directions and all scales of one length share.
+struct Engine::WholeLine {
   std::int64_t length;
-  double scale;
   bool single_precision;
   std::int64_t pitch;  // Bytes from one line to the next.
-  std::int64_t lanes;  // Lines that are gathered at once. A workbench holds as many again for the results.
-  Memory workbenches;  // One for each thread, which takes whichever is free.
+  std::int64_t lanes;  // Lines that are gathered at once. A buffer holds as many again for the results.
+  Memory buffers;      // One for each thread, which takes whichever is free.
   std::vector<std::atomic_flag> taken;
   LineFft fft;
 
   template <class T>
-  void run(const Pass& pass, std::byte* in) const {
+  void run(const Pass& pass, std::byte* in, double scale) const {
     constexpr std::int64_t element = 2 * sizeof(T);
     std::byte* const out = in + lanes * pitch;
     const auto factor = static_cast<T>(scale);
@@ -84,34 +85,46 @@ struct Engine::Prepared {
   }
 };
 
-Engine::Engine(const Options& options)
-    : threads_(options.threads.value_or(1)), may_time_(options.effort > Effort::estimate) {
+Engine::Engine(const Options& options) : options_(options) {
   const std::vector<Feature> features = cpu_engines();
   if (options.engine) make_ = entries.at(find_feature("engine", *options.engine, features)).make;
 }
 
 Engine::~Engine() = default;
 
-std::vector<std::byte> Engine::prepare(std::int64_t length, double scale, bool single_precision) {
+Engine::WholeLine& Engine::whole_line(std::int64_t length, bool single_precision) {
+  for (const auto& line : lines_) {
+    if (line->length == length && line->single_precision == single_precision) return *line;
+  }
+  const int threads = options_.threads.value_or(1);
   const std::int64_t element = single_precision ? 8 : 16;
   const std::int64_t pitch = round_up(length * element, cache_line) + cache_line;
   const std::int64_t lanes = std::clamp<std::int64_t>((1 << 20) / pitch, 1, cache_line / element);
-  const Memory memory = allocate_host(2 * lanes * pitch * threads_);
-  prepared_.push_back(std::make_unique<Prepared>(Prepared{
-      length, scale, single_precision, pitch, lanes, memory, std::vector<std::atomic_flag>(threads_),
-      make_({length, single_precision, may_time_, memory.get(), bytes_of(memory) + lanes * pitch})}));
-  const void* const address = prepared_.back().get();
-  const auto bytes = std::as_bytes(std::span(&address, 1));
+  const std::int64_t bytes = 2 * lanes * pitch * threads;
+  const Memory memory = allocate_host(bytes);
+  bytes_ += bytes;
+  const LineRequest request{length, single_precision, options_.effort > Effort::estimate, memory.get(),
+                            bytes_of(memory) + lanes * pitch};
+  LineFft fft = serves(length) ? make_(request) : make_long_bluestein(request, options_, bytes_);
+  return *lines_.emplace_back(
+      std::make_unique<WholeLine>(WholeLine{length, single_precision, pitch, lanes, memory,
+                                            std::vector<std::atomic_flag>(threads), std::move(fft)}));
+}
+
+std::vector<std::byte> Engine::prepare(std::int64_t length, double scale, bool single_precision) {
+  const Constants constants{&whole_line(length, single_precision), scale};
+  const auto bytes = std::as_bytes(std::span(&constants, 1));
   return {bytes.begin(), bytes.end()};
 }
 
 void Engine::pass(const Pass& pass) {
-  auto& line = **static_cast<Prepared* const*>(pass.constants);
+  const auto [line, scale] = *static_cast<const Constants*>(pass.constants);
   std::int64_t mine = 0;
-  while (line.taken[mine].test_and_set(std::memory_order_acquire)) mine = (mine + 1) % std::ssize(line.taken);
-  std::byte* const workbench = bytes_of(line.workbenches) + mine * 2 * line.lanes * line.pitch;
-  line.single_precision ? line.run<float>(pass, workbench) : line.run<double>(pass, workbench);
-  line.taken[mine].clear(std::memory_order_release);
+  while (line->taken[mine].test_and_set(std::memory_order_acquire))
+    mine = (mine + 1) % std::ssize(line->taken);
+  std::byte* const buffer = bytes_of(line->buffers) + mine * 2 * line->lanes * line->pitch;
+  line->single_precision ? line->run<float>(pass, buffer, scale) : line->run<double>(pass, buffer, scale);
+  line->taken[mine].clear(std::memory_order_release);
 }
 
 }  // namespace repencil::core

@@ -1,4 +1,5 @@
-// Other libraries' FFTs, as one step of a line program that takes the place of the butterflies.
+// FFTs of whole lines, such as other libraries', as one step of a line program that takes the place of the
+// butterflies.
 #pragma once
 
 #include <repencil/report.hpp>
@@ -40,17 +41,26 @@ class Engine {
   /// Whether another library, rather than the butterflies, transforms lines of that length.
   bool serves(std::int64_t length) const;
 
-  /// The constants with which `pass` transforms `length` rows and multiplies them by `scale`.
+  /// The constants with which `pass` transforms `length` rows and multiplies them by `scale`. A length that
+  /// no other library serves goes to cpu/bluestein.hpp.
   std::vector<std::byte> prepare(std::int64_t length, double scale, bool single_precision);
   static void pass(const Pass& pass);
+  /// Taken so far, but for what other libraries take.
+  std::int64_t bytes() const { return bytes_; }
 
  private:
-  struct Prepared;
+  struct WholeLine;
+  struct Constants {
+    WholeLine* line;
+    double scale;
+  };
+
+  WholeLine& whole_line(std::int64_t length, bool single_precision);
 
   LineFft (*make_)(const LineRequest&) = nullptr;
-  int threads_;
-  bool may_time_;
-  std::vector<std::unique_ptr<Prepared>> prepared_;
+  Options options_;
+  std::int64_t bytes_ = 0;
+  std::vector<std::unique_ptr<WholeLine>> lines_;
 };
 
 }  // namespace repencil::core

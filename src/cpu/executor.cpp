@@ -47,6 +47,17 @@ class CpuExecutor final : public Executor {
   Memory allocate(std::int64_t bytes, Use /*use*/) override { return allocate_host(bytes); }
   void zero(void* memory, std::int64_t bytes) override { std::memset(memory, 0, bytes); }
 
+  /// Each direction of an axis has a program, and each thread its pointers to the rows of every pass.
+  double expected_bytes(const Schedule& schedule) const override {
+    const double bytes_per_entry = 400 + 400 * resources_.threads();
+    double entries = 0;
+    for (const Stage& stage : schedule.program(Operation::forward).stages) {
+      for (const AxisTransform& transform : stage.transforms)
+        entries += stage.box.empty() ? 0 : static_cast<double>(transform.length);
+    }
+    return bytes_per_entry * entries;
+  }
+
   std::unique_ptr<Kernel> compile(const Stage& stage) override {
     if (stage.only_moves() || stage.box.empty()) return std::make_unique<CopyKernel>(stage, resources_);
     return make_transform_kernel(stage, resources_);

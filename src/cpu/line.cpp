@@ -6,6 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "cpu/bluestein.hpp"
+
 namespace repencil::core {
 namespace {
 
@@ -78,10 +80,11 @@ class Lowering {
     }
     if (!line_plan.pack.empty()) pack(line_plan.pack);
     if (!line_plan.before.empty()) mix(line_plan.before);
-    if (engine_.serves(line_plan.length)) {
+    const bool has_radices = !radices_of(line_plan.length, kernels_).empty();
+    if (engine_.serves(line_plan.length) || (!has_radices && line_plan.length >= least_long_bluestein)) {
       constants_ = engine_.prepare(line_plan.length, line_plan.scale, single_);
       values_ = step(Engine::pass, values_, line_plan.length, line_plan.length, 1);
-    } else if (radices_of(line_plan.length, kernels_).empty()) {
+    } else if (!has_radices) {
       bluestein(line_plan.scale);
     } else {
       fft(line_plan.scale, nullptr);
@@ -96,6 +99,7 @@ class Lowering {
       program_.rows.push_back(values_[entry].row);
     }
     mark_streaming();
+    program_.rows.shrink_to_fit();
     return std::move(program_);
   }
 
@@ -278,6 +282,12 @@ class Lowering {
 };
 
 }  // namespace
+
+int64_t LineProgram::bytes() const {
+  std::size_t total = rows.size() * sizeof(rows[0]) + (input.uses.size() + output.uses.size()) * sizeof(Use);
+  for (const Step& step : steps) total += step.constants.size();
+  return static_cast<int64_t>(total);
+}
 
 LineProgram lower(const LinePlan& line_plan, int64_t inputs, int64_t outputs, const LineKernels& kernels,
                   bool single_precision, Engine& engine) {

@@ -47,6 +47,8 @@ struct LineProgram {
   End output;
   std::int32_t scratch_rows = 0;
   std::int64_t work = 0;  ///< Rows written by all steps.
+
+  std::int64_t bytes() const;  ///< Of its tables.
 };
 
 /// `inputs` and `outputs` count rows.

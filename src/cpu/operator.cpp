@@ -48,9 +48,8 @@ void TileOperator::run(const OperatorCall& call) const {
   const Operator& op = *call.op;
   const Box& tile = call.tile;
   if (op.form != Operator::Form::function) {
-    const auto choose =
-        site_.element.scalar == Scalar::float32 ? multiplication<float> : multiplication<double>;
-    const auto multiply = choose(site_.element.complex, op.form == Operator::Form::complex_multiplier);
+    const auto choose = is_single(site_.element) ? multiplication<float> : multiplication<double>;
+    const auto multiply = choose(is_complex(site_.element), op.form == Operator::Form::complex_multiplier);
     return multiply(call.values, strides_, order_, tile, site_.multiplier,
                     call.addresses[site_.multiplier.buffer]);
   }

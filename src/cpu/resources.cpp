@@ -10,7 +10,7 @@ namespace repencil::core {
 CpuResources::CpuResources(const Options& options)
     : kernels_(available_kernels(options.simd)), workers_(options.threads.value_or(1)), engine_(options) {}
 
-Line& CpuResources::line(const AxisTransform& transform, const Element& field, bool paired,
+Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, bool paired,
                          std::int64_t available, std::int64_t strip_bytes, std::int64_t least_row_bytes) {
   const bool real_rows = transform.kind != Kind::fft && !paired;
   const std::int64_t lane_bytes = transform.kind == Kind::fft ? field.bytes : 2 * field.bytes;
@@ -28,18 +28,13 @@ Line& CpuResources::line(const AxisTransform& transform, const Element& field, b
   key.axis = 0;
   std::shared_ptr<const LineProgram>& program = programs_[{key, paired, kernels}];
   if (!program) {
-    constexpr double table_bytes_per_entry = 512;
-    if (transform.length > long_line) {
-      require_host_memory("a transform's tables",
-                          table_bytes_per_entry * static_cast<double>(transform.length));
-    }
     LinePlan line_plan = line_plan_of(transform);
     std::array counts{transform.inputs(), transform.outputs()};
     if (paired) {
       (transform.inverse ? line_plan.unpack : line_plan.pack).clear();
       counts[transform.inverse ? 1 : 0] /= 2;
     }
-    const bool single = field.scalar == Scalar::float32;
+    const bool single = is_single(field);
     program = std::make_shared<LineProgram>(
         lower(line_plan, counts[0], counts[1], single ? kernels->single : kernels->twice, single, engine_));
   }
@@ -79,7 +74,13 @@ std::int64_t CpuResources::finish() {
     for (auto& pieces : worker.pieces) pieces.reserve(pieces_);
     worker.pipeline.prepare(thread, pieces_);
   }
-  return bytes;
+  std::int64_t table_bytes = engine_.bytes();
+  for (const auto& [key, program] : programs_) table_bytes += program->bytes();
+  for (const auto& [key, line] : lines_) {
+    for (const Line::Table& table : line.tables)
+      table_bytes += (std::ssize(table.rows) + std::ssize(table.entries)) * std::int64_t{sizeof(std::byte*)};
+  }
+  return bytes + table_bytes;
 }
 
 }  // namespace repencil::core

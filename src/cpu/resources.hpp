@@ -28,14 +28,15 @@ class CpuResources {
  public:
   explicit CpuResources(const Options& options);
 
+  int threads() const { return static_cast<int>(workers_.size()); }
   const Kernels& widest() const { return *kernels_.front(); }
 
   /// The line for strips of about `strip_bytes`, or of `available` lines if those are fewer. With `paired`,
   /// the real end of an even rfft is taken as complex already.
-  Line& line(const AxisTransform& transform, const Element& field, bool paired, std::int64_t available,
+  Line& line(const AxisTransform& transform, const Datatype& field, bool paired, std::int64_t available,
              std::int64_t strip_bytes, std::int64_t least_row_bytes);
   void reserve(std::array<std::int64_t, 2> tile_bytes, std::size_t pieces);
-  /// Allocates all that was asked for, and gives its size.
+  /// Allocates all that was asked for, and gives its size with that of the tables.
   std::int64_t finish();
 
   /// Calls `work(worker, first, last)` on each thread, for its share of `count` items. It must not throw.

@@ -1,9 +1,8 @@
 #include "cpu/sweep.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "cpu/caches.hpp"
 #include "geometry/box.hpp"
 
 namespace repencil::core {
@@ -27,8 +26,7 @@ bool holds_pairs(const TileLocation& place, int axis) {
 /// Rows that are used where they lie should be long, since each costs a page of the TLB, while the strip
 /// still fits a core's share of the last cache. Short lines keep it within the core's own.
 int64_t long_row_bytes(int64_t length) {
-  static const int64_t share =
-      std::clamp<int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE) / sysconf(_SC_NPROCESSORS_ONLN), 2 << 20, 16 << 20);
+  const int64_t share = std::clamp<int64_t>(caches().level3, 2 << 20, 16 << 20);
   return std::clamp<int64_t>(share / length, 256, length > 1024 ? 2048 : 1024);
 }
 
@@ -41,7 +39,7 @@ Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const Til
       entries_{transform.inputs(), transform.outputs()},
       stream_(stream) {
   const int real_side = transform.inverse ? 1 : 0;
-  const Element& field = places_[real_side].element;
+  const Datatype& field = places_[real_side].element;
   // The fastest axis that fills a vector, or else the longest.
   const int64_t enough = cache_line / field.bytes;
   for (const int64_t axis : order) {

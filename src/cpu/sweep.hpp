@@ -12,7 +12,7 @@ namespace repencil::core {
 /// Where a tile is read from or written to: a stage's pieces, or one of the worker's tile buffers.
 struct TileLocation {
   std::span<const Piece> pieces;
-  Element element;
+  Datatype element;
   int tile = -1;       ///< The buffer, if there are no pieces.
   Index tile_strides;  ///< Its strides.
   bool far = false;    ///< Whether it is unlikely to be in a core's cache.

@@ -5,6 +5,7 @@
 #include <exception>
 #include <mutex>
 
+#include "cpu/caches.hpp"
 #include "cpu/copy.hpp"
 #include "cpu/operator.hpp"
 #include "cpu/sweep.hpp"
@@ -16,7 +17,7 @@ namespace {
 using std::int64_t;
 
 /// What a tile may take of a core's own cache, beside the strips.
-constexpr int64_t core_tile_bytes = 256 << 10;
+int64_t core_tile_bytes() { return std::clamp<int64_t>(caches().level2 / 4, 128 << 10, 512 << 10); }
 
 /// Whole along the axes that must be, and along the others as long as fits, the fastest first.
 Shape tile_shape(const Stage& stage) {
@@ -33,7 +34,7 @@ Shape tile_shape(const Stage& stage) {
   // Lines need neighbours to share vectors with. Long rows serve memory best: they cost nothing without a
   // buffer, and are worth a buffer of twice the usual size.
   const auto affordable =
-      static_cast<int64_t>(std::bit_floor<std::uint64_t>(2 * core_tile_bytes * element_bytes / bytes));
+      static_cast<int64_t>(std::bit_floor<std::uint64_t>(2 * core_tile_bytes() * element_bytes / bytes));
   const int64_t row_bytes = buffered ? std::clamp<int64_t>(affordable, 256, 4096) : 4096;
   int64_t least = !whole[stage.order.back()]                       ? row_bytes / element_bytes
                   : stage.transforms.size() > (stage.site ? 2 : 1) ? 1
@@ -41,7 +42,7 @@ Shape tile_shape(const Stage& stage) {
   for (int i = shape.size() - 1; i >= 0; --i) {
     const int64_t axis = stage.order[i];
     if (whole[axis]) continue;
-    const int64_t fits = std::max(core_tile_bytes / bytes, least);
+    const int64_t fits = std::max(core_tile_bytes() / bytes, least);
     const int64_t parts = std::max<int64_t>((shape[axis] + fits / 2) / fits, 1);
     shape[axis] = std::min(shape[axis], round_up(divide_up(shape[axis], parts), least));
     bytes *= shape[axis];
@@ -66,7 +67,7 @@ class TransformKernel final : public Kernel {
   TransformKernel(const Stage& stage, CpuResources& resources)
       : stage_(stage), resources_(resources), tile_(tile_shape(stage)) {
     const int64_t stage_bytes = stage.box.size() * stage.element_in.bytes;
-    const bool far = stage_bytes > core_tile_bytes / 4;
+    const bool far = stage_bytes > core_tile_bytes() / 4;
     // What a stage overwrites where it read it is in cache already.
     const bool in_place = stage.sources[0].buffer == stage.destinations[0].buffer;
     // Taking a cache line away from another core costs more than writing past it.
@@ -75,7 +76,7 @@ class TransformKernel final : public Kernel {
     TileLocation from{stage.sources, stage.element_in, -1, {}, far};
     Shape shape = tile_;
     std::array<int64_t, 2> tile_bytes{};
-    const auto buffer = [&](const Element& element, int tile) {
+    const auto buffer = [&](const Datatype& element, int tile) {
       const Index strides = padded_strides(shape, stage.order, element.bytes);
       tile_bytes[tile] = std::max(tile_bytes[tile], span_of(shape, strides) * element.bytes);
       return TileLocation{{}, element, tile, strides};
@@ -83,10 +84,9 @@ class TransformKernel final : public Kernel {
     if (stage.transforms.empty()) operand_ = buffer(stage.element_in, 0);
     const std::vector<AxisTransform> transforms = in_best_order(stage);
     for (const AxisTransform& transform : transforms) {
-      Element element = from.element;
+      Datatype element = from.element;
       if (transform.kind == Kind::rfft) {
-        element = {transform.inverse ? element.bytes / 2 : element.bytes * 2, element.scalar,
-                   !transform.inverse};
+        element = floating_type(is_single(element), !transform.inverse);
       }
       shape[transform.axis] = transform.outputs();
       const bool same = transform.inputs() == transform.outputs() && element == from.element;

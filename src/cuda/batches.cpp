@@ -10,7 +10,7 @@ std::optional<Batch::Array> array_of(const Place& place, AxisSet transformed, co
   if (place.pieces.size() > 1) return {};
   const Piece& piece = place.pieces[0];
   const int reals =
-      place.element.complex ? 1 : 2;  // Even real arrays need the alignment of a complex number.
+      is_complex(place.element) ? 1 : 2;  // Even real arrays need the alignment of a complex number.
   if (alignment < reals * place.element.bytes || piece.offset % reals != 0) return {};
   Batch::Array array{{}, 0, 0};
   Long inner = 0;  // The stride of the transformed axis before.
@@ -39,14 +39,14 @@ std::optional<Batch::Array> array_of(const Place& place, AxisSet transformed, co
 
 Batch batch_of(const Place& from, const Place& to, AxisSet transformed, bool inverse, const Index& order) {
   const Place& field = inverse ? to : from;
-  Batch batch{{from.element.scalar == Scalar::float32,
+  Batch batch{{is_single(from.element),
                {},
                field.box.size(),
                *array_of(from, transformed, order),
                *array_of(to, transformed, order),
-               field.element.complex ? Batch::Type::complex
-               : inverse             ? Batch::Type::complex_to_real
-                                     : Batch::Type::real_to_complex},
+               is_complex(field.element) ? Batch::Type::complex
+               : inverse                 ? Batch::Type::complex_to_real
+                                         : Batch::Type::real_to_complex},
               inverse,
               from.pieces[0].buffer,
               to.pieces[0].buffer,

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "base/trace.hpp"
 #include "base/variables.hpp"
@@ -106,10 +107,6 @@ fs::path cache_folder() {
     if (base != nullptr && *base == '/') return fs::path(base) / below;
   }
   return {};
-}
-
-std::string digest(std::string_view bytes) {
-  return fmt::format("{:016x}", std::hash<std::string_view>()(bytes));
 }
 
 /// An entry is its key, the digest of the code, and the code. One that is anything else counts as missing.

@@ -36,7 +36,7 @@ struct Launch {
 /// The cells of a box in memory.
 struct Place {
   Box box;
-  Element element;
+  Datatype element;
   std::vector<Piece> pieces;
 };
 
@@ -59,7 +59,7 @@ struct LaunchConfig {
 };
 
 /// Copies each pair's first piece to its second. If it `adds`, overlapping pairs take effect in order.
-std::vector<Launch> copy_launches(const std::vector<std::pair<Piece, Piece>>& moves, const Element& element,
+std::vector<Launch> copy_launches(const std::vector<std::pair<Piece, Piece>>& moves, const Datatype& element,
                                   bool adds, double scale, const LaunchConfig& config);
 
 /// A transform from one place to another.
@@ -71,7 +71,7 @@ struct AxisPass {
 };
 
 /// Whether the fused kernel takes this transform.
-bool can_fuse(const AxisTransform& transform, const Element& element, const LaunchConfig& config);
+bool can_fuse(const AxisTransform& transform, const Datatype& element, const LaunchConfig& config);
 
 /// With a site, the launch goes on through the operator and `back`, the inverse of its plain `fft`.
 Launch fused_launch(const AxisPass& sweep, const LaunchConfig& config, const OperatorSite* site = nullptr,

@@ -10,7 +10,7 @@ namespace repencil::core::gpu {
 Lines::Lines(const Place& from, const Place& to, int axis, bool by_parts, const Index& order, int alignment)
     : axis_(axis) {
   Spec& spec = launch.spec;
-  spec.arithmetic = from.element.scalar == Scalar::float32 ? float32 : float64;
+  spec.arithmetic = is_single(from.element) ? float32 : float64;
   spec.aligned = alignment >= 2 * real_bytes();
   spec.threads = 256;
   spec.resident = 1;
@@ -182,7 +182,7 @@ void Lines::set_half_spectrum(SideName name, Long length) {
 void Lines::set_operator(const OperatorSite& site, const Box& box, OperatorForm form) {
   Spec& spec = launch.spec;
   spec.form = form;
-  spec.width = site.element.complex ? 2 : 1;
+  spec.width = is_complex(site.element) ? 2 : 1;
   if (form == by_real || form == by_complex) {
     set_place(factors, {box, {real_bytes() * (form == by_complex ? 2 : 1)}, {site.multiplier}});
     spec.sides[factors] = {};

@@ -17,7 +17,7 @@ bool is_plain(const AxisTransform& transform) {
   return transform.kind == Kind::fft && transform.modes == transform.length;
 }
 
-Place clipped(const std::vector<Piece>& pieces, const Box& box, const Element& element) {
+Place clipped(const std::vector<Piece>& pieces, const Box& box, const Datatype& element) {
   Place place{box, element, {}};
   for (const Piece& piece : pieces) {
     const Box common = intersection(piece.box, box);
@@ -96,7 +96,7 @@ class Walk {
     reserved = std::max(reserved, bytes);
   }
 
-  Place scratch(const Box& box, const Element& element, const Index& order) const {
+  Place scratch(const Box& box, const Datatype& element, const Index& order) const {
     return {box, element, {{free_scratch(), box, 0, dense_strides(box.shape(), order)}}};
   }
 
@@ -104,12 +104,10 @@ class Walk {
   Place result_of(Transforms transforms) const {
     if (&transforms.back() == &stage_.transforms.back()) return goal_;
     Box box = at_.box;
-    Element element = at_.element;
+    Datatype element = at_.element;
     for (const AxisTransform& transform : transforms) {
       box.upper[transform.axis] = transform.outputs();
-      if (transform.kind == Kind::rfft)
-        element = {transform.inverse ? element.bytes / 2 : element.bytes * 2, element.scalar,
-                   !transform.inverse};
+      if (transform.kind == Kind::rfft) element = floating_type(is_single(element), !transform.inverse);
     }
     const auto suits = [&](const Place& place) { return place.box == box && place.element == element; };
     if (goal_serves_as_scratch() && suits(goal_)) return goal_;
@@ -190,7 +188,7 @@ class Walk {
     const bool to_real = inverse && transforms.back().kind == Kind::rfft;
     const std::optional<Batch::Array> input = cufft_array(at_, axes);
     // R2C too may destroy an input whose stride is not 1.
-    const bool destroys = to_real || (!at_.element.complex && input && input->stride != 1);
+    const bool destroys = to_real || (!is_complex(at_.element) && input && input->stride != 1);
     if (!input || (destroys && !is_scratch(at_))) copy(cufft_scratch(at_, axes));
     if (to_real) add(hermitian_launch(at_, transforms.back(), axes, stage_.order), at_, 0);
 
@@ -273,9 +271,9 @@ int alignment_of(const Stage& stage, std::byte* const* addresses) {
   std::for_each(stage.destinations.begin(), stage.destinations.end(), include);
   if (stage.site) include(stage.site->multiplier);
   const int alignment = 1 << std::countr_zero(bits);
-  const Element& element = stage.element_in;
+  const Datatype& element = stage.element_in;
   const std::int64_t needed =
-      stage.only_moves() && !stage.add ? 1 : element.bytes / (element.complex ? 2 : 1);
+      stage.only_moves() && !stage.add ? 1 : element.bytes / (is_complex(element) ? 2 : 1);
   require(alignment >= needed, "an array in GPU memory must start at a multiple of {} bytes, not only of {}",
           needed, alignment);
   return alignment;

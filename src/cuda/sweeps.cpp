@@ -14,7 +14,7 @@ constexpr int most_threads = 512;
 constexpr int longest_fused = 4096;
 
 Lines lines_of(const AxisPass& sweep, const LaunchConfig& config) {
-  const bool by_parts = is_real_to_real(sweep.transform.kind) && sweep.from.element.complex;
+  const bool by_parts = is_real_to_real(sweep.transform.kind) && is_complex(sweep.from.element);
   return {sweep.from, sweep.to, sweep.transform.axis, by_parts, sweep.order, config.alignment};
 }
 
@@ -100,7 +100,7 @@ std::optional<Place> as_pairs(Place place, int axis) {
     }
   }
   place.box.upper[axis] /= 2;
-  place.element = {2 * place.element.bytes, place.element.scalar, true};
+  place.element = floating_type(is_single(place.element), true);
   return place;
 }
 
@@ -126,10 +126,10 @@ void launch_a_thread_for_each(Launch& launch, Routine routine, Long items) {
 
 }  // namespace
 
-bool can_fuse(const AxisTransform& transform, const Element& element, const LaunchConfig& config) {
+bool can_fuse(const AxisTransform& transform, const Datatype& element, const LaunchConfig& config) {
   if (transform.length > 2 * longest_fused + 1) return false;
   const auto length = static_cast<int>(line_plan_of(transform).length);
-  const int value_bytes = element.scalar == Scalar::float32 ? 8 : 16;
+  const int value_bytes = is_single(element) ? 8 : 16;
   const bool fits =
       length <= longest_fused && (length + length / 8 + 40) * value_bytes <= config.shared_bytes;
   return length == 1 || (config.fused && fits && !radices_of(length, 8).empty());

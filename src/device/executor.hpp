@@ -56,8 +56,11 @@ class Executor {
   virtual Memory allocate(std::int64_t bytes, Use use) = 0;
   virtual void zero(void* memory, std::int64_t bytes) = 0;
 
+  /// About the most host memory that compiling the stages takes, which matters for long lines.
+  virtual double expected_bytes(const Schedule& /*schedule*/) const { return 0; }
   virtual std::unique_ptr<Kernel> compile(const Stage& stage) = 0;
-  /// Called after the last `compile`: allocates the scratch that the kernels share, and gives its size.
+  /// Called after the last `compile`: allocates the scratch that the kernels share, and gives its size with
+  /// that of their tables.
   virtual std::int64_t finish() = 0;
 
   /// The passes over memory that the stage takes.

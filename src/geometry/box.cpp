@@ -21,8 +21,11 @@ void check_shape(const Shape& shape) {
 
 void check_permutation(const char* what, const Index& order, int axes) {
   const Index natural = natural_order(axes);
+  const int first = axis_number(0, axes);
+  const int last = axis_number(axes - 1, axes);
   require(std::is_permutation(order.begin(), order.end(), natural.begin(), natural.end()),
-          "{} {} must name each axis from 0 to {} once", what, order, axes - 1);
+          "{} {} must name each axis from {} to {} once", what, axes_text(order, axes), std::min(first, last),
+          std::max(first, last));
 }
 
 Box intersection(const Box& a, const Box& b) {

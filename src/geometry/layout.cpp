@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "geometry/box.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 using core::require;
 
@@ -73,6 +73,20 @@ void Layout::arrange(const Storage& storage) {
   }
 }
 
+Storage Layout::storage() const {
+  const Shape held = ghosted_box().shape();
+  Storage result{ghosts_, order_, Index::filled(axes(), 0)};
+  std::int64_t outer = size_;
+  for (const std::int64_t axis : order_) {
+    const std::int64_t room = outer / std::max<std::int64_t>(strides_[axis], 1);
+    if (room > std::max<std::int64_t>(held[axis], 1)) result.padding[axis] = room - held[axis];
+    outer = strides_[axis];
+  }
+  const Layout again(shape_, box_, result);
+  if (again.strides_ == strides_ && again.size_ == size_) return result;
+  return {.ghosts = ghosts_, .strides = strides_};
+}
+
 Box Layout::ghosted_box() const {
   Box result = box_;
   if (box_.empty()) return result;
@@ -107,4 +121,4 @@ void Layout::validate() const {
   require(axes() > 0, "the layout has no shape");
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -152,7 +152,7 @@ void Partition::check_overlap(const char* what, int rank) const {
     if (other == rank || common.empty()) continue;
     fail(ErrorCode::invalid_argument,
          "in {}, the boxes of rank {} {} and rank {} {} overlap: both own cell {}", what, rank, boxes[rank],
-         other, boxes[other], common.lower);
+         other, boxes[other], cell_text(common.lower));
   }
 }
 
@@ -168,7 +168,7 @@ void Partition::check_cover(const char* what) const {
     while (gap.extent(axis) > 1) gap = slice(gap, axis, has_gap(slice(gap, axis, 0, 2)) ? 0 : 1, 2);
   }
   fail(ErrorCode::invalid_argument, "in {}, the boxes of ranks 0 to {} leave a gap: no rank owns cell {}",
-       what, ranks() - 1, gap.lower);
+       what, ranks() - 1, cell_text(gap.lower));
 }
 
 }  // namespace repencil::core

@@ -1,6 +1,7 @@
 #include "io/dtype.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -38,84 +39,94 @@ void convert_numbers(const std::byte* source, std::byte* target, std::int64_t co
   }
 }
 
-struct Number {
-  char kind;
-  int bytes;
+struct Row {
+  Datatype type;
+  char kind;  // As in NumPy.
   Converter to_float;
   Converter to_double;
+
+  int parts() const { return kind == 'c' ? 2 : 1; }
 };
 
-template <class T>
-constexpr Number number(char kind) {
-  return {kind, sizeof(T), convert_numbers<T, float>, convert_numbers<T, double>};
+/// `Part` is the type of a real element, or of each half of a complex one.
+template <class Part>
+constexpr Row row(char kind, Datatype type = Datatype::of<Part>()) {
+  return {type, kind, convert_numbers<Part, float>, convert_numbers<Part, double>};
 }
 
-constexpr Number numbers[] = {
-    number<std::uint8_t>('b'),  number<std::int8_t>('i'),   number<std::int16_t>('i'),
-    number<std::int32_t>('i'),  number<std::int64_t>('i'),  number<std::uint8_t>('u'),
-    number<std::uint16_t>('u'), number<std::uint32_t>('u'), number<std::uint64_t>('u'),
-    number<Half>('f'),          number<float>('f'),         number<double>('f'),
-    number<long double>('f')};
+constexpr Row rows[] = {row<std::uint8_t>('b', Datatype::of<bool>()),
+                        row<std::int8_t>('i'),
+                        row<std::int16_t>('i'),
+                        row<std::int32_t>('i'),
+                        row<std::int64_t>('i'),
+                        row<std::uint8_t>('u'),
+                        row<std::uint16_t>('u'),
+                        row<std::uint32_t>('u'),
+                        row<std::uint64_t>('u'),
+                        row<Half>('f'),
+                        row<float>('f'),
+                        row<double>('f'),
+                        row<long double>('f'),
+                        row<Half>('c', Datatype::of<std::array<Half, 2>>()),
+                        row<float>('c', floating_type(true, true)),
+                        row<double>('c', floating_type(false, true)),
+                        row<long double>('c', Datatype::of<std::complex<long double>>())};
 
-int parts_of(Dtype dtype) { return dtype.kind == 'c' ? 2 : 1; }
-
-/// The type of a real element, or of each half of a complex one; null if there is none.
-const Number* number_of(Dtype dtype) {
-  const auto* found = std::find_if(std::begin(numbers), std::end(numbers), [&](const Number& number) {
-    return number.kind == (dtype.kind == 'c' ? 'f' : dtype.kind) &&
-           number.bytes * parts_of(dtype) == dtype.bytes;
-  });
-  return found == std::end(numbers) ? nullptr : found;
+const Row& row_of(const Datatype& type) {
+  const Row* found = std::ranges::find(rows, type, &Row::type);
+  require(found != std::end(rows),
+          "a .npy file takes real, complex or integer elements, not opaque ones of {} bytes", type.bytes);
+  return *found;
 }
 
 }  // namespace
 
-Dtype Dtype::parse(std::string_view text) {
+FileElement FileElement::parse(std::string_view text) {
   std::string_view rest = text;
-  Dtype dtype{.bytes = 0};
+  bool swapped = false;
   if (!rest.empty() && std::string_view("<>|=").find(rest[0]) != std::string_view::npos) {
-    dtype.swapped = rest[0] == (native_order == '<' ? '>' : '<');
+    swapped = rest[0] == (native_order == '<' ? '>' : '<');
     rest.remove_prefix(1);
   }
-  if ((rest.size() == 2 || rest.size() == 3) &&
-      rest.find_first_not_of("0123456789", 1) == std::string_view::npos) {
-    dtype.kind = rest[0];
-    dtype.bytes = std::stoi(std::string(rest.substr(1)));
-  }
-  require(number_of(dtype) != nullptr, "its dtype {:?} {}; only real, complex, integer and bool arrays load",
+  const bool plain = (rest.size() == 2 || rest.size() == 3) &&
+                     rest.find_first_not_of("0123456789", 1) == std::string_view::npos;
+  const int bytes = plain ? std::stoi(std::string(rest.substr(1))) : 0;
+  const Row* found = std::ranges::find_if(
+      rows, [&](const Row& row) { return row.type.bytes == bytes && row.kind == rest[0]; });
+  require(found != std::end(rows), "its dtype {:?} {}; only real, complex, integer and bool arrays load",
           text.substr(0, 32), rest == "O" ? "holds Python objects" : "is not a number type");
-  return dtype;
+  return {found->type, swapped};
 }
 
-Dtype Dtype::of(Element element) {
-  const bool integer = element.scalar == Scalar::int32 || element.scalar == Scalar::int64;
-  const int part = element.scalar == Scalar::float32 || element.scalar == Scalar::int32 ? 4 : 8;
-  require(element.scalar != Scalar::opaque && element.bytes == part * (element.complex && !integer ? 2 : 1),
-          "a .npy file takes real, complex or integer elements, not opaque ones of {} bytes", element.bytes);
-  return {integer ? 'i' : element.complex ? 'c' : 'f', static_cast<int>(element.bytes)};
+std::string dtype_text(const Datatype& type) {
+  return fmt::format("{}{}{}", native_order, row_of(type).kind, type.bytes);
 }
 
-std::string Dtype::text() const { return fmt::format("{}{}{}", native_order, kind, bytes); }
-
-bool converts(Dtype from, Element to) {
-  if (Dtype::of(to).kind == 'i') return from.kind == 'i' && from.bytes == to.bytes;
-  return from.kind != 'c' || to.complex;
+Datatype type_to_compute_in(const Datatype& stored) {
+  const Row& row = row_of(stored);
+  const bool single = (row.kind == 'f' || row.kind == 'c') && stored.bytes <= 4 * row.parts();
+  return floating_type(single, row.kind == 'c');
 }
 
-void convert(Dtype from, std::byte* source, Element to, std::byte* target, std::int64_t count) {
-  const Number& number = *number_of(from);
-  const std::int64_t parts = count * parts_of(from);
+bool converts(const Datatype& from, const Datatype& to) {
+  return is_floating(to) ? row_of(from).kind != 'c' || is_complex(to) : from == to;
+}
+
+void convert(const FileElement& from, std::byte* source, const Datatype& to, std::byte* target,
+             std::int64_t count) {
+  const Row& row = row_of(from.type);
+  const std::int64_t parts = count * row.parts();
+  const std::int64_t part_bytes = from.type.bytes / row.parts();
   for (std::int64_t i = 0; from.swapped && i < parts; ++i) {
-    std::reverse(source + i * number.bytes, source + (i + 1) * number.bytes);
+    std::reverse(source + i * part_bytes, source + (i + 1) * part_bytes);
   }
-  from.swapped = false;
-  if (from == Dtype::of(to)) {
+  if (from.type == to) {
     std::memcpy(target, source, count * to.bytes);
     return;
   }
-  const bool widens = to.complex && from.kind != 'c';
+  const bool widens = is_complex(to) && row.kind != 'c';
   if (widens) std::memset(target, 0, count * to.bytes);
-  (to.scalar == Scalar::float32 ? number.to_float : number.to_double)(source, target, parts, widens ? 2 : 1);
+  (is_single(to) ? row.to_float : row.to_double)(source, target, parts, widens ? 2 : 1);
 }
 
 }  // namespace repencil::core

@@ -1,32 +1,35 @@
-// The number types of NumPy, and their conversion to ours.
+// The number types of NumPy's files, and their conversion to ours.
 #pragma once
-
-#include <repencil/problem.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "base/element.hpp"
+
 namespace repencil::core {
 
-struct Dtype {
-  char kind = 'f';  ///< b, i, u, f or c, as in NumPy.
-  int bytes = 8;
+/// An element as a file holds it. Half and extended precision, which can only be loaded, are opaque types
+/// with a name.
+struct FileElement {
+  Datatype type;
   bool swapped = false;  ///< Whether the byte order is not this machine's.
 
   /// From text such as "<f8". Throws unless it names a number.
-  static Dtype parse(std::string_view text);
-  /// Throws for an element that is not a number.
-  static Dtype of(Element element);
-  std::string text() const;
-
-  bool operator==(const Dtype&) const = default;
+  static FileElement parse(std::string_view text);
 };
 
-bool converts(Dtype from, Element to);
+/// Such as "<f8", in this machine's byte order. Throws for a type that files do not hold.
+std::string dtype_text(const Datatype& type);
+
+/// The floating-point type that holds the values of a file's type, or comes nearest.
+Datatype type_to_compute_in(const Datatype& stored);
+
+bool converts(const Datatype& from, const Datatype& to);
 
 /// Converts `count` elements, and may change the source.
-void convert(Dtype from, std::byte* source, Element to, std::byte* target, std::int64_t count);
+void convert(const FileElement& from, std::byte* source, const Datatype& to, std::byte* target,
+             std::int64_t count);
 
 }  // namespace repencil::core

@@ -16,7 +16,7 @@
 #include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 using namespace core;
 
@@ -26,8 +26,11 @@ namespace {
 template <class Work>
 void agree_on_file(MPI_Comm comm, const char* verb, const std::string& path, Work&& work) {
   agree(comm, [&] {
-    if (const auto failure = attempt(work))
-      fail(ErrorCode::file_error, "cannot {} {}: {}", verb, path, failure->what());
+    const std::optional<Error> failure = attempt(work);
+    if (!failure) return;
+    const ErrorCode code =
+        failure->code() == ErrorCode::out_of_memory ? failure->code() : ErrorCode::file_error;
+    fail(code, "cannot {} {}: {}", verb, path, failure->what());
   });
 }
 
@@ -44,19 +47,20 @@ NpyHeader read_header(MPI_Comm comm, const std::string& path, std::optional<File
   return header;
 }
 
-void check_array(MPI_Comm comm, const Layout& layout, Element element, const void* data) {
+void check_array(MPI_Comm comm, const Layout& layout, const Datatype& element, const void* data) {
   agree(comm, [&] {
     layout.validate();
-    Dtype::of(element);
+    dtype_text(element);
+    require(element.bytes >= 4, "a .npy file takes integers of 32 or 64 bits, not of {}", 8 * element.bytes);
     require(data != nullptr || layout.size() == 0, "the array is null, but its box is {}", layout.box());
   });
-  require_same(comm, {{"the shape", shape_text(layout.shape())}, {"the element", Dtype::of(element).text()}});
+  require_same(comm, {{"the shape", shape_text(layout.shape())}, {"the element", dtype_text(element)}});
 }
 
 /// A rank's share of a file: a box whose cells follow each other there.
 class Run {
  public:
-  Run(MPI_Comm comm, const Layout& layout, Element element, bool fortran_order) {
+  Run(MPI_Comm comm, const Layout& layout, const Datatype& element, bool fortran_order) {
     const Shape& shape = layout.shape();
     Box box = Box::whole(shape);
     Index order;
@@ -75,9 +79,10 @@ class Run {
       first_ = first_ * n + box.lower[axis];
       order.push_back(axis);
     }
-    layout_ = Layout(shape, box, {.order = order});
+    // With more ranks than cells, those that are left share a cell, and only the first of them owns it.
+    layout_ = Layout(shape, rank == 0 ? box : Box{}, {.order = order});
     if (Communicator::wrap(comm).allreduce(layout_ == layout ? 0 : 1, max) == 0) return;
-    plan_.emplace(comm, RedistributionProblem{element, layout, layout_});
+    plan_.emplace(comm, RedistributionProblem{element_of(element), layout, layout_});
     agree(comm, [&] { memory_ = detail::allocate(layout_, element.bytes, Device::cpu); });
   }
 
@@ -105,7 +110,7 @@ class Run {
   std::shared_ptr<void> memory_;
 };
 
-void load(MPI_Comm comm, const std::string& path, const Layout& layout, Element element, void* data) {
+void load(MPI_Comm comm, const std::string& path, const Layout& layout, const Datatype& element, void* data) {
   check_array(comm, layout, element, data);
   std::optional<File> file;
   const NpyHeader header = read_header(comm, path, file);
@@ -113,27 +118,28 @@ void load(MPI_Comm comm, const std::string& path, const Layout& layout, Element 
     const Shape shape = header.info.shape.empty() ? Shape{1} : header.info.shape;
     require(shape == layout.shape(), "its shape is {}, but the layout's is {}", shape_text(shape),
             shape_text(layout.shape()));
-    require(converts(header.dtype, element), "its dtype {} does not convert to {}", header.info.dtype,
-            Dtype::of(element).text());
+    require(converts(header.element.type, element), "its dtype {} does not convert to {}", header.info.dtype,
+            dtype_text(element));
   });
   Run run(comm, layout, element, header.info.fortran_order);
   agree_on_file(comm, "read", path, [&] {
-    const std::int64_t bytes = header.dtype.bytes;
+    const std::int64_t bytes = header.element.type.bytes;
     const std::int64_t piece = std::min(run.size(), (std::int64_t{16} << 20) / bytes);
     std::vector<std::byte> raw(piece * bytes);
     for (std::int64_t done = 0; done < run.size(); done += piece) {
       const std::int64_t count = std::min(piece, run.size() - done);
       file->read(header.data_offset + (run.first() + done) * bytes, raw.data(), count * bytes);
-      convert(header.dtype, raw.data(), element, run.memory(data) + done * element.bytes, count);
+      convert(header.element, raw.data(), element, run.memory(data) + done * element.bytes, count);
     }
   });
   run.move(Direction::backward, data);
 }
 
-void save(MPI_Comm comm, const std::string& path, const Layout& layout, Element element, const void* data) {
+void save(MPI_Comm comm, const std::string& path, const Layout& layout, const Datatype& element,
+          const void* data) {
   check_array(comm, layout, element, data);
   require_same(comm, {{"the path", path}});
-  const std::string header = format_header(layout.shape(), Dtype::of(element));
+  const std::string header = format_header(layout.shape(), element);
   const std::int64_t offset = std::ssize(header);
   Run run(comm, layout, element, false);
   run.move(Direction::forward, data);
@@ -173,7 +179,7 @@ void save(MPI_Comm comm, const std::string& path, const Layout& layout, Element 
 }  // namespace
 
 NpyInfo npy_info(MPI_Comm comm, const std::string& path) {
-  require_usable(comm);
+  const CallScope scope(comm, "npy_info");
   std::optional<File> file;
   NpyInfo info;
   agree(comm, [&] { info = read_header(comm, path, file).info; });
@@ -181,14 +187,14 @@ NpyInfo npy_info(MPI_Comm comm, const std::string& path) {
 }
 
 void load_npy(MPI_Comm comm, const std::string& path, const Layout& layout, Element element, void* data) {
-  require_usable(comm);
-  agree(comm, [&] { load(comm, path, layout, element, data); });
+  const CallScope scope(comm, "load_npy");
+  agree(comm, [&] { load(comm, path, layout, datatype_of(element), data); });
 }
 
 void save_npy(MPI_Comm comm, const std::string& path, const Layout& layout, Element element,
               const void* data) {
-  require_usable(comm);
-  agree(comm, [&] { save(comm, path, layout, element, data); });
+  const CallScope scope(comm, "save_npy");
+  agree(comm, [&] { save(comm, path, layout, datatype_of(element), data); });
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

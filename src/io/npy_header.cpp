@@ -120,13 +120,10 @@ NpyHeader parse_header(std::string_view start, std::int64_t file_bytes) {
           "it was damaged by a conversion of line ends, as if it were text");
 
   NpyHeader header{.info = parse_dictionary(start.substr(begin, length)), .data_offset = end};
-  const Dtype dtype = header.dtype = Dtype::parse(header.info.dtype);
-  const bool complex = dtype.kind == 'c';
-  const bool single = complex ? dtype.bytes <= 8 : dtype.kind == 'f' && dtype.bytes <= 4;
-  header.info.element = {(single ? 4 : 8) * (complex ? 2 : 1), single ? Scalar::float32 : Scalar::float64,
-                         complex};
+  header.element = FileElement::parse(header.info.dtype);
+  header.info.element = element_of(type_to_compute_in(header.element.type));
 
-  std::int64_t bytes = dtype.bytes;
+  std::int64_t bytes = header.element.type.bytes;
   for (const std::int64_t extent : header.info.shape) {
     require(!__builtin_mul_overflow(bytes, extent, &bytes), "its shape is past the limit of 2^63 bytes");
   }
@@ -135,9 +132,9 @@ NpyHeader parse_header(std::string_view start, std::int64_t file_bytes) {
   return header;
 }
 
-std::string format_header(const Shape& shape, Dtype dtype) {
-  std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", dtype.text(),
-                                 fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+std::string format_header(const Shape& shape, const Datatype& element) {
+  std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                 dtype_text(element), fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   constexpr std::size_t before = 10;
   text.append(63 - (before + text.size()) % 64, ' ').push_back('\n');
   return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +

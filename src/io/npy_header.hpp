@@ -15,7 +15,7 @@ inline constexpr std::int64_t max_header_bytes = 1 << 16;
 
 struct NpyHeader {
   NpyInfo info;
-  Dtype dtype;
+  FileElement element;
   std::int64_t data_offset = 0;
 };
 
@@ -24,6 +24,6 @@ struct NpyHeader {
 NpyHeader parse_header(std::string_view start, std::int64_t file_bytes);
 
 /// Version 1, in C order, padded to a multiple of 64 bytes.
-std::string format_header(const Shape& shape, Dtype dtype);
+std::string format_header(const Shape& shape, const Datatype& element);
 
 }  // namespace repencil::core

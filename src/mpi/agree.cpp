@@ -1,18 +1,14 @@
 #include "mpi/agree.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <limits>
+#include <memory>
 
 #include "mpi/mpi.hpp"
 #include "mpi/progress.hpp"
+#include "mpi/time_limit.hpp"
 
 namespace repencil::core {
 namespace {
-
-constexpr std::int64_t nobody = std::numeric_limits<std::int64_t>::max();
-
-Error different_calls() { return {ErrorCode::misuse, "the ranks made different collective calls"}; }
 
 void broadcast(MPI_Comm comm, void* data, std::size_t bytes) {
   MPI_Request request = MPI_REQUEST_NULL;
@@ -20,69 +16,54 @@ void broadcast(MPI_Comm comm, void* data, std::size_t bytes) {
   wait_for(request);
 }
 
+/// Waits for a vote, within the call's time limit. The result lasts until this thread's next vote.
+const Agreement& cast(MPI_Comm comm, Ballot ballot) {
+  // Not on the stack, since MPI still writes to it if the limit passes.
+  thread_local std::shared_ptr<Agreement> agreement;
+  if (!agreement) agreement = std::make_shared<Agreement>();
+  CallState& state = call_state();
+  ballot.call = current_call({"a collective call"});
+  if (state.fault) ballot.failure = std::exchange(state.fault, std::nullopt);
+  TimeLimit limit(comm, state.timeout, ballot.call.name);
+  agreement->start(comm, std::move(ballot));
+  try {
+    for (long polls = 0; !agreement->test(); ++polls) {
+      limit.poll();
+      idle(polls);
+    }
+  } catch (...) {
+    keep_forever(std::exchange(agreement, nullptr));
+    throw;
+  }
+  limit.check_peers();
+  return *agreement;
+}
+
 }  // namespace
 
-void Agreement::start(MPI_Comm comm, int depth, std::optional<Error> failure, const Tokens& tokens) {
-  comm_ = comm;
-  failure_ = std::move(failure);
-  least_ = {failure_ ? rank_in(comm) : nobody,
-            failure_ ? 1 : 0,
-            tokens[0],
-            -tokens[0],
-            tokens[1],
-            -tokens[1],
-            depth,
-            -depth,
-            nccl_has_failed ? 0 : 1};
-  if (size_of(comm) == 1) return;
-  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, least_.data(), static_cast<int>(least_.size()), MPI_INT64_T, MPI_MIN,
-                           comm, &request_),
-            "MPI_Iallreduce");
-  phase_ = Phase::voting;
-}
-
-bool Agreement::parted() const {
-  return least_[0] == nobody && greatest_depth() >= plan_call && least_[6] != greatest_depth();
-}
-
-void Agreement::tell() {
-  message_.fill(0);
-  if (least_[0] == rank_in(comm_)) {
-    message_[0] = static_cast<char>(failure_->code());
-    const bool plain = least_[1] == 1 || std::string_view(failure_->what()).starts_with("rank ");
-    const std::string prefix = plain ? "" : fmt::format("rank {}: ", least_[0]);
-    fmt::format_to_n(&message_[1], message_.size() - 2, "{}{}", prefix, failure_->what());
-  }
-  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, message_.data(), static_cast<int>(message_.size()), MPI_BYTE,
-                           MPI_BOR, comm_, &request_),
-            "MPI_Iallreduce");
-  phase_ = Phase::telling;
-}
-
-bool Agreement::test() {
-  while (phase_ != Phase::done && is_complete(request_)) {
-    if (phase_ == Phase::voting && least_[0] != nobody) {
-      tell();
-      continue;
-    }
-    if (phase_ == Phase::telling) failure_.emplace(static_cast<ErrorCode>(message_[0]), &message_[1]);
-    if (parted()) failure_ = different_calls();
-    if (least_[8] == 0) nccl_has_failed = true;
-    phase_ = Phase::done;
-  }
-  return phase_ == Phase::done;
+Extremes vote(MPI_Comm comm, std::int64_t number, std::optional<Error> failure) {
+  if (const std::optional<Error>& aborted = call_state().aborted) throw Error(*aborted);
+  const Agreement& agreement = cast(comm, {.failure = std::move(failure), .numbers = {number}});
+  if (const std::optional<Error>& agreed = agreement.failure()) throw Error(*agreed);
+  return agreement.number(0);
 }
 
 std::optional<Error> JointScope::end(MPI_Comm comm, std::optional<Error> failure) const {
-  if (parted_) return different_calls();
-  Agreement agreement;
-  do {
-    agreement.start(comm, depth_, std::move(failure));
-    wait_until([&] { return agreement.test(); });
-    failure = agreement.failure();
-    parted_ = agreement.parted();
-  } while (failure && !parted_ && agreement.greatest_depth() > depth_);
-  return failure;
+  CallState& state = call_state();
+  if (!state.aborted && state.timeout && failure && failure->code() == ErrorCode::timed_out)
+    state.aborted = failure;
+  while (!state.aborted) {
+    try {
+      const Agreement& agreement = cast(comm, {.failure = failure, .depth = state.depth});
+      failure = agreement.failure();
+      if (agreement.calls_differ()) state.aborted = failure;
+      if (!failure || agreement.greatest_depth() <= state.depth) return failure;
+    } catch (const Error& error) {
+      state.aborted = error;
+    }
+  }
+  if (state.aborted->code() == ErrorCode::timed_out) mark_timed_out(comm);
+  return state.aborted;
 }
 
 std::string first_text(MPI_Comm comm, std::string text) {

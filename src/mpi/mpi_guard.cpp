@@ -10,7 +10,7 @@
 #include "mpi/mpi.hpp"
 #include "mpi/progress.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 
 MpiGuard::MpiGuard(ThreadLevel wanted) {
   const std::array<int, 4> levels{MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED,
@@ -44,4 +44,4 @@ MpiGuard::~MpiGuard() {
   MPI_Finalize();
 }
 
-}  // namespace repencil
+}  // namespace repencil::inline REPENCIL_ABI

@@ -36,13 +36,14 @@ void advance_tasks() {
   }
 }
 
-void idle(long turns) {
+void idle(long polls) {
   advance_tasks();
-  constexpr long eager_turns = 32;
-  if (turns < eager_turns) return;
-  // A peer may be stuck in a send of the application's own until this rank enters MPI.
+  constexpr long eager_polls = 32;
+  if (polls < eager_polls) return;
+  // A peer may be stuck in a send of the application's own until this rank enters MPI. A probe
+  // advances all of MPI, whichever communicator it is on.
   int found = 0;
-  MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+  MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
   std::this_thread::yield();
 }
 

@@ -34,13 +34,13 @@ class Task {
 /// Advances every enlisted task that no other thread is advancing.
 void advance_tasks();
 
-/// One turn of a wait loop that has made `turns` before: advances tasks and MPI, and soon gives up the core,
+/// One poll of a wait loop that has made `polls` before: advances tasks and MPI, and soon gives up the core,
 /// which a rank that is awaited may need.
-void idle(long turns);
+void idle(long polls);
 
 template <class Done>
 void wait_until(Done&& done) {
-  for (long turns = 0; !done(); ++turns) idle(turns);
+  for (long polls = 0; !done(); ++polls) idle(polls);
 }
 
 void wait_for(MPI_Request& request);

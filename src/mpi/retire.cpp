@@ -1,14 +1,15 @@
 #include "mpi/retire.hpp"
 
-#include <repencil/communicator.hpp>
-
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <list>
 #include <mutex>
+#include <tuple>
+#include <utility>
 #include <vector>
 
+#include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
 
 namespace repencil::core {
@@ -24,7 +25,7 @@ struct Entry {
 
 struct Registry {
   std::mutex mutex;
-  std::list<Entry> entries;  // The newest first.
+  std::list<Entry> entries;
   std::atomic<std::int64_t> count = 0;
 };
 
@@ -33,16 +34,39 @@ Registry& registry() {
   return *instance;
 }
 
-/// This rank's newest retired entry among `members` whose number is at most `limit`.
-std::list<Entry>::iterator newest(const std::vector<int>& members, std::int64_t limit) {
-  return std::find_if(registry().entries.begin(), registry().entries.end(), [&](const Entry& entry) {
-    return entry.retired && entry.number <= limit && entry.members == members;
-  });
-}
+/// Takes the newest retired entry of `members` whose number is at most `limit` out of the registry, so that
+/// no other thread sees it. Unless it is freed, it goes back.
+class Claim {
+ public:
+  Claim(const std::vector<int>& members, std::int64_t limit) {
+    const std::lock_guard lock(registry().mutex);
+    std::list<Entry>& all = registry().entries;
+    const auto merit = [&](const Entry& entry) {
+      return entry.retired && entry.number <= limit && entry.members == members ? entry.number : 0;
+    };
+    const auto newest = std::ranges::max_element(all, {}, merit);
+    if (newest != all.end() && merit(*newest) > 0) held_.splice(held_.end(), all, newest);
+  }
+  Claim(const Claim&) = delete;
+  ~Claim() {
+    const std::lock_guard lock(registry().mutex);
+    registry().entries.splice(registry().entries.end(), held_);
+  }
 
-/// MPICH can abort if it is finalized with a window open. Entries were made in collective calls, so their
-/// order is one in which all ranks can free them.
+  /// 0 if there is none.
+  std::int64_t number() const { return held_.empty() ? 0 : held_.front().number; }
+  void free() { std::exchange(held_, {}).front().free(); }
+
+ private:
+  std::list<Entry> held_;
+};
+
+/// MPICH can abort if it is finalized with a window open. Threads may have made the entries in a different
+/// order on each rank, so they are first put in one that all ranks share, with a group's newest first.
 int free_at_finalize(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*state*/) {
+  registry().entries.sort([](const Entry& a, const Entry& b) {
+    return std::tie(a.members, a.number) > std::tie(b.members, b.number);
+  });
   for (Entry& entry : registry().entries) {
     if (entry.part_of_mpi) entry.free();
   }
@@ -61,7 +85,7 @@ void watch_for_finalize() {
 std::shared_ptr<void> free_jointly(MPI_Comm comm, std::function<void()> free, bool part_of_mpi) {
   static std::once_flag watching;
   if (part_of_mpi) std::call_once(watching, watch_for_finalize);
-  // All that can fail comes before the broadcast's vote, so that every rank gets the entry or none does.
+  // All that can fail comes before the vote, so that every rank gets the entry or none does.
   std::list<Entry> fresh;
   Entry& entry =
       fresh.emplace_back(Entry{members_of(comm), ++registry().count, std::move(free), part_of_mpi});
@@ -69,31 +93,21 @@ std::shared_ptr<void> free_jointly(MPI_Comm comm, std::function<void()> free, bo
     const std::lock_guard guard(registry().mutex);
     dropped->retired = true;
   });
-  Communicator::wrap(comm).broadcast(entry.number, 0);
+  entry.number = vote(comm, rank_in(comm) == 0 ? entry.number : 0).greatest;
   const std::lock_guard lock(registry().mutex);
   registry().entries.splice(registry().entries.begin(), fresh);
   return handle;
 }
 
 void free_retired(MPI_Comm comm) {
-  const Communicator all = Communicator::wrap(comm);
   const std::vector<int> members = members_of(comm);
-  // The ranks lower a limit until all name the same entry, or one has none left.
+  // The ranks lower a limit until all hold the same entry, or one has none left. If threads of different
+  // communicators hold an entry on different ranks, it is left for a later call.
   for (std::int64_t limit = INT64_MAX; limit > 0;) {
-    std::unique_lock lock(registry().mutex);
-    const auto entry = newest(members, limit);
-    const std::int64_t mine = entry == registry().entries.end() ? 0 : entry->number;
-    lock.unlock();
-    const std::int64_t least = all.allreduce(mine, min);
-    if (least != limit) {
-      limit = least;
-      continue;
-    }
-    const std::function<void()> free = std::move(entry->free);
-    lock.lock();
-    registry().entries.erase(entry);
-    lock.unlock();
-    free();
+    Claim claim(members, limit);
+    const Extremes numbers = vote(comm, claim.number());
+    limit = numbers.least;
+    if (numbers.are_equal() && limit > 0) claim.free();
   }
 }
 

@@ -3,12 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <forward_list>
+#include <mutex>
 #include <set>
 #include <thread>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/options.hpp"
 #include "mpi/mpi.hpp"
 
 namespace repencil::core {
@@ -16,17 +22,66 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int note_tag = 32767;  // The largest that every MPI has.
+int make_key(MPI_Comm_copy_attr_function* copy) {
+  int key = MPI_KEYVAL_INVALID;
+  check_mpi(MPI_Comm_create_keyval(copy, MPI_COMM_NULL_DELETE_FN, &key, nullptr), "MPI_Comm_create_keyval");
+  return key;
+}
+
+/// The attribute's value holds the bits of the seconds.
+int timeout_key() {
+  static const int key = make_key(MPI_COMM_DUP_FN);
+  return key;
+}
+
+int timed_out_key() {
+  static const int key = make_key(MPI_COMM_NULL_COPY_FN);
+  return key;
+}
+
+std::atomic<bool> any_has_timed_out = false;  // Spares each call the look-up.
+
+std::optional<void*> attribute(MPI_Comm comm, int key) {
+  void* value = nullptr;
+  int found = 0;
+  MPI_Comm_get_attr(comm, key, &value, &found);
+  return found != 0 ? std::optional(value) : std::nullopt;
+}
+
+/// The communicator may be the caller's, so notes have a tag that programs are unlikely to use.
+int note_tag() {
+  static const int tag = *static_cast<int*>(attribute(MPI_COMM_WORLD, MPI_TAG_UB).value()) - 17;
+  return tag;
+}
+
+/// Any other note is a verdict.
+constexpr std::string_view question = "?";
+constexpr std::string_view answer = "!";
+
+/// `text` must last, since nobody waits for the note to arrive.
+void send_note(MPI_Comm comm, int rank, std::string_view text) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (MPI_Isend(text.data(), static_cast<int>(text.size()), MPI_CHAR, rank, note_tag(), comm, &request) ==
+      MPI_SUCCESS)
+    MPI_Request_free(&request);
+}
 
 /// The sender of a note that has come and is not yet received.
 std::optional<int> find_note(MPI_Comm comm) {
   int found = 0;
   MPI_Status status;
-  check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, note_tag, comm, &found, &status), "MPI_Iprobe");
+  check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, note_tag(), comm, &found, &status), "MPI_Iprobe");
   return found != 0 ? std::optional(status.MPI_SOURCE) : std::nullopt;
 }
 
-std::string verdict(const std::set<int>& silent) {
+std::string receive_note(MPI_Comm comm, int rank) {
+  std::array<char, 256> text{};
+  check_mpi(MPI_Recv(text.data(), text.size() - 1, MPI_CHAR, rank, note_tag(), comm, MPI_STATUS_IGNORE),
+            "MPI_Recv");
+  return text.data();
+}
+
+std::string verdict_on(const std::set<int>& silent) {
   if (silent.empty()) return "before all ranks were waiting";
   constexpr std::size_t most = 8;
   const auto end = std::next(silent.begin(), static_cast<int>(std::min(silent.size(), most)));
@@ -35,36 +90,96 @@ std::string verdict(const std::set<int>& silent) {
                      silent.size() > most ? fmt::format(" and {} more", silent.size() - most) : "");
 }
 
+/// Says which ranks are late. A rank that `asks` finds that out, unless another does so first.
+std::string find_late_ranks(MPI_Comm comm, bool asks) {
+  using Clock = std::chrono::steady_clock;
+  std::set<int> others;
+  for (int rank = 0; asks && rank < size_of(comm); ++rank) others.insert(rank);
+  others.erase(rank_in(comm));
+  for (const int rank : others) send_note(comm, rank, question);
+
+  std::set<int> silent = others;
+  const auto silence = asks ? 1s : 10s;
+  for (Clock::time_point heard = Clock::now(); !(asks && silent.empty()) && Clock::now() < heard + silence;) {
+    const std::optional<int> rank = find_note(comm);
+    if (!rank) {
+      std::this_thread::sleep_for(100us);
+      continue;
+    }
+    std::string note = receive_note(comm, *rank);
+    if (note != question && note != answer) return note;
+    if (note == question) send_note(comm, *rank, answer);
+    silent.erase(*rank);
+    heard = Clock::now();
+  }
+  if (!asks) return "on another rank";
+  const auto verdict = std::make_shared<std::string>(verdict_on(silent));
+  keep_forever(verdict);
+  for (const int rank : others) send_note(comm, rank, *verdict);
+  return *verdict;
+}
+
 }  // namespace
 
+std::optional<double> timeout_of(MPI_Comm comm) {
+  const std::optional<void*> bits = attribute(comm, timeout_key());
+  const double seconds = bits ? std::bit_cast<double>(*bits) : timeout_variable();
+  return seconds < HUGE_VAL ? std::optional(seconds) : std::nullopt;
+}
+
+void set_timeout_of(MPI_Comm comm, double seconds) {
+  check_mpi(MPI_Comm_set_attr(comm, timeout_key(), std::bit_cast<void*>(seconds)), "MPI_Comm_set_attr");
+}
+
+void mark_timed_out(MPI_Comm comm) {
+  any_has_timed_out = true;
+  MPI_Comm_set_attr(comm, timed_out_key(), nullptr);
+}
+
+bool has_timed_out(MPI_Comm comm) { return any_has_timed_out && attribute(comm, timed_out_key()); }
+
+void require_not_timed_out(MPI_Comm comm) {
+  if (has_timed_out(comm))
+    fail(ErrorCode::misuse, "the communicator can no longer be used: its timeout passed");
+}
+
+void keep_forever(const std::shared_ptr<void>& memory) noexcept {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  try {
+    static auto& kept = *new std::forward_list<std::shared_ptr<void>>;  // Leak checkers find it here.
+    kept.push_front(memory);
+  } catch (const std::bad_alloc&) {
+    alignas(std::shared_ptr<void>) std::array<std::byte, sizeof memory> never_destroyed;
+    new (never_destroyed.data()) std::shared_ptr<void>(memory);
+  }
+}
+
 void TimeLimit::poll(std::int64_t wait) {
+  if (!seconds_) return;
   const Clock::time_point now = Clock::now();
   const double gap = std::chrono::duration<double>(now - std::exchange(polled_, now)).count();
   // A long gap was spent on the caller's own work, or with the job suspended.
-  waited_ = std::exchange(wait_, wait) == wait ? waited_ + std::min(gap, seconds_ / 10) : 0;
+  waited_ = std::exchange(wait_, wait) == wait ? waited_ + std::min(gap, *seconds_ / 10) : 0;
   constexpr double brief = 1e-3;
-  if (waited_ > seconds_ || (waited_ > brief && find_note(comm_))) call_the_roll();
+  if (waited_ > brief) check_peers();
+  if (waited_ <= *seconds_) return;
+  // Ranks that began to wait together must not all ask, so each doubling of the rank waits a little longer.
+  constexpr double stagger = 0.02;
+  if (waited_ > *seconds_ + stagger * std::bit_width<unsigned>(rank_in(comm_))) give_up(true);
 }
 
-void TimeLimit::call_the_roll() const {
-  std::set<int> silent;
-  const int size = size_of(comm_);
-  for (int step = 1, own = rank_in(comm_); step < size; ++step) {
-    const int rank = *silent.insert((own + step) % size).first;
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (MPI_Isend(nullptr, 0, MPI_BYTE, rank, note_tag, comm_, &request) == MPI_SUCCESS)
-      MPI_Request_free(&request);
-  }
-  for (Clock::time_point heard = Clock::now(); !silent.empty() && Clock::now() < heard + 1s;) {
-    if (const std::optional<int> rank = find_note(comm_)) {
-      check_mpi(MPI_Recv(nullptr, 0, MPI_BYTE, *rank, note_tag, comm_, MPI_STATUS_IGNORE), "MPI_Recv");
-      silent.erase(*rank);
-      heard = Clock::now();
-    } else {
-      std::this_thread::sleep_for(100us);
-    }
-  }
-  fail(ErrorCode::timed_out, "the timeout of {} s passed {}; the plan is closed", seconds_, verdict(silent));
+void TimeLimit::check_peers() const {
+  if (!seconds_) return;
+  require_not_timed_out(comm_);
+  if (find_note(comm_)) give_up(false);
+}
+
+void TimeLimit::give_up(bool asks) const {
+  mark_timed_out(comm_);
+  fail(ErrorCode::timed_out, "the timeout of {} s passed {}; {}", seconds_.value_or(0),
+       find_late_ranks(comm_, asks),
+       call_ != nullptr ? fmt::format("{} is given up", call_) : "the plan is closed");
 }
 
 }  // namespace repencil::core

@@ -5,26 +5,49 @@
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
 
 namespace repencil::core {
 
-/// A rank whose time is up calls the roll: it sends a note to all others. So does each rank that gets a note
-/// while it waits, and those that stay silent are the late ones. Until then nothing is sent.
+/// The limit for all calls on a communicator: what was set for it, or else the variable. Infinity is none.
+std::optional<double> timeout_of(MPI_Comm comm);
+void set_timeout_of(MPI_Comm comm, double seconds);
+
+/// MPI cannot cancel a collective, so a communicator on which a wait was ended must be neither used nor
+/// freed.
+void mark_timed_out(MPI_Comm comm);
+bool has_timed_out(MPI_Comm comm);
+void require_not_timed_out(MPI_Comm comm);
+
+/// For memory that MPI or a peer may still write to, because its call never ended.
+void keep_forever(const std::shared_ptr<void>& memory) noexcept;
+
+/// The first rank whose time is up sends a question to all others. Those that are waiting answer it alone,
+/// and it then tells everyone who stayed silent. That is three messages for each rank, and none before.
 class TimeLimit {
  public:
-  TimeLimit(MPI_Comm comm, double seconds) : comm_(comm), seconds_(seconds) {}
+  /// Without `seconds` it does nothing. `call` is named in the error; null stands for a call of a plan.
+  TimeLimit(MPI_Comm comm, std::optional<double> seconds, const char* call = nullptr)
+      : comm_(comm), seconds_(seconds), call_(call) {}
 
-  /// One turn of the wait that has this number; another number starts the clock anew. Throws `timed_out`,
-  /// after which `comm` must be neither used nor freed.
-  void poll(std::int64_t wait);
+  bool is_set() const { return seconds_.has_value(); }
+
+  /// One poll of the wait that has this number; another number starts the clock anew. Throws `timed_out`.
+  void poll(std::int64_t wait = 0);
+  /// Throws `timed_out` if another rank has given up. A rank that comes late finds the others' votes cast,
+  /// and must not go on to a call without a limit.
+  void check_peers() const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  [[noreturn]] void call_the_roll() const;
+  [[noreturn]] void give_up(bool asks) const;
 
   MPI_Comm comm_;
-  double seconds_;
+  std::optional<double> seconds_;
+  const char* call_;
   std::int64_t wait_ = INT64_MIN;
   double waited_ = 0;
   Clock::time_point polled_;

@@ -243,7 +243,7 @@ class Builder : Assembler {
     Exchange exchange;
     ExchangeConfig& config = exchange.config =
         schedule.choice.config(backward, backward ? i - sequence.first_backward + sequence.skipped : i);
-    if (config.messages == datatype_transport) config.chunks = 1;
+    if (!config.takes_chunks) config.chunks = 1;
     if (config.chunks == 0) config.chunks = usual_chunks(from, to, bytes);
     exchange.element_bytes = bytes;
     exchange.order = stage.order;

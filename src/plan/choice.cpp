@@ -63,6 +63,7 @@ std::vector<std::string> parts_of(std::string_view text) {
 }  // namespace
 
 std::string to_text(const Choice& choice) {
+  const NumberingScope as_parsed(Numbering::c);
   return fmt::format("{}{}forward={} backward={} tile={}{}{}",
                      choice.grid.empty() ? "" : "grid=" + shape_text(choice.grid) + ' ',
                      choice.pencils ? "pencils " : "", to_text(choice.configs[0]), to_text(choice.configs[1]),

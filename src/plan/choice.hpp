@@ -15,13 +15,14 @@ namespace repencil::core {
 
 enum class Side { sender, receiver };
 
-/// How one exchange moves its bytes.
+/// The transports and the chunk count of one exchange.
 struct ExchangeConfig {
   std::string mapped;    ///< The transport for ranks on this node; empty if they get messages too.
   std::string messages;  ///< The transport for the others.
   int chunks = 0;        ///< Parts of each message; 0 to go by its size.
   /// Set if messages may leave from and arrive in the caller's arrays: the end that changes the memory order.
   std::optional<Side> side;
+  bool takes_chunks = true;  ///< What the transport of the messages says of itself.
 
   bool operator==(const ExchangeConfig&) const = default;
 };

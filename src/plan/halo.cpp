@@ -7,7 +7,7 @@
 namespace repencil::core {
 namespace {
 
-/// Ghost cells, and the owned cells that they mirror.
+/// Ghost cells, and the cells that they mirror.
 struct Mirror {
   Box ghosts;
   Box owned;
@@ -19,8 +19,25 @@ struct Overlap {
   bool outside;
 };
 
+/// Whether the ghosts of an axis wrap round the array more than once. The mirrors of all periods would
+/// multiply over the axes, so such ghosts are exchanged only until each cell is there once, and then
+/// repeated.
+bool is_deep(const Job& job, const Placement& holder, int axis) {
+  return job.corners && job.periodic[axis] && !holder.box.empty() &&
+         holder.ghosts[axis] > job.input_shape[axis];
+}
+
+bool has_deep_axis(const Job& job, const Placement& holder) {
+  const Index axes = natural_order(job.axes());
+  return std::any_of(axes.begin(), axes.end(), [&](auto axis) { return is_deep(job, holder, axis); });
+}
+
+std::int64_t exchanged_ghosts(const Job& job, const Placement& holder, int axis) {
+  return is_deep(job, holder, axis) ? job.input_shape[axis] - holder.box.extent(axis) : holder.ghosts[axis];
+}
+
 std::vector<Overlap> overlaps(const Job& job, const Placement& holder, const Box& owner, int axis) {
-  const std::int64_t ghosts = holder.ghosts[axis];
+  const std::int64_t ghosts = exchanged_ghosts(job, holder, axis);
   const std::int64_t period = job.input_shape[axis];
   const std::int64_t images = job.periodic[axis] ? divide_up(ghosts, period) : 0;
   const std::int64_t lower = holder.box.lower[axis];
@@ -66,53 +83,159 @@ std::vector<Mirror> mirrors(const Job& job, int holder, int owner) {
   return result;
 }
 
-Program halo_program(Assembler& parts, bool reverse) {
-  const Job& job = parts.job;
-  const Placement& mine = job.inputs[parts.rank];
-  const Box held = parts.schedule.input.ghosted_box();
-  const Box Mirror::*source = reverse ? &Mirror::ghosts : &Mirror::owned;
-  const Box Mirror::*target = reverse ? &Mirror::owned : &Mirror::ghosts;
-  const auto between = [&](int sender, int receiver) {
-    return reverse ? mirrors(job, sender, receiver) : mirrors(job, receiver, sender);
-  };
+/// The ghosts on one side of a deep axis. They repeat cells that the exchange or an earlier slab has served.
+struct Slab {
+  Box box;
+  std::vector<Mirror> periods;
+};
 
-  Stage pack{parts.with_fields(held), parts.order_with_fields(common_order(job.inputs, job.axes())),
-             job.input_element, job.input_element};
-  pack.chunks = {pack.box};
-  Stage unpack = pack;
-  unpack.add = reverse;
-  Exchange exchange;
-  exchange.config = parts.schedule.choice.config(reverse, 0);
-  exchange.config.chunks = 1;
-  exchange.order = pack.order;
-  exchange.element_bytes = job.input_element.bytes;
-  const auto list = [&](std::vector<Message>& messages, int peer, const std::vector<Mirror>& found,
-                        auto side) {
-    std::vector<Box> boxes;
-    boxes.reserve(found.size());
-    for (const Mirror& mirror : found) boxes.push_back(parts.with_fields(mirror.*side));
-    if (boxes.empty()) return;
-    messages.push_back(parts.message(peer, exchange.config, {boxes}, pack.order, job.input_element.bytes));
-  };
-  for (int peer = 0; peer < job.ranks(); ++peer) {
-    if (peer == parts.rank) continue;
-    list(exchange.sends, peer, between(parts.rank, peer), source);
-    list(exchange.receives, peer, between(peer, parts.rank), target);
+/// The first is the part that is exchanged, and has no periods.
+std::vector<Slab> slabs_of(const Job& job, const Placement& holder) {
+  Box served = holder.box;
+  for (int axis = 0; axis < job.axes() && !holder.box.empty(); ++axis) {
+    served.lower[axis] -= exchanged_ghosts(job, holder, axis);
+    served.upper[axis] += exchanged_ghosts(job, holder, axis);
+    if (job.periodic[axis]) continue;
+    served.lower[axis] = std::max<std::int64_t>(served.lower[axis], 0);
+    served.upper[axis] = std::min(served.upper[axis], job.input_shape[axis]);
   }
-
-  pack.sources = parts.arrays(parts.schedule.input_buffer(0), mine, held);
-  pack.destinations = pieces_of(exchange.sends);
-  unpack.sources = pieces_of(exchange.receives);
-  unpack.destinations = parts.arrays(parts.schedule.output_buffer(0), mine, held);
-  for (const Mirror& mirror : between(parts.rank, parts.rank)) {
-    for (Piece piece : parts.arrays(parts.schedule.input_buffer(0), mine, mirror.*source)) {
-      std::copy_n((mirror.*target).lower.begin(), job.axes(), piece.box.lower.begin());
-      std::copy_n((mirror.*target).upper.begin(), job.axes(), piece.box.upper.begin());
-      unpack.sources.push_back(piece);
+  std::vector<Slab> slabs{{served}};
+  for (int axis = 0; axis < job.axes(); ++axis) {
+    if (!is_deep(job, holder, axis)) continue;
+    const std::int64_t period = job.input_shape[axis];
+    const Box inner = served;
+    served.lower[axis] = holder.box.lower[axis] - holder.ghosts[axis];
+    served.upper[axis] = holder.box.upper[axis] + holder.ghosts[axis];
+    for (const bool above : {false, true}) {
+      Slab& slab = slabs.emplace_back(Slab{served});
+      (above ? slab.box.lower : slab.box.upper)[axis] = (above ? inner.upper : inner.lower)[axis];
+      for (std::int64_t first = slab.box.lower[axis]; first < slab.box.upper[axis];) {
+        Mirror& mirror = slab.periods.emplace_back(Mirror{inner, inner});
+        const std::int64_t phase = ((first - inner.lower[axis]) % period + period) % period;
+        const std::int64_t count = std::min(period - phase, slab.box.upper[axis] - first);
+        mirror.ghosts.lower[axis] = first;
+        mirror.ghosts.upper[axis] = first += count;
+        mirror.owned.lower[axis] += phase;
+        mirror.owned.upper[axis] = mirror.owned.lower[axis] + count;
+      }
     }
   }
-  return {{pack, unpack}, {parts.add(std::move(exchange))}};
+  return slabs;
 }
+
+/// One rank's program for filling the ghosts or, in `reverse`, for adding them into their owners.
+class HaloBuilder {
+ public:
+  HaloBuilder(Assembler& parts, bool reverse)
+      : parts_(parts),
+        job_(parts.job),
+        mine_(job_.inputs[parts.rank]),
+        reverse_(reverse),
+        held_(parts.schedule.input.ghosted_box()),
+        slabs_(slabs_of(job_, mine_)),
+        source_(parts.arrays(parts.schedule.input_buffer(0), mine_, held_)) {}
+
+  Program build() {
+    const auto is_deep = [&](const Placement& holder) { return has_deep_axis(job_, holder); };
+    if (reverse_ && std::ranges::any_of(job_.inputs, is_deep))
+      fold_deep_ghosts();  // All ranks have the stages.
+
+    Exchange exchange = new_exchange();
+    for (int peer = 0; peer < job_.ranks(); ++peer) {
+      if (peer == parts_.rank) continue;
+      add_message(exchange, exchange.sends, peer, between(parts_.rank, peer), from());
+      add_message(exchange, exchange.receives, peer, between(peer, parts_.rank), to());
+    }
+    add_stage(source_, pieces_of(exchange.sends), false);
+    Stage& unpack = add_stage(pieces_of(exchange.receives),
+                              parts_.arrays(parts_.schedule.output_buffer(0), mine_, held_), reverse_);
+    program_.exchanges.push_back(parts_.add(std::move(exchange)));
+    add_moves(unpack, between(parts_.rank, parts_.rank));
+    if (reverse_ || slabs_.size() == 1) return std::move(program_);
+    unpack.chunks.clear();  // They run one after another, so a slab may read the earlier ones.
+    for (const Slab& slab : slabs_) {
+      unpack.chunks.push_back(parts_.with_fields(slab.box));
+      add_moves(unpack, slab.periods);
+    }
+    return std::move(program_);
+  }
+
+ private:
+  using End = Box Mirror::*;
+
+  End from() const { return reverse_ ? &Mirror::ghosts : &Mirror::owned; }
+  End to() const { return reverse_ ? &Mirror::owned : &Mirror::ghosts; }
+  std::vector<Mirror> between(int sender, int receiver) const {
+    return reverse_ ? mirrors(job_, sender, receiver) : mirrors(job_, receiver, sender);
+  }
+
+  Exchange new_exchange() const {
+    Exchange exchange;
+    exchange.config = parts_.schedule.choice.config(reverse_, 0);
+    exchange.config.chunks = 1;
+    exchange.order = parts_.order_with_fields(common_order(job_.inputs, job_.axes()));
+    exchange.element_bytes = job_.input_element.bytes;
+    return exchange;
+  }
+
+  void add_message(const Exchange& exchange, std::vector<Message>& messages, int peer,
+                   const std::vector<Mirror>& found, End end) {
+    std::vector<Box> boxes;
+    boxes.reserve(found.size());
+    for (const Mirror& mirror : found) boxes.push_back(parts_.with_fields(mirror.*end));
+    if (boxes.empty()) return;
+    messages.push_back(
+        parts_.message(peer, exchange.config, {boxes}, exchange.order, exchange.element_bytes));
+  }
+
+  Stage& add_stage(std::vector<Piece> sources, std::vector<Piece> destinations, bool add) {
+    const Box box = parts_.with_fields(held_);
+    return program_.stages.emplace_back(Stage{.box = box,
+                                              .order = new_exchange().order,
+                                              .element_in = job_.input_element,
+                                              .element_out = job_.input_element,
+                                              .sources = std::move(sources),
+                                              .destinations = std::move(destinations),
+                                              .add = add,
+                                              .chunks = {box}});
+  }
+
+  /// Lets a stage take one end of each mirror from this rank's own cells, and put it at the other.
+  void add_moves(Stage& stage, const std::vector<Mirror>& found) const {
+    for (const Mirror& mirror : found) {
+      for (const Piece& all : source_) {
+        Piece piece = all.within(intersection(all.box, parts_.with_fields(mirror.*from())));
+        std::copy_n((mirror.*to()).lower.begin(), job_.axes(), piece.box.lower.begin());
+        std::copy_n((mirror.*to()).upper.begin(), job_.axes(), piece.box.upper.begin());
+        stage.sources.push_back(piece);
+      }
+    }
+  }
+
+  /// Adds the slabs into the part that is exchanged, last slab first. The caller's ghosts must stay as they
+  /// are, so this is done in a copy, which is the rank's message to itself and is the source from here on.
+  void fold_deep_ghosts() {
+    Exchange copy = new_exchange();
+    if (slabs_.size() > 1) add_message(copy, copy.receives, parts_.rank, {{held_, held_}}, from());
+    copy.sends = copy.receives;
+    const std::vector<Piece> scratch = pieces_of(copy.receives);
+    add_stage(source_, scratch, false);
+    program_.exchanges.push_back(parts_.add(std::move(copy)));
+    if (!scratch.empty()) source_ = scratch;
+    Stage& fold = add_stage({}, scratch, true);
+    for (auto slab = slabs_.rbegin(); slab != slabs_.rend(); ++slab) add_moves(fold, slab->periods);
+    program_.exchanges.push_back(parts_.add(new_exchange()));
+  }
+
+  Assembler& parts_;
+  const Job& job_;
+  const Placement& mine_;
+  bool reverse_;
+  Box held_;
+  std::vector<Slab> slabs_;
+  std::vector<Piece> source_;  // Where this rank's cells and ghosts are read.
+  Program program_;
+};
 
 }  // namespace
 
@@ -120,9 +243,9 @@ Schedule build_halo(const Job& job, const Choice& choice, int rank) {
   Assembler parts(job, choice, rank);
   Schedule& schedule = parts.schedule;
   schedule.input = schedule.output = schedule.operator_layout = *job.input;
-  schedule.program(Operation::forward) = halo_program(parts, false);
-  if (job.input_element.scalar != Scalar::opaque)
-    schedule.program(Operation::backward) = halo_program(parts, true);
+  schedule.program(Operation::forward) = HaloBuilder(parts, false).build();
+  if (can_be_added(job.input_element))
+    schedule.program(Operation::backward) = HaloBuilder(parts, true).build();
   return std::move(schedule);
 }
 

@@ -12,22 +12,15 @@ namespace {
 
 constexpr int max_periods = 64;
 constexpr int max_fields = 4096;
-constexpr std::int64_t max_element_bytes = 1 << 20;
 
-std::string text_of(const Element& element) {
-  static constexpr std::array names{"opaque", "float32", "float64", "int32", "int64"};
-  if (element.scalar == Scalar::opaque) return fmt::format("an element of {} bytes", element.bytes);
-  return fmt::format("{}{}", element.complex ? "complex " : "", names.at(static_cast<int>(element.scalar)));
-}
-
-void check_element(const Element& element) {
-  require(element.bytes >= 1 && element.bytes <= max_element_bytes, "an element has 1 to {} bytes, not {}",
-          max_element_bytes, element.bytes);
-  require(element.scalar >= Scalar::opaque && element.scalar <= Scalar::int64, "the element type is unknown");
-  const std::int64_t scalar_bytes =
-      element.scalar == Scalar::float32 || element.scalar == Scalar::int32 ? 4 : 8;
-  require(element.scalar == Scalar::opaque || element.bytes == scalar_bytes * (element.complex ? 2 : 1),
-          "{} does not take {} bytes", text_of(element), element.bytes);
+/// Wisdom is stored under these names, which is why narrow integers go by their size.
+std::string text_of(const Datatype& element) {
+  if (is_floating(element))
+    return fmt::format("{}float{}", is_complex(element) ? "complex " : "", is_single(element) ? 32 : 64);
+  if (element.number != Number::int32 && element.number != Number::int64)
+    return fmt::format("an element of {} bytes", element.bytes);
+  const int bits = element.number == Number::int32 ? 32 : 64;
+  return fmt::format("{}int{}", 8 * element.bytes > bits ? "complex " : "", bits);
 }
 
 const Layout& checked(const char* what, const Layout& layout) {
@@ -49,21 +42,21 @@ std::vector<Kind> kinds_by_axis(std::vector<Kind> kinds, int axes, bool real_fie
 }
 
 void check_types(const Job& job) {
-  const Element& field = job.input_element;
+  const Datatype& field = job.input_element;
   const auto real_axes = std::count(job.kinds.begin(), job.kinds.end(), Kind::rfft);
-  require(field.scalar == Scalar::float32 || field.scalar == Scalar::float64,
-          "a transform takes float32 or float64 data, not {}", text_of(field));
+  require(is_floating(field), "a transform takes float32 or float64 data, not {}", text_of(field));
   require(real_axes <= 1, "only one axis can be rfft; make the others fft");
-  require(real_axes == 0 || !field.complex, "rfft takes a real field, but this one is complex");
-  require(field.complex || real_axes == 1 || std::count(job.kinds.begin(), job.kinds.end(), Kind::fft) == 0,
-          "fft of a real field needs one rfft axis, or else a complex field");
-  const Element expected = real_axes == 1 ? Element{2 * field.bytes, field.scalar, true} : field;
+  require(real_axes == 0 || !is_complex(field), "rfft takes a real field, but this one is complex");
+  require(
+      is_complex(field) || real_axes == 1 || std::count(job.kinds.begin(), job.kinds.end(), Kind::fft) == 0,
+      "fft of a real field needs one rfft axis, or else a complex field");
+  const Datatype expected = real_axes == 1 ? floating_type(is_single(field), true) : field;
   require(job.output_element == expected, "with these kinds a field of {} has a spectrum of {}, not {}",
           text_of(field), text_of(expected), text_of(job.output_element));
 }
 
 void describe(Job& job, const RedistributionProblem& problem) {
-  job.input_element = job.output_element = problem.element;
+  job.input_element = job.output_element = datatype_of(problem.element);
   job.input = checked("the input layout", problem.from);
   job.output = checked("the output layout", problem.to);
   job.input_shape = job.output_shape = problem.from.shape();
@@ -72,7 +65,7 @@ void describe(Job& job, const RedistributionProblem& problem) {
 
 void describe(Job& job, const HaloProblem& problem) {
   job.type = Job::Type::halo;
-  job.input_element = job.output_element = problem.element;
+  job.input_element = job.output_element = datatype_of(problem.element);
   job.input = checked("the layout", problem.layout);
   job.input_shape = job.output_shape = problem.layout.shape();
   job.fields = problem.boundary.fields;
@@ -85,15 +78,16 @@ void describe(Job& job, const HaloProblem& problem) {
     const std::int64_t ghosts = problem.layout.ghosts()[axis];
     require(
         !job.periodic[axis] || problem.layout.box().empty() || ghosts <= max_periods * job.input_shape[axis],
-        "the {} ghosts of periodic axis {} are more than {} times its length", ghosts, axis, max_periods);
+        "the {} ghosts of periodic axis {} are more than {} times its length", ghosts,
+        axis_number(axis, job.axes()), max_periods);
   }
 }
 
 void describe(Job& job, const FftProblem& problem) {
   const Transform& transform = problem.transform;
   job.type = Job::Type::fft;
-  job.input_element = problem.field_element;
-  job.output_element = problem.spectrum_element;
+  job.input_element = datatype_of(problem.field_element);
+  job.output_element = datatype_of(problem.spectrum_element);
   if (const auto* layout = std::get_if<Layout>(&problem.field))
     job.input = checked("the input layout", *layout);
   if (transform.spectrum) job.output = checked("the output layout", *transform.spectrum);
@@ -103,7 +97,7 @@ void describe(Job& job, const FftProblem& problem) {
   job.grid = transform.grid;
   job.fields = transform.fields;
   job.norm = transform.norm;
-  job.kinds = kinds_by_axis(transform.kinds, job.axes(), !job.input_element.complex);
+  job.kinds = kinds_by_axis(transform.kinds, job.axes(), !is_complex(job.input_element));
   check_types(job);
 
   job.modes = transform.modes.empty() ? job.input_shape : transform.modes;
@@ -111,13 +105,13 @@ void describe(Job& job, const FftProblem& problem) {
           job.input_shape);
   for (int axis = 0; axis < job.axes(); ++axis) {
     const AxisTransform along{axis, job.kinds[axis], job.input_shape[axis], job.modes[axis]};
-    check_transform(along);
+    check_transform(along, job.axes());
     job.output_shape.push_back(along.outputs());
   }
   if (transform.line_axis) {
     job.line_axis = *transform.line_axis;
     require(job.line_axis >= 0 && job.line_axis < job.axes() && job.kinds[job.line_axis] == Kind::none,
-            "line_axis {} must be an axis of kind none", job.line_axis);
+            "line_axis {} must be an axis of kind none", axis_number(job.line_axis, job.axes()));
   }
 }
 
@@ -127,13 +121,16 @@ Job make_job(const Problem& problem) {
   Job job;
   std::visit([&](const auto& given) { describe(job, given); }, problem);
   job.kinds.resize(job.axes(), Kind::none);
-  check_element(job.input_element);
-  check_element(job.output_element);
   require(job.fields >= 1 && job.fields <= max_fields, "fields must lie between 1 and {}, not {}", max_fields,
           job.fields);
-  require(!job.output || job.output->shape() == job.output_shape,
-          "the output layout has shape {}, but must have {}", job.output ? job.output->shape() : Shape{},
-          job.output_shape);
+  if (job.output && job.output->shape() != job.output_shape) {
+    const Shape& given = job.output->shape();
+    fail(ErrorCode::invalid_argument, "the output layout has shape {}, but must have {}{}", given,
+         job.output_shape,
+         std::ranges::is_permutation(given, job.output_shape)
+             ? "; to transpose an array in memory, keep its shape and give the layout an order"
+             : "");
+  }
   const std::int64_t cells = std::max(
       {job.input_shape.product(), job.input ? job.input->size() : 0, job.output ? job.output->size() : 0});
   require(static_cast<double>(cells) * static_cast<double>(job.fields * job.output_element.bytes) <= 0x1p60,
@@ -149,6 +146,7 @@ std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job) {
     kinds.push_back(name(job.kinds[axis]));
     periodic.push_back(job.periodic[axis] ? 1 : 0);
   }
+  if (numbering() == Numbering::fortran) std::ranges::reverse(kinds);
   return {{"the plan", types.at(static_cast<int>(job.type))},
           {"shape", to_text(job.input_shape)},
           {"the element type", text_of(job.input_element)},
@@ -157,7 +155,7 @@ std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job) {
           {"modes", to_text(job.modes)},
           {"grid", to_text(job.grid)},
           {"fields", std::to_string(job.fields)},
-          {"line_axis", std::to_string(job.line_axis)},
+          {"line_axis", std::to_string(job.line_axis < 0 ? -1 : axis_number(job.line_axis, job.axes()))},
           {"the input layout", job.input ? "given" : "not given"},
           {"the output layout", job.output ? "given" : "not given"},
           {"periodic", to_text(periodic)},

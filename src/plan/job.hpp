@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/element.hpp"
 #include "geometry/partition.hpp"
 
 namespace repencil::core {
@@ -27,8 +28,8 @@ struct Job {
   enum class Type { redistribution, fft, halo };
 
   Type type = Type::redistribution;
-  Element input_element;
-  Element output_element;
+  Datatype input_element;
+  Datatype output_element;
   Shape input_shape;
   Shape output_shape;
   int fields = 1;

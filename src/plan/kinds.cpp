@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace repencil {
+namespace repencil::inline REPENCIL_ABI {
 namespace {
 
 constexpr std::array<std::string_view, 11> kind_names{"none", "fft",  "rfft", "dct1", "dct2", "dct3",
@@ -28,24 +28,26 @@ Norm parse_norm(std::string_view text) {
   return static_cast<Norm>(core::parse_name("norm", text, norm_names));
 }
 
-namespace core {
+}  // namespace repencil::inline REPENCIL_ABI
 
-void check_transform(const AxisTransform& transform) {
+namespace repencil::core {
+
+void check_transform(const AxisTransform& transform, int axes) {
+  const int axis = axis_number(transform.axis, axes);
   const std::string_view kind = name(transform.kind);
   const std::int64_t length = transform.length;
   if (transform.kind == Kind::none) {
     require(transform.modes == length,
-            "axis {} is not transformed, so its modes ({}) must equal its length ({})", transform.axis,
-            transform.modes, length);
+            "axis {} is not transformed, so its modes ({}) must equal its length ({})", axis, transform.modes,
+            length);
     return;
   }
   require(length >= (transform.kind == Kind::dct1 ? 2 : 1),
-          "{} is undefined for axis {}, which has length {}", kind, transform.axis, length);
-  require(length <= max_length, "axis {} is too large for {}: its length is {} and the limit is {}",
-          transform.axis, kind, length, max_length);
+          "{} is undefined for axis {}, which has length {}", kind, axis, length);
+  require(length <= max_length, "axis {} is too large for {}: its length is {} and the limit is {}", axis,
+          kind, length, max_length);
   require(transform.modes >= 1 && transform.modes <= length,
-          "the modes of axis {} must lie between 1 and its length {}, not {}", transform.axis, length,
-          transform.modes);
+          "the modes of axis {} must lie between 1 and its length {}, not {}", axis, length, transform.modes);
 }
 
 std::int64_t round_trip_factor(Kind kind, std::int64_t length) {
@@ -55,5 +57,4 @@ std::int64_t round_trip_factor(Kind kind, std::int64_t length) {
   return is_real_to_real(kind) ? 2 * length : length;
 }
 
-}  // namespace core
-}  // namespace repencil
+}  // namespace repencil::core

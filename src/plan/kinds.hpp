@@ -31,7 +31,7 @@ struct AxisTransform {
 constexpr bool is_real_to_real(Kind kind) { return kind >= Kind::dct1; }
 
 /// Throws if the transform is undefined.
-void check_transform(const AxisTransform& transform);
+void check_transform(const AxisTransform& transform, int axes);
 
 /// The factor by which an unscaled forward and backward transform multiply their input.
 std::int64_t round_trip_factor(Kind kind, std::int64_t length);

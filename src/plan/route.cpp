@@ -73,7 +73,7 @@ class Router {
   /// The axes that can be transformed without moving the array, in the order to do so.
   std::vector<int> ready_axes() const {
     const AxisSet whole = partition_.whole_axes();
-    const bool complex = element_.complex || (!todo_.empty() && whole[todo_[0]]);
+    const bool complex = is_complex(element_) || (!todo_.empty() && whole[todo_[0]]);
     std::vector<int> ready;
     for (const int axis : todo_) {
       if (whole[axis] && (complex || job_.kinds[axis] != Kind::fft)) ready.push_back(axis);
@@ -147,7 +147,7 @@ class Router {
   const Job& job_;
   const Choice& choice_;
   Index order_;
-  Element element_;
+  Datatype element_;
   Partition partition_;
   std::vector<int> todo_;
 };

@@ -13,8 +13,8 @@ namespace repencil::core {
 struct GlobalStage {
   Partition before;
   Partition after;  ///< The same cuts, with the transformed axes at their new extents.
-  Element element_before;
-  Element element_after;
+  Datatype element_before;
+  Datatype element_after;
   std::vector<AxisTransform> transforms;
 
   /// The same stage in the backward direction.

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/element.hpp"
 #include "plan/choice.hpp"
 #include "plan/kinds.hpp"
 
@@ -34,7 +35,7 @@ struct Piece {
 /// Where the operator of `apply` runs in a stage, and what it needs to know.
 struct OperatorSite {
   std::size_t after = 0;    ///< How many of the stage's transforms come before it.
-  Element element;          ///< Of the spectrum.
+  Datatype element;         ///< Of the spectrum.
   Shape shape;              ///< Of the whole spectrum, without the fields' axis.
   std::vector<Kind> kinds;  ///< For each axis of `shape`.
   int line_axis = -1;
@@ -49,8 +50,8 @@ struct OperatorSite {
 struct Stage {
   Box box;
   Index order;  ///< The workspace's axes from slowest to fastest.
-  Element element_in;
-  Element element_out;
+  Datatype element_in;
+  Datatype element_out;
   std::vector<Piece> sources;
   std::vector<Piece> destinations;
   std::vector<AxisTransform> transforms;  ///< Each along an axis that is whole in `box`.
@@ -78,8 +79,6 @@ std::string work_of(const Stage& stage);
 
 /// The name of the transport that hands a rank's data to itself.
 inline constexpr const char* self_transport = "self";
-/// The one that sends each message whole, and can do without packing.
-inline constexpr const char* datatype_transport = "datatype";
 
 /// All that goes to, or comes from, one rank in an exchange. It fills one buffer, laid out alike at both
 /// ends.

@@ -1,1 +1,2 @@
-target_sources(repencil_core PRIVATE arrays.cpp context.cpp devices.cpp compiled_plan.cpp report.cpp runner.cpp)
+target_sources(repencil_core PRIVATE arrays.cpp call_agreement.cpp compiled_plan.cpp context.cpp devices.cpp report.cpp
+                                     runner.cpp)

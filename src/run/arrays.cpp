@@ -12,9 +12,9 @@ ArrayCheck::ArrayCheck(const Job& job, const Schedule& schedule, Executor& execu
   extents_.reserve(2 * job.fields);
 }
 
-void ArrayCheck::add(bool output, const Buffers& buffers, const Layout& layout, const Element& element) {
+void ArrayCheck::add(bool output, const Buffers& buffers, const Layout& layout, const Datatype& element) {
   const char* what = job_.type == Job::Type::halo ? "the array" : output ? "the output" : "the input";
-  for (std::size_t i = 0; i < buffers.size(); ++i) require(!buffers[i].fault, "{}", buffers[i].fault);
+  for (std::size_t i = 0; i < buffers.size(); ++i) raise_fault(buffers[i].fault, buffers[i].fault_code);
   require(std::ssize(buffers) == job_.fields, "{} has {} fields, but the plan has {}", what, buffers.size(),
           job_.fields);
   if (layout.box().empty()) return;

@@ -27,7 +27,7 @@ class ArrayCheck {
     bool interleaved;  // Its gaps may hold other arrays.
   };
 
-  void add(bool output, const Buffers& buffers, const Layout& layout, const Element& element);
+  void add(bool output, const Buffers& buffers, const Layout& layout, const Datatype& element);
 
   const Job& job_;
   const Schedule& schedule_;

@@ -10,6 +10,12 @@
 #include "transport/registry.hpp"
 
 namespace repencil::core {
+namespace {
+
+/// Stages only read the buffers that the caller passed as constant.
+std::byte* writable(const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); }
+
+}  // namespace
 
 CompiledPlan::CompiledPlan(std::shared_ptr<const Context> shared, const Choice& choice)
     : context(std::move(shared)) {
@@ -20,16 +26,18 @@ CompiledPlan::CompiledPlan(std::shared_ptr<const Context> shared, const Choice& 
     executor = make_executor(options, choice);
     schedule = build(context->job, choice, comm.rank());
     addresses.resize(schedule.buffers);
+    check_arrays_.emplace(context->job, schedule, *executor);
     report = report_of(schedule);
     for (const auto& [name, mapped] : transports_of(schedule)) {
       if (name != self_transport) find_transport(name, options.device);
     }
   });
-  context->require_memory("the plan's workspace", static_cast<double>(report.workspace_bytes));
+  context->require_memory("the plan's workspace",
+                          static_cast<double>(report.workspace_bytes) + executor->expected_bytes(schedule));
 
   std::int64_t bytes = 0;
   for (const auto& [name, mapped] : transports_of(schedule)) {
-    const Setup setup{name, comm, context->node, schedule, options, *executor, addresses};
+    const Setup setup{name, comm, context->host, context->node, schedule, options, *executor, addresses};
     const auto& transport = transports[name] =
         name == self_transport ? make_self_transport(setup)
                                : make_transport(find_transport(name, options.device), setup);
@@ -69,6 +77,52 @@ CompiledPlan::~CompiledPlan() {
   context->log("freed {} of workspace", bytes_text(static_cast<double>(workspace_bytes)));
 }
 
+PlanFacts CompiledPlan::facts(Operation operation) const {
+  const auto exists = [&](Variant variant) { return !schedule.program(operation, variant).stages.empty(); };
+  return {.has_in_place = exists(Variant::in_place),
+          .has_direct = exists(Variant::direct),
+          .has_unpacked = exists(Variant::unpacked),
+          .is_halo = context->job.type == Job::Type::halo,
+          .checks = *context->options.check,
+          .has_timeout = context->options.timeout.has_value(),
+          .has_mapped_arrays = has_mapped_arrays_};
+}
+
+CompiledPlan::Binding CompiledPlan::bind(Operation operation, const Buffers& in, const Buffers& out,
+                                         const Operator* op) {
+  require(!schedule.program(operation).stages.empty(), "{}",
+          operation == Operation::apply ? "only a transform can apply an operator"
+                                        : "only floats, their complex types, and integers can be added");
+  const gpu::DeviceScope scope(executor->gpu());
+  require_ready();
+  Binding binding{.in_place = (*check_arrays_)(operation, in, out)};
+  for (int field = 0; field < schedule.fields; ++field) {
+    addresses[schedule.input_buffer(field)] = writable(in[field].data);
+    addresses[schedule.output_buffer(field)] = writable(out[field].data);
+  }
+  if (op != nullptr) bind_operator(*op);
+  const PlanFacts plan = facts(operation);
+  const Program& program = schedule.program(operation, select_variant(plan, {.in_place = binding.in_place}));
+  prepare(program, op);
+  if (binding.in_place || !plan.has_direct || !plan.has_mapped_arrays) return binding;
+  for (Transport* transport : carriers[program.exchanges[0]])
+    binding.mapped_output = std::max(binding.mapped_output, transport->expose(out[0].data, addresses));
+  return binding;
+}
+
+void CompiledPlan::bind_operator(const Operator& op) {
+  using enum Operator::Form;
+  const bool multiplies = op.form == real_multiplier || op.form == complex_multiplier;
+  require(op.form != complex_multiplier || is_complex(context->job.output_element),
+          "a real spectrum takes a real multiplier");
+  if (multiplies && !schedule.operator_layout.box().empty()) {
+    require(op.multiplier != nullptr, "the multiplier is null");
+    executor->check_array("the multiplier", op.multiplier);
+  }
+  executor->check_operator(op);
+  addresses[schedule.multiplier_buffer()] = multiplies ? writable(op.multiplier) : nullptr;
+}
+
 void CompiledPlan::prepare(const Program& program, const Operator* op) {
   for (const Stage& stage : program.stages) kernels.at(&stage)->prepare(addresses.data(), op);
 }
@@ -102,10 +156,12 @@ Memory CompiledPlan::allocate(std::int64_t bytes) {
     if (error) memory.reset();
     if (error) context->log("transport {} cannot hold an array: {}", name, error->what());
   }
+  const bool mapped = memory.has_value();
   agree(comm, [&] {
     if (!memory) memory = executor->allocate(std::max<std::int64_t>(bytes, 1), Executor::Use::kernels);
     executor->zero(memory->get(), bytes);
   });
+  has_mapped_arrays_ = has_mapped_arrays_ || mapped;
   context->log("allocated an array of {}", bytes_text(static_cast<double>(bytes)));
   return *memory;
 }

@@ -5,7 +5,9 @@
 #include <memory>
 #include <vector>
 
+#include "run/arrays.hpp"
 #include "run/context.hpp"
+#include "run/variant.hpp"
 #include "transport/transport.hpp"
 
 namespace repencil::core {
@@ -16,14 +18,18 @@ struct CompiledPlan {
   CompiledPlan(const CompiledPlan&) = delete;
   ~CompiledPlan();
 
-  /// Readies a program for the arrays in `addresses`.
-  void prepare(const Program& program, const Operator* op);
+  PlanFacts facts(Operation operation) const;
+
+  struct Binding {
+    bool in_place = false;
+    std::int64_t mapped_output = 0;  ///< See Transport::expose.
+  };
+  /// Checks the arguments of a call, on this rank alone, and readies the kernels for them.
+  Binding bind(Operation operation, const Buffers& in, const Buffers& out, const Operator* op);
 
   /// Collective: zeroed memory of the kind that the transports are fastest with.
   Memory allocate(std::int64_t bytes);
 
-  /// Throws unless a call can be enqueued now.
-  void require_ready() const;
   /// Collective: waits for the exchanges that go on after their calls, and throws if one has failed.
   void drain();
 
@@ -38,6 +44,15 @@ struct CompiledPlan {
   /// Whether the first exchange may begin before the ranks have agreed on the call.
   bool eager = true;
   bool ordered = false;  ///< Whether a call must be enqueued whole before it returns a request.
+
+ private:
+  /// Throws unless a call can be enqueued now.
+  void require_ready() const;
+  void bind_operator(const Operator& op);
+  void prepare(const Program& program, const Operator* op);
+
+  std::optional<ArrayCheck> check_arrays_;
+  bool has_mapped_arrays_ = false;
 };
 
 }  // namespace repencil::core

@@ -1,6 +1,7 @@
 #include "run/context.hpp"
 
 #include <atomic>
+#include <cmath>
 
 #include "base/options.hpp"
 #include "base/text.hpp"
@@ -40,12 +41,17 @@ Context::Context(std::shared_ptr<const Communicator> own, const Problem& problem
   agree(comm, [&] {
     log = Log(comm.rank(), fmt::format("plan {}", ++plans));
     check_trace_file();
-    options = with_variables(given);
+    options = given;
+    options.tune_progress = nullptr;  // The plan must not keep what that function holds.
+    if (!options.timeout) options.timeout = call_state().timeout.value_or(HUGE_VAL);
+    options = with_variables(std::move(options));
     job = make_job(problem);
   });
   Arguments arguments = arguments_of(job);
   const Arguments shared = options_text(options, true);
   arguments.insert(arguments.end(), shared.begin(), shared.end());
+  if (job.type == Job::Type::halo)
+    arguments.emplace_back("the element's arithmetic", can_be_added(job.input_element) ? "known" : "unknown");
   require_same(comm, arguments);
 
   job.inputs = gather_layouts(comm, "the input layout", job.input);

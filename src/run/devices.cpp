@@ -36,9 +36,10 @@ Choice estimated_choice(const Options& options) {
   const bool cpu = options.device == Device::cpu;
   if (!cpu) gpu::require_gpu();
   ExchangeConfig config = config_for(*options.transport, options.device);
-  if (config.messages != datatype_transport) config.chunks = options.chunks.value_or(0);
+  if (config.takes_chunks) config.chunks = options.chunks.value_or(0);
   check_config(config, options);
   // A plane that spills from a core's own cache into the shared one still beats another sweep over memory.
+  // The limit decides the number of stages, so it must not follow the caches of one rank's processor.
   const std::int64_t tile_bytes = cpu ? 6 << 20 : std::int64_t{1} << 60;
   Choice choice{.tile_bytes = options.tile_bytes.value_or(tile_bytes),
                 .padded = cpu,

@@ -12,10 +12,10 @@ namespace repencil::core {
 namespace {
 
 /// The most bytes of a message, of its negative, and of all messages together.
-using Extremes = std::array<std::int64_t, 3>;
+using MessageSizes = std::array<std::int64_t, 3>;
 
-Extremes extremes_of(const Setup& setup, const Exchange& exchange, const Subcommunicator& subcomm) {
-  Extremes most{0, -INT64_MAX, 0};
+MessageSizes sizes_of(const Setup& setup, const Exchange& exchange, const Subcommunicator& subcomm) {
+  MessageSizes most{0, -INT64_MAX, 0};
   auto& [longest, negated_shortest, total] = most;
   for (const auto* messages : {&exchange.sends, &exchange.receives}) {
     const std::vector<const Message*> served = served_by(setup.name, *messages);
@@ -35,7 +35,8 @@ Extremes extremes_of(const Setup& setup, const Exchange& exchange, const Subcomm
 /// The call that suits a subcommunicator with these extremes, and for MPI_Alltoall the bytes from one message
 /// to the next.
 std::pair<AlltoallRequest::Form, std::int64_t> form_of(const Exchange& exchange,
-                                                       const Subcommunicator& subcomm, const Extremes& most) {
+                                                       const Subcommunicator& subcomm,
+                                                       const MessageSizes& most) {
   const auto [longest, negated_shortest, total] = most;
   if (total + longest > most_count) return {AlltoallRequest::Form::typed, 0};
   const bool equal = longest == -negated_shortest && exchange.config.chunks == 1 &&
@@ -49,9 +50,9 @@ class AllToAll final : public Buffered {
       : Buffered(setup, Arena(setup.schedule, setup.name, true, Arena::usual_alignment, setup.comm.rank())) {
     const std::vector<Exchange>& exchanges = setup.schedule.exchanges;
     const auto subcomms = subcommunicators_of(setup);
-    std::vector<Extremes> most(subcomms.size());
+    std::vector<MessageSizes> most(subcomms.size());
     for (std::size_t i = 0; i < subcomms.size(); ++i) {
-      if (subcomms[i]) most[i] = extremes_of(setup, exchanges[i], *subcomms[i]);
+      if (subcomms[i]) most[i] = sizes_of(setup, exchanges[i], *subcomms[i]);
     }
     agree(setup.comm);
     for (std::size_t i = 0; i < subcomms.size(); ++i) {

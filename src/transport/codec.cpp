@@ -59,11 +59,11 @@ Compression Compression::of(const Options& options) {
   return result;
 }
 
-std::unique_ptr<Codec> make_codec(const Compression& compression, Scalar scalar) {
+std::unique_ptr<Codec> make_codec(const Compression& compression, const Datatype& element) {
   using enum Compression::Mode;
-  if (compression.mode == to_float) return scalar == Scalar::float64 ? std::make_unique<ToFloat>() : nullptr;
-  const bool floating = scalar == Scalar::float32 || scalar == Scalar::float64;
-  return compression.mode != none && floating ? make_zfp_codec(compression) : nullptr;
+  if (compression.mode == none || !is_floating(element)) return nullptr;
+  if (compression.mode == to_float) return is_single(element) ? nullptr : std::make_unique<ToFloat>();
+  return make_zfp_codec(compression);
 }
 
 }  // namespace repencil::core

@@ -7,6 +7,8 @@
 #include <memory>
 #include <vector>
 
+#include "base/element.hpp"
+
 namespace repencil::core {
 
 /// What the option `compression` asks for.
@@ -42,15 +44,16 @@ class Codec {
 
   /// The most bytes that `encode` writes.
   virtual std::int64_t bound(const NumberBlock& block) = 0;
-  /// Called once before coding: no code will lie below this address.
-  virtual void attach(std::byte* /*lowest*/) {}
+  /// Called once before coding: no code will lie below this address. Gives the bytes of the scratch that it
+  /// takes.
+  virtual std::int64_t attach(std::byte* /*lowest*/) { return 0; }
   /// Both give the length of the code.
   virtual std::int64_t encode(const NumberBlock& block, std::byte* code) = 0;
   virtual std::int64_t decode(const NumberBlock& block, const std::byte* code) = 0;
 };
 
 /// Null if numbers of this type travel as they are.
-std::unique_ptr<Codec> make_codec(const Compression& compression, Scalar scalar);
+std::unique_ptr<Codec> make_codec(const Compression& compression, const Datatype& element);
 
 /// A weak symbol is null unless CMake has added its file.
 [[gnu::weak]] std::unique_ptr<Codec> make_zfp_codec(const Compression& compression);

@@ -42,14 +42,14 @@ class Compressed final : public Transport {
         receives_.push_back(recut(setup, exchange, exchange.receives));
       }
     });
-    carrier_ = entry.make(
-        {setup.name, setup.comm, setup.node, coded_, setup.options, setup.executor, addresses_, sized_});
+    carrier_ = entry.make({setup.name, setup.comm, setup.host, setup.node, coded_, setup.options,
+                           setup.executor, addresses_, sized_});
     workspace_bytes_ += carrier_->workspace_bytes();
     std::byte* lowest = nullptr;
     for (std::byte* address : addresses_) {
       if (address != nullptr && (lowest == nullptr || address < lowest)) lowest = address;
     }
-    agree(setup.comm, [&] { codec_->attach(lowest); });
+    agree(setup.comm, [&] { workspace_bytes_ += codec_->attach(lowest); });
   }
 
   void open(const ExchangeCall& call) override {
@@ -136,11 +136,11 @@ class Compressed final : public Transport {
 }  // namespace
 
 std::unique_ptr<Transport> make_transport(const TransportEntry& entry, const Setup& setup) {
-  const Scalar scalar = setup.schedule.program(Operation::forward).stages[0].element_in.scalar;
+  const Datatype& element = setup.schedule.program(Operation::forward).stages[0].element_in;
   std::unique_ptr<Codec> codec;
-  if (!entry.mapped) agree(setup.comm, [&] { codec = make_codec(Compression::of(setup.options), scalar); });
+  if (!entry.mapped) agree(setup.comm, [&] { codec = make_codec(Compression::of(setup.options), element); });
   if (!codec) return entry.make(setup);
-  return std::make_unique<Compressed>(setup, entry, std::move(codec), scalar == Scalar::float32);
+  return std::make_unique<Compressed>(setup, entry, std::move(codec), is_single(element));
 }
 
 }  // namespace repencil::core

@@ -1,5 +1,6 @@
 #include "transport/registry.hpp"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -29,8 +30,12 @@ std::span<const TransportEntry> transports() {
                      nullptr, Codes::any},
       TransportEntry{"alltoall", "MPI_Alltoall[v] of packed buffers", false, std::nullopt,
                      make_alltoall_transport, nullptr, Codes::of_fixed_length},
-      TransportEntry{datatype_transport, "MPI_Alltoallw with derived datatypes", false, std::nullopt,
-                     make_datatype_transport},
+      TransportEntry{.name = "datatype",
+                     .description = "MPI_Alltoallw with derived datatypes",
+                     .mapped = false,
+                     .make = make_datatype_transport,
+                     .takes_chunks = false,
+                     .reads_user_arrays = true},
       TransportEntry{"rma", "one-sided MPI puts, in chunks", false, std::nullopt, make_rma_transport, nullptr,
                      Codes::any},
       TransportEntry{"ipc", "kernels store into the GPU memory of ranks on the node", true, Device::cuda,
@@ -64,8 +69,22 @@ ExchangeConfig config_for(std::string_view transport, Device device) {
   if (transport == "auto") transport = device == Device::cpu ? "shared" : "ipc";
   const TransportEntry& entry = find_transport(transport, device);
   const std::string name(entry.name);
-  if (name == datatype_transport && device == Device::cpu) return {"", name, 0, Side::sender};
-  return entry.mapped ? ExchangeConfig{name, "p2p"} : ExchangeConfig{"", name};
+  if (entry.mapped) return {name, "p2p"};
+  const bool unpacked = entry.reads_user_arrays && device == Device::cpu;
+  return {.messages = name,
+          .side = unpacked ? std::optional(Side::sender) : std::nullopt,
+          .takes_chunks = entry.takes_chunks};
+}
+
+Choice read_choice(std::string_view text, const Choice& defaults) {
+  Choice choice = parse_choice(text, defaults);
+  for (std::vector<ExchangeConfig>& configs : choice.configs) {
+    for (ExchangeConfig& config : configs) {
+      const auto entry = std::ranges::find(transports(), config.messages, &TransportEntry::name);
+      config.takes_chunks = entry == transports().end() || entry->takes_chunks;
+    }
+  }
+  return choice;
 }
 
 void check_config(const ExchangeConfig& config, const Options& options) {
@@ -76,9 +95,9 @@ void check_config(const ExchangeConfig& config, const Options& options) {
           config.messages);
   require(config.mapped.empty() || find_transport(config.mapped, options.device).mapped,
           "transport {} carries messages, so it cannot stand before a plus", config.mapped);
-  require(!config.side || (config.messages == datatype_transport && cpu),
-          "only transport datatype on device cpu takes a side");
-  require(config.messages != datatype_transport || config.chunks <= 1, "transport datatype sends no chunks");
+  require(!config.side || (carrier.reads_user_arrays && cpu), "transport {} on device {} takes no side",
+          config.messages, cpu ? "cpu" : "cuda");
+  require(carrier.takes_chunks || config.chunks <= 1, "transport {} sends no chunks", config.messages);
 
   const Compression compression = Compression::of(options);
   if (compression.mode == Compression::Mode::none) return;

@@ -23,6 +23,9 @@ struct TransportEntry {
   enum class Codes { none, of_fixed_length, any } codes = Codes::none;
   /// Whether using it once binds the process for good, so that the tuner tries it only if it is named.
   bool binds_process = false;
+  bool takes_chunks = true;  ///< Whether it can send a message in parts.
+  /// Whether it can send from and receive into the caller's arrays, if those are in host memory.
+  bool reads_user_arrays = false;
 
   Feature feature() const;
 };
@@ -34,6 +37,9 @@ const TransportEntry& find_transport(std::string_view name, Device device);
 
 /// The configuration that the option `transport` stands for.
 ExchangeConfig config_for(std::string_view transport, Device device);
+
+/// `parse_choice`, with what its transports say of themselves.
+Choice read_choice(std::string_view text, const Choice& defaults);
 
 /// Throws, on this rank alone, unless the configuration can be used with these options.
 void check_config(const ExchangeConfig& config, const Options& options);

@@ -12,6 +12,7 @@
 #include "transport/handles.hpp"
 #include "transport/packet.hpp"
 #include "transport/registry.hpp"
+#include "transport/window_lock.hpp"
 
 namespace repencil::core {
 namespace {
@@ -66,6 +67,7 @@ class OneSided final : public Buffered {
       if (window->handle != MPI_WIN_NULL) MPI_Win_free(&window->handle);
     };
     retirement_ = free_jointly(setup.comm, free, true);
+    const WindowLock lock(setup);
     agree(setup.comm, [&] { check_mpi(make(&window_), call); });
     *window = {window_, false, memory_};
     MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN);

@@ -17,7 +17,8 @@ namespace repencil::core {
 struct Setup {
   std::string name;  ///< The transport serves the messages that bear this name.
   const Communicator& comm;
-  const Communicator& node;  ///< The ranks of `comm` on this node, in the same order; without checks.
+  const Communicator& host;  ///< The ranks of `comm` that share memory, in the same order; without checks.
+  const Communicator& node;  ///< The same, or fewer if the host is cut into pretend nodes.
   const Schedule& schedule;
   const Options& options;
   Executor& executor;

@@ -53,7 +53,7 @@ std::vector<ExchangeConfig> configs_of(const Options& options) {
   configs.reserve(allowed.size() + 1);
   for (const TransportEntry* entry : allowed) configs.push_back(config_for(entry->name, options.device));
   for (std::size_t i = 0; i < allowed.size(); ++i) {
-    if (configs[i].side) configs.push_back({"", configs[i].messages, 0, Side::receiver});
+    if (configs[i].side) configs.emplace_back(ExchangeConfig(configs[i])).side = Side::receiver;
   }
   // Each mapped transport beside each that carries messages; beside p2p only if no other is allowed.
   const bool has_carrier =
@@ -68,8 +68,7 @@ std::vector<ExchangeConfig> configs_of(const Options& options) {
     }
   }
   std::optional<Error> refusal;
-  for (ExchangeConfig& config : all)
-    config.chunks = config.messages == datatype_transport ? 0 : options.chunks.value_or(0);
+  for (ExchangeConfig& config : all) config.chunks = config.takes_chunks ? options.chunks.value_or(0) : 0;
   std::erase_if(all, [&](const ExchangeConfig& config) {
     return (refusal = attempt([&] { check_config(config, options); })).has_value();
   });
@@ -128,7 +127,7 @@ Dimension over(std::vector<Feature> features, std::string Choice::*member) {
 Choice checked_choice(std::string_view text, const Job& job, const Options& options) {
   Choice choice = estimated_choice(options);
   const auto error = attempt([&] {
-    choice = parse_choice(text, choice);
+    choice = read_choice(text, choice);
     if (!has_open_grid(job)) choice.grid = {};
     choice.pencils = choice.pencils && job.type == Job::Type::fft;
     for (const std::vector<ExchangeConfig>& configs : choice.configs) {
@@ -175,7 +174,7 @@ std::vector<Dimension> dimensions_of(const Job& job, const Options& options) {
                               [](Choice& choice, int chunks) {
                                 for (std::vector<ExchangeConfig>& configs : choice.configs) {
                                   for (ExchangeConfig& config : configs)
-                                    config.chunks = config.messages == datatype_transport ? 0 : chunks;
+                                    config.chunks = config.takes_chunks ? chunks : 0;
                                 }
                               }));
   }

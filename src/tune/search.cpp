@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <map>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
+#include "mpi/agree.hpp"
 #include "plan/build.hpp"
 #include "run/devices.hpp"
 #include "run/report.hpp"
+#include "transport/registry.hpp"
 #include "tune/candidates.hpp"
 #include "tune/stopwatch.hpp"
 
@@ -27,15 +30,15 @@ std::uint64_t fingerprint(const Schedule& schedule, int rank) {
       }
     }
   }
-  return std::hash<std::string>()(text);
+  return stable_hash(text);
 }
 
 /// Improves one dimension of the best choice at a time. All that it decides on has been reduced over the
 /// ranks, so they all take the same path.
 class Search {
  public:
-  explicit Search(const std::shared_ptr<const Context>& context)
-      : context_(*context), options_(context->options), stopwatch_(context) {}
+  Search(const std::shared_ptr<const Context>& context, const Progress& progress)
+      : context_(*context), options_(context->options), progress_(progress), stopwatch_(context) {}
 
   Findings run() {
     std::vector<Dimension> dimensions;
@@ -104,7 +107,7 @@ class Search {
     Choice blank = estimated_choice(options_);
     blank.engine.clear();
     std::vector<Choice> choices;
-    for (const std::string_view line : split(lines, "\n")) choices.push_back(parse_choice(line, blank));
+    for (const std::string_view line : split(lines, "\n")) choices.push_back(read_choice(line, blank));
     return choices;
   }
 
@@ -137,7 +140,8 @@ class Search {
 
   void tell_progress(double done) {
     agree(context_.comm, [&] {
-      if (options_.tune_progress) options_.tune_progress(done);
+      const CallbackScope scope;
+      if (progress_) progress_(done);
     });
   }
 
@@ -146,7 +150,7 @@ class Search {
     const Communicator& comm = context_.comm;
     Entry entry{choice};
     Report report{to_text(choice)};
-    std::uint64_t print = std::hash<std::string>()(report.choice);
+    std::uint64_t print = stable_hash(report.choice);
     const std::optional<Error> error = attempt_jointly(comm, [&] {
       const Schedule schedule = build(context_.job, choice, comm.rank());
       report = report_of(schedule);
@@ -227,6 +231,7 @@ class Search {
 
   const Context& context_;
   const Options& options_;
+  const Progress& progress_;
   Stopwatch stopwatch_;
   std::vector<Entry> entries_;
   std::map<std::uint64_t, std::size_t> known_;  // From fingerprint to entry.
@@ -239,6 +244,8 @@ class Search {
 
 }  // namespace
 
-Findings search(const std::shared_ptr<const Context>& context) { return Search(context).run(); }
+Findings search(const std::shared_ptr<const Context>& context, const Progress& progress) {
+  return Search(context, progress).run();
+}
 
 }  // namespace repencil::core

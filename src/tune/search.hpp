@@ -12,6 +12,9 @@
 namespace repencil::core {
 
 /// The same on all ranks.
+/// The option `tune_progress`.
+using Progress = std::function<void(double)>;
+
 struct Findings {
   Tuning tuning;
   Choice first;                        ///< The candidate that the search began with.
@@ -20,6 +23,6 @@ struct Findings {
 };
 
 /// Collective. Throws if the cap on the workspace leaves no candidate.
-Findings search(const std::shared_ptr<const Context>& context);
+Findings search(const std::shared_ptr<const Context>& context, const Progress& progress);
 
 }  // namespace repencil::core

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/trace.hpp"
+#include "mpi/agree.hpp"
 #include "mpi/retire.hpp"
 #include "transport/codec.hpp"
 
@@ -56,8 +57,8 @@ void Stopwatch::scramble() {
   const auto fill = [&]<class T>(T* numbers) {
     std::generate_n(numbers, bytes_ / sizeof(T), [&] { return static_cast<T>(random()) / 3e9F; });
   };
-  context_->job.input_element.scalar == Scalar::float32 ? fill(static_cast<float*>(memory_.get()))
-                                                        : fill(static_cast<double*>(memory_.get()));
+  is_single(context_->job.input_element) ? fill(static_cast<float*>(memory_.get()))
+                                         : fill(static_cast<double*>(memory_.get()));
 }
 
 std::array<double, 2> Stopwatch::round_trip(Runner& runner) {

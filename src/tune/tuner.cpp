@@ -4,6 +4,7 @@
 #include <fstream>
 #include <set>
 
+#include "base/hash.hpp"
 #include "base/options.hpp"
 #include "base/text.hpp"
 #include "cpu/executor.hpp"
@@ -25,10 +26,15 @@ std::string processor() {
   return "unknown";
 }
 
-std::string digest(const std::string& text) { return fmt::format("{:016x}", std::hash<std::string>()(text)); }
+/// What release 0.1 put into its keys. It depends on the standard library.
+std::string digest_of_0_1(std::string_view text) {
+  return fmt::format("{:016x}", std::hash<std::string_view>()(text));
+}
 
 /// Its names and the texts of its values are part of the file's format.
-std::map<std::string, std::string> key_of(const Context& context, bool tune_grid) {
+std::map<std::string, std::string> key_of(const Context& context, bool tune_grid,
+                                          std::string (*digest)(std::string_view) = core::digest) {
+  const NumberingScope as_in_c(Numbering::c);
   const Job& job = context.job;
   std::map<std::string, std::string> key;
   for (const auto& [name, value] : arguments_of(job)) {
@@ -73,9 +79,11 @@ class Wisdom {
     std::string text;
     readable_ = on_file([&] {
       const auto key = key_of(context_, *context_.options.tune_grid);
+      const auto old_key = key_of(context_, *context_.options.tune_grid, digest_of_0_1);
       for (const WisdomEntry& entry : read_wisdom(path_)) {
         for (Effort effort : {Effort::measure, Effort::patient, Effort::exhaustive}) {
-          if (entry.effort == name(effort) && effort >= context_.options.effort && entry.key == key)
+          if (entry.effort == name(effort) && effort >= context_.options.effort &&
+              (entry.key == key || entry.key == old_key))
             text = normalized(entry.choice);
         }
       }
@@ -136,7 +144,7 @@ void log_table(const Log& log, const Tuning& tuning) {
 
 }  // namespace
 
-Decision decide(const std::shared_ptr<const Context>& context) {
+Decision decide(const std::shared_ptr<const Context>& context, const Progress& progress) {
   const Options& options = context->options;
   Decision decision;
   agree(context->comm, [&] { decision.choice = untimed_choice(context->job, options); });
@@ -148,7 +156,7 @@ Decision decide(const std::shared_ptr<const Context>& context) {
     decision = {*recalled, {"wisdom"}};
     context->log("found a choice in the wisdom");
   } else if (options.effort > Effort::estimate) {
-    const Findings findings = search(context);
+    const Findings findings = search(context, progress);
     log_table(context->log, findings.tuning);
     decision = {findings.best.value_or(findings.first), findings.tuning};
     if (findings.best) wisdom.save(findings);

@@ -7,6 +7,7 @@
 
 #include "plan/choice.hpp"
 #include "run/context.hpp"
+#include "tune/search.hpp"
 
 namespace repencil::core {
 
@@ -16,6 +17,6 @@ struct Decision {
 };
 
 /// Collective, and the same on all ranks. Trouble with the wisdom file is only a warning.
-Decision decide(const std::shared_ptr<const Context>& context);
+Decision decide(const std::shared_ptr<const Context>& context, const Progress& progress);
 
 }  // namespace repencil::core

@@ -71,6 +71,11 @@ static void transforms(void) {
   int64_t numbers[rows];
   OK(repencil_plan_wave_numbers(plan, 0, numbers));
   EXPECT(numbers[2] == 2 && numbers[3] == -2);
+  int64_t again[rows];
+  OK(repencil_plan_global_wave_numbers(plan, 0, again));
+  EXPECT(memcmp(numbers, again, sizeof numbers) == 0);
+  OK(repencil_plan_local_wave_numbers(plan, REPENCIL_OUTPUT, 1, again));
+  EACH(modes, k) EXPECT(again[k[1] - modes.lower[1]] == k[1]);
 
   double u[room];
   double v[room];
@@ -92,6 +97,13 @@ static void transforms(void) {
   FAILS(repencil_forward(plan, u, spectrum), REPENCIL_MISUSE, "busy");
   for (int done = 0; !done;) OK(repencil_test(&request, &done));
   EXPECT(request == NULL);
+  EACH(field, i) EXPECT(fabs(v[repencil_offset(&field, i)] - value(i)) < 1e-13);
+
+  memset(v, 0, sizeof v);
+  OK(repencil_execute(plan, REPENCIL_BACKWARD, 1, &in, &out, &request));
+  repencil_request_free(&request);
+  EXPECT(request == NULL);
+  OK(repencil_forward(plan, u, spectrum));
   EACH(field, i) EXPECT(fabs(v[repencil_offset(&field, i)] - value(i)) < 1e-13);
 
   int status = 3;
@@ -234,10 +246,32 @@ static void collectives(void) {
   repencil_comm_free(&world);
 }
 
+static void absent_ranks(void) {
+  repencil_plan* plan = NULL;
+  repencil_npy_header header = {sizeof header};
+  FAILS(rank == 0 ? repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 2, shape, NULL, NULL, &plan)
+                  : repencil_npy_info(MPI_COMM_WORLD, "absent.npy", &header),
+        REPENCIL_MISUSE, "rank 0 is in plan creation, but rank 1 is in npy_info");
+
+  repencil_comm* world = NULL;
+  repencil_comm* own = NULL;
+  OK(repencil_comm_wrap(MPI_COMM_WORLD, &world));
+  OK(repencil_comm_duplicate(world, &own));
+  OK(repencil_comm_set_timeout(own, 0.1));
+  if (rank != 0) FAILS(repencil_barrier(own), REPENCIL_TIMED_OUT, "waiting for rank 0");
+  OK(repencil_barrier(world));
+  repencil_comm_free(&own);
+  repencil_comm_free(&world);
+}
+
 int main(int argc, char** argv) {
   repencil_plan* plan = NULL;
   FAILS(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 2, shape, NULL, NULL, &plan), REPENCIL_MISUSE,
         "MPI_Init");
+  const char* json = NULL;
+  OK(repencil_preview(64, REPENCIL_DOUBLE, 2, (int64_t[]){128, 128}, NULL, NULL, &json));
+  EXPECT(strstr(json, "\"decompositions\"") != NULL);
+  REFUSED(repencil_preview(0, REPENCIL_DOUBLE, 2, shape, NULL, NULL, &json), "ranks");
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
@@ -248,6 +282,7 @@ int main(int argc, char** argv) {
   bad_plans();
   moves();
   collectives();
+  if (ranks > 1) absent_ranks();
   OK(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 2, shape, NULL, NULL, &plan));
   MPI_Finalize();
   repencil_plan_free(&plan);

@@ -166,7 +166,12 @@ def check_comparison(arguments):
 
 def check_symbols(arguments):
     versioned = [f"{name}@@REPENCIL_{arguments.release.name}" for name in functions_of(arguments.release)]
-    require_all(versioned, exports(arguments.library), arguments.library)
+    symbols = exports(arguments.library)
+    require_all(versioned, symbols, arguments.library)
+    # The loader refuses a C++ program of another release only if every C++ name carries this one's version.
+    version = ".".join(Path(arguments.library).name.split(".")[2:4])
+    if loose := [name for name in symbols if name[:2] == "_Z" and not name.endswith(f"CXX_{version}")]:
+        sys.exit(f"these lack the version REPENCIL_CXX_{version}: {', '.join(loose)}")
 
 
 def check_fortran(arguments):

@@ -85,6 +85,24 @@ contains
     end do
   end subroutine
 
+  subroutine double_real(modes, values)
+    type(rp_modes), intent(inout) :: modes
+    real(real64), intent(inout) :: values(:, :)
+    call expect(size(values, 1) == size(modes%norm2), 'a value for each mode')
+    values = 2 * values
+  end subroutine
+
+  subroutine shift_complex(modes, values)
+    type(rp_modes), intent(inout) :: modes
+    complex(real64), intent(inout) :: values(:, :)
+    values(:, 1) = values(:, 1) * turn(-modes%k(2, :), 2)
+  end subroutine
+
+  subroutine assign_complex(modes)
+    type(rp_modes), intent(inout) :: modes
+    modes%complex_real64 = 2 * modes%real64
+  end subroutine
+
   subroutine note_progress(done)
     real(real64), intent(in) :: done
     progress = done
@@ -133,7 +151,14 @@ contains
     failing = .false.
     call rp_apply(fft, rp_in_place, v, shift)
     call expect(all(abs(v - samples(field, 1)) < 1e-12), 'operator')
-    k2 = rp_wave_numbers(fft, 2)
+    call rp_apply_typed(fft, u, v, complex_real64=shift_complex)
+    call expect(all(abs(v - samples(field, 1)) < 1e-12), 'typed operator')
+    k2 = rp_global_wave_numbers(fft, 2)
+    call expect(all(rp_local_wave_numbers(fft, 2) == k2(modes%lower(2):modes%upper(2))), 'local wave numbers')
+    call rp_start_backward(fft, s, v, request)
+    call rp_free(request)
+    call rp_forward(fft, u, s)
+    call expect(all(abs(v - u) < 1e-12), 'a freed request completes')
     do b = 1, size(s, 2)
       s(:, b, :) = turn(-2 * k2(modes%lower(2) + b - 1), 2)
     end do
@@ -187,6 +212,56 @@ contains
     call expect_error(rp_invalid_argument, 'indices start at 1')
     call rp_plan_fft(fft, MPI_COMM_NULL, n, rp_real64, stat=stat, errmsg=message)
     call expect_error(rp_invalid_argument, 'MPI_COMM_NULL')
+  end subroutine
+
+  subroutine real_spectra()
+    type(rp_plan) :: dct
+    type(rp_layout) :: field
+    real(real64), allocatable :: u(:, :, :), v(:, :, :)
+
+    call rp_plan_fft(dct, MPI_COMM_WORLD, n, rp_real64, 'dct2')
+    field = rp_input_layout(dct)
+    u = samples(field, 0)
+    v = 0 * u
+    call rp_apply_typed(dct, u, v, real64=double_real)
+    call expect(all(abs(v - 2 * u) < 1e-12), 'a real operator')
+    call rp_apply_typed(dct, u, v, complex_real64=shift_complex, stat=stat, errmsg=message)
+    call expect_error(rp_invalid_argument, 'but the spectrum is real64')
+    call rp_apply(dct, u, v, assign_complex, stat=stat, errmsg=message)
+    call expect_error(rp_operator_failed, 'which is real64')
+    call rp_close(dct)
+  end subroutine
+
+  subroutine messages_and_previews()
+    type(rp_plan) :: plan
+    type(rp_layout) :: layout
+    type(rp_comm) :: world, own
+    integer(int64), allocatable :: shape_in_file(:)
+    character(:), allocatable :: json
+
+    call rp_plan_fft(plan, MPI_COMM_WORLD, n, rp_real64, line_axis=1, stat=stat, errmsg=message)
+    call expect_error(rp_invalid_argument, 'line_axis 1 must')
+    layout = rp_layout(n, [1, 1, 1], [merge(6, 0, rank == 0), 5, 3])
+    call rp_plan_fft(plan, MPI_COMM_WORLD, n, rp_real64, field=layout, stat=stat, errmsg=message)
+    call expect_error(rp_invalid_argument, '(1, 1, 4)')
+
+    call rp_split(layout, MPI_COMM_WORLD, n, grid=[1, 1, 0], strides=[2, 12, 60])
+    call expect(all(layout%strides == [2, 12, 60]), 'strides')
+    call rp_preview(json, 64, [128, 64, 64], rp_real64)
+    call expect(index(json, '"decompositions"') > 0, 'preview')
+    if (ranks == 1) return
+
+    if (rank == 0) call rp_split(layout, MPI_COMM_WORLD, n, stat=stat, errmsg=message)
+    if (rank /= 0) call rp_npy_info(MPI_COMM_WORLD, 'absent.npy', shape_in_file, stat=stat, errmsg=message)
+    call expect_error(rp_misuse, 'rank 0 is in Layout::split, but rank 1 is in npy_info')
+    call rp_comm_wrap(world, MPI_COMM_WORLD)
+    call rp_comm_duplicate(own, world)
+    call rp_comm_set_timeout(own, 0.1_real64)
+    if (rank /= 0) call rp_barrier(own, stat=stat, errmsg=message)
+    if (rank /= 0) call expect_error(rp_timed_out, 'waiting for rank 0')
+    call rp_barrier(world)
+    call rp_free(own)
+    call rp_free(world)
   end subroutine
 
   subroutine moves()
@@ -327,6 +402,8 @@ program fortran_test
   call rp_range_pop(stat, message)
   call expect_error(rp_misuse, 'no open range')
   call mixed_kinds_and_batches()
+  call real_spectra()
+  call messages_and_previews()
   call moves()
   call collectives()
   call MPI_Finalize()

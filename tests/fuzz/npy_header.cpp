@@ -26,7 +26,7 @@ void fuzz(std::string_view input) {
   convert(header.dtype, reinterpret_cast<std::byte*>(file.data() + header.data_offset), header.info.element,
           values.data(), count);
 
-  const auto saved = [&] { return core::parse_header(format_header(shape, header.dtype), INT64_MAX); };
+  const auto saved = [&] { return core::parse_header(format_header(shape, header.element.type), INT64_MAX); };
   check(without_refusal(saved).info.shape == shape, "a header that is saved loads");
 }
 

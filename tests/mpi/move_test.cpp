@@ -40,6 +40,16 @@ TEST(Redistribution, TakesTheGridOfACartesianCommunicator) {
   check_redistribution({real64, pencils, slabs(shape, 2)});
 }
 
+TEST(Redistribution, RanksMaySplitWithDifferentOrders) {
+  for (const Shape& shape : {Shape{12, 12, 12}, Shape{4, 30, 9}, Shape{7, 7}}) {
+    Index reversed;
+    while (reversed.size() < shape.size()) reversed.push_back(shape.size() - 1 - reversed.size());
+    const Layout own = Layout::split(MPI_COMM_WORLD, shape, {}, {.order = world_rank() == 1 ? reversed : Index{}});
+    EXPECT_TRUE(own.box() == Layout::split(MPI_COMM_WORLD, shape).box());
+    check_redistribution({real64, own, slabs(shape, 1)});
+  }
+}
+
 TEST(Redistribution, ExplicitStridesLeaveTheGapsAlone) {
   const Shape shape{7, 6};
   check_redistribution(
@@ -87,12 +97,14 @@ TEST(Halo, GhostsMayBeWiderThanTheNeighbourAndTheArray) {
     check_halo({real64, slabs({8, 3}, 0, {.ghosts = {3, 0}}), {{periodic}}});
     check_halo({real64, slabs({3, 2}, 0, {.ghosts = {7, 5}}), {{periodic}}});
   }
+  check_halo({real64, slabs({1, 1, 1, 1}, 0, {.ghosts = {3, 3, 3, 3}}), {{true}}});
+  check_halo({complex128, slabs({5, 2, 3}, 0, {.ghosts = {2, 9, 4}}), {{true, true, false}, true, 2}});
 }
 
 TEST(Halo, EveryNumberTypeAddsAndAnyTypeFills) {
   const Layout layout = slabs({9, 6}, 0, {.ghosts = {2, 1}});
   for (const Element element : {Element::of<float>(), Element::of<std::complex<float>>(), complex128,
-                                Element::of<std::int32_t>(), Element::of<std::int64_t>(), Element{3}}) {
+                                Element::of<std::int8_t>(), Element::of<std::uint16_t>(), Element::of<std::int32_t>(), Element::of<std::int64_t>(), Element{3}}) {
     check_halo({element, layout, {{true}}});
   }
 }

@@ -7,3 +7,11 @@ repencil_add_mpi_test(NAME python RANKS 3 LABELS languages ENVIRONMENT ${environ
                       COMMAND Python::Interpreter ${pytest})
 repencil_add_mpi_test(NAME python.gpu RANKS 1 2 LABELS gpu ENVIRONMENT ${environment}
                       COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/gpu_arrays.py)
+
+# A rank that exits with a request in flight ends the job with its status or, if that is 0, does its part first.
+set(leave ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 ${Python_EXECUTABLE} -B -m mpi4py
+          ${CMAKE_CURRENT_SOURCE_DIR}/leaving.py)
+add_test(NAME python.exit.3 COMMAND sh -c "\"$@\" 3; test $? = 3" - ${leave})
+add_test(NAME python.exit.0 COMMAND ${leave} 0)
+set_tests_properties(python.exit.0 python.exit.3 PROPERTIES ENVIRONMENT "${REPENCIL_MPI_ENVIRONMENT};${environment}"
+                     LABELS languages TIMEOUT 60)

@@ -1,7 +1,11 @@
 """Transforms against scipy.fft, and moves against NumPy's indexing."""
 
+import copy
 import gc
+import itertools
+import pickle
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -100,6 +104,8 @@ def test_wave_numbers_broadcast_against_the_spectrum():
     expected = np.meshgrid(np.fft.fftfreq(8, 1 / 8), np.fft.fftfreq(5, 1 / 5), np.arange(5), indexing="ij")
     for own, whole in zip(fft.wave_numbers(), expected, strict=True):
         assert_holds(fft.make_spectrum() + own, fft.spectrum_layout, whole)
+    assert all(map(np.array_equal, fft.local_wave_numbers(), fft.wave_numbers()))
+    assert all(map(np.array_equal, np.broadcast_arrays(*fft.global_wave_numbers()), expected))
 
 
 def test_every_form_of_operator_gives_the_spectral_result():
@@ -190,14 +196,114 @@ def test_misuse_is_an_error():
         rp.Fft(SHAPE, comm=MPI.COMM_NULL)
     fft = rp.Fft(SHAPE)
     u = fft.make_field()
-    fft.start_forward(u)
-    gc.collect()
+    request = fft.start_forward(u)
     with pytest.raises(rp.MisuseError, match="busy"):
         fft.forward(u)
+    request.wait()
+    with pytest.raises(rp.OperatorError, match="its own operator") as caught:
+        fft.apply(u, lambda k, values: fft.close())
+    assert isinstance(caught.value.__cause__, rp.MisuseError)
     fft.close()
     fft.close()
     with pytest.raises(rp.MisuseError, match="closed"):
         fft.forward(u)
+
+
+def test_a_dropped_request_completes_by_the_next_call():
+    fft = rp.Fft(SHAPE)
+    u, spectrum = part_of(random(), fft.field_layout), fft.make_spectrum()
+    fft.start_forward(u, spectrum)
+    fft.forward(u)
+    assert_holds(spectrum, fft.spectrum_layout, scipy.fft.rfftn(random()))
+
+
+def test_a_plan_keeps_nothing_of_the_callers():
+    comm, layout = WORLD.Dup(), rp.Layout.split(SHAPE)
+
+    def progress(done):
+        pass
+
+    fft = rp.Fft(layout, comm=comm, tune_progress=progress)
+    comm.Free()
+    u = fft.allocate(fft.field_layout)
+    u[...] = random()[layout.slices]
+    spectrum = fft.forward(u)
+    assert_holds(spectrum, fft.spectrum_layout, scipy.fft.rfftn(random()))
+    watched = [weakref.ref(thing) for thing in (u, spectrum, progress)]
+    del u, spectrum, progress
+    assert [thing() for thing in watched] == [None] * 3
+
+
+def test_an_output_that_cannot_be_allocated_is_out_of_memory(monkeypatch, tmp_path):
+    fft, path = rp.Fft(SHAPE), WORLD.bcast(tmp_path / "u.npy")
+    u = fft.make_field()
+    rp.save_npy(path, fft.field_layout, u)
+    if LAST:
+        monkeypatch.setattr(rp.Layout, "zeros", lambda *given, **named: np.empty(2**60, "u1"))
+    for call in (lambda: fft.forward(u), lambda: rp.load_npy(path, fft.field_layout)):
+        with pytest.raises(rp.OutOfMemoryError):
+            call()
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        rp.Layout.split(SHAPE),
+        rp.Layout.split((1, 9, 1), ghosts=(0, 2, 1), order=(2, 0, 1), padding=(3, 0, 1)),
+        rp.Layout.split((1, 1), order="F"),
+        rp.Layout.split((7, 6), (0, 1), strides=(20, 3)),
+        rp.Layout.cartesian((7, 6), WORLD.Create_cart([WORLD.size]), strides=(2, 17)).transposed((1, 0)),
+    ],
+)
+def test_a_layout_is_a_value(layout):
+    for other in (pickle.loads(pickle.dumps(layout)), copy.deepcopy(layout), WORLD.allgather(layout)[WORLD.rank]):
+        assert (other, other.order, other.size, hash(other)) == (layout, layout.order, layout.size, hash(layout))
+
+
+def test_messages_hint_at_the_remedy():
+    fft = rp.Fft(SHAPE)
+    for call, hint in [
+        (lambda: fft.forward(np.pad(fft.make_field(), 1)), "ghosts"),
+        (lambda: rp.Fft(SHAPE, complex, spectrum=rp.Layout.split(SHAPE[::-1])), "order"),
+        (lambda: rp.Fft(SHAPE, padding=1.5), "modes"),
+        (lambda: rp.Fft(SHAPE, axes=(0, 1)), "kinds"),
+    ]:
+        with pytest.raises(rp.InvalidArgumentError, match=hint):
+            call()
+
+
+def test_a_preview_equals_the_plan():
+    preview = rp.preview(SHAPE, ranks=WORLD.size, kinds="dct2")
+    report = WORLD.bcast(rp.Fft(SHAPE, kinds="dct2").report())
+    assert len(preview["report"]["stages"]) == len(report["stages"]) == len(preview["decompositions"])
+
+
+@pytest.mark.skipif(WORLD.size == 1, reason="this needs several ranks")
+def test_different_calls_are_named(tmp_path):
+    path, layout = WORLD.bcast(tmp_path / "u.npy"), rp.Layout.split(SHAPE)
+    calls = {
+        "save_npy": lambda: rp.save_npy(path, layout, layout.zeros()),
+        "load_npy": lambda: rp.load_npy(path, layout),
+        "npy_info": lambda: rp.npy_info(path),
+        "plan creation": lambda: rp.Fft(SHAPE),
+        "Layout::split": lambda: rp.Layout.split(SHAPE),
+        "barrier": lambda: rp.Communicator().barrier(),
+    }
+    for first, second in itertools.permutations(calls, 2):
+        with pytest.raises(rp.MisuseError, match=f"is in {first}, but .* is in {second}"):
+            calls[second if LAST else first]()
+        calls[first]()
+
+
+@pytest.mark.skipif(WORLD.size == 1, reason="this needs several ranks")
+def test_a_timeout_ends_planning_and_files():
+    for call in (lambda comm: rp.Fft(SHAPE, comm=comm), lambda comm: rp.npy_info("absent", comm=comm)):
+        comm = rp.Communicator().duplicate()
+        comm.timeout = 0.1
+        if not LAST:
+            with pytest.raises(rp.TimedOutError, match=f"waiting for rank {WORLD.size - 1}"):
+                call(comm)
+        WORLD.Barrier()
 
 
 @pytest.mark.parametrize("transport", ["auto", "p2p", "rma"])
@@ -217,7 +323,7 @@ def test_garbage_may_be_collected_on_one_rank_at_a_time(transport):
     assert kept
 
 
-@pytest.mark.skipif(WORLD.size == 1, reason="needs a rank to wait for")
+@pytest.mark.skipif(WORLD.size == 1, reason="this needs several ranks")
 def test_other_threads_run_while_a_call_waits():
     fft = rp.Fft(SHAPE)
     u = fft.make_field()

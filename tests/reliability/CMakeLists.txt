@@ -1,6 +1,8 @@
 add_compile_options($<$<CONFIG:Release>:-O0>)
 
-add_executable(reliability_tests huge_test.cpp input_test.cpp misuse_test.cpp property_test.cpp timeout_test.cpp)
+add_executable(reliability_tests huge_test.cpp input_test.cpp mismatch_test.cpp misuse_test.cpp property_test.cpp
+                                 scale_test.cpp timeout_test.cpp)
+repencil_precompile(reliability_tests <gtest/gtest.h>)
 target_link_libraries(reliability_tests PRIVATE repencil_checks)
 repencil_add_mpi_test(NAME reliability RANKS 1 2 4 LABELS mpi reliability ENVIRONMENT OMP_WAIT_POLICY=passive
                       COMMAND reliability_tests --gtest_filter=-Huge.*)
@@ -20,7 +22,7 @@ repencil_add_mpi_test(NAME faults RANKS 2 LABELS mpi reliability COMMAND fault_t
 
 add_executable(thread_tests thread_test.cpp)
 target_link_libraries(thread_tests PRIVATE repencil_core repencil_checks)
-repencil_add_mpi_test(NAME threads RANKS 2 LABELS mpi reliability COMMAND thread_tests
+repencil_add_mpi_test(NAME threads RANKS 2 3 LABELS mpi reliability COMMAND thread_tests
                       ENVIRONMENT TEST_THREAD_MULTIPLE=1 OMP_WAIT_POLICY=passive)
 
 add_test(NAME two-hosts COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/two-hosts ${MPIEXEC_EXECUTABLE} ${PROJECT_BINARY_DIR}/bin)

@@ -24,12 +24,44 @@ TEST_F(Misuse, ABusyPlanRefusesAllElseAndFinishesItsCall) {
   check_fft(plan_, test_);
 }
 
-TEST_F(Misuse, ADroppedRequestIsNamedByTheNextCall) {
-  { const Request dropped = plan_.start(Direction::forward, in_, out_); }
-  expect_local_error([&] { forward(plan_, in_, out_); }, ErrorCode::misuse,
-                     "a request was dropped before wait");
+TEST_F(Misuse, ADroppedRequestCompletesByTheNextCall) {
+  in_.set(values_);
+  for (const bool closes : {false, true}) {
+    const Mirror out(plan_.output_layout(), complex128);
+    {
+      Request request = plan_.start(Direction::forward, in_, out);
+      if (is_last() && closes) request.wait();
+    }
+    closes ? plan_.close() : check_fft(plan_, test_);
+    out.expect_near(reference_forward(values_, test_.transform));
+  }
+}
+
+TEST_F(Misuse, ARequestThatAnExceptionDropsIsGivenUp) {
+  const auto fails_in_flight = [&] {
+    const Request request = plan_.start(Direction::forward, in_, out_);
+    throw std::runtime_error("the caller's own");
+  };
+  EXPECT_THROW(fails_in_flight(), std::runtime_error);
+  expect_local_error([&] { forward(plan_, in_, out_); }, ErrorCode::misuse, "an exception dropped");
   plan_.close();
   check_fft(test_);
+}
+
+TEST_F(Misuse, AnOperatorCannotCallItsOwnPlan) {
+  Fft<double> fft(MPI_COMM_WORLD, test_.shape);
+  Array<double> u = fft.make_field();
+  auto spectrum = fft.make_spectrum();
+  const std::function<void()> calls[] = {[&] { fft.close(); }, [&] { fft.Plan::allocate(8); },
+                                         [&] { fft.deallocate(nullptr); }, [&] { fft.forward(u, spectrum); }};
+  for (const auto& call : calls) {
+    bool tried = !is_last();
+    fft.apply(u, u, [&](const Mode& /*mode*/, Value& /*value*/) {
+      if (!std::exchange(tried, true)) expect_local_error(call, ErrorCode::misuse, "its own operator");
+    });
+    EXPECT_TRUE(tried);
+  }
+  fft.close();
 }
 
 TEST_F(Misuse, PartlyOverlappingArraysAreRefused) {

@@ -48,6 +48,8 @@ Element draw_element(Dice& dice) {
                               complex128,
                               Element::of<std::int32_t>(),
                               Element::of<std::int64_t>(),
+                              Element::of<std::int8_t>(),
+                              Element::of<std::int16_t>(),
                               {1},
                               {2},
                               {3},

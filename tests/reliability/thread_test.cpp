@@ -44,11 +44,17 @@ TEST(Team, SharesEveryJobWithoutARace) {
   }
 }
 
-TEST(Callers, EachThreadMayRunItsOwnPlansAndCollectives) {
-  int level = 0;
-  MPI_Query_thread(&level);
-  if (level < MPI_THREAD_MULTIPLE)
-    GTEST_SKIP() << "this needs MPI_THREAD_MULTIPLE, which TEST_THREAD_MULTIPLE asks for";
+class Callers : public testing::Test {
+ protected:
+  void SetUp() override {
+    int level = 0;
+    MPI_Query_thread(&level);
+    if (level < MPI_THREAD_MULTIPLE)
+      GTEST_SKIP() << "this needs MPI_THREAD_MULTIPLE, which TEST_THREAD_MULTIPLE asks for";
+  }
+};
+
+TEST_F(Callers, EachThreadMayRunItsOwnPlansAndCollectives) {
   const FftCase test{{6, 5, 4}};
   const Batch values = random_batch(test.shape, true);
   const Batch spectra = reference_forward(values, test.transform);
@@ -67,6 +73,27 @@ TEST(Callers, EachThreadMayRunItsOwnPlansAndCollectives) {
           out.expect_near(spectra);
         }
         plan.close();
+      }
+    });
+  }
+}
+
+// Windows are freed by the next plan of the same ranks, whichever thread makes it.
+TEST_F(Callers, ThreadsMayMakeAndDropPlansWithWindows) {
+  const FftCase test{{6, 5, 4}};
+  const Batch values = random_batch(test.shape, true);
+  const Batch spectra = reference_forward(values, test.transform);
+  const Options tuned = with({{"effort", "measure"}, {"tune_iterations", "1"}, {"tune_transports", "p2p,rma"}});
+  std::vector<std::jthread> threads;
+  for (int thread = 0; thread < 4; ++thread) {
+    threads.emplace_back([&, thread, comm = Communicator::world().duplicate()] {
+      for (int plans = 0; plans < (thread == 0 ? 2 : 8); ++plans) {
+        Plan plan(comm, test.problem(), thread == 0 ? tuned : Options{.transport = "rma"});
+        Mirror in(plan.input_layout(), complex128), out(plan.output_layout(), complex128);
+        in.set(values);
+        forward(plan, in, out);
+        out.expect_near(spectra);
+        if (plans % 2 == 1) plan.close();
       }
     });
   }

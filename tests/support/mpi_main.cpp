@@ -41,5 +41,9 @@ int main(int argc, char** argv) {
   MPI_Finalize();
   constexpr int skipped = 77;
   if (counts[0] != 0) return 1;
+  if (tests.test_to_run_count() == 0) {
+    if (rank == 0) std::cerr << "The filter matches no test.\n";
+    return 1;
+  }
   return counts[1] == 0 ? skipped : 0;
 }

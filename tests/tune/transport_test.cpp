@@ -47,6 +47,24 @@ TEST(Ways, CountsPastTheLimitOfAnIntAreCutUp) {
   core::most_count = limit;
 }
 
+TEST(Ways, DisjointGroupsMayMakeWindowsAtTheSameTime) {
+  const Communicator half = Communicator::world().split(world_rank() % 2);
+  const FftCase test{{6, 5, 4}};
+  const Batch values = random_batch(test.shape, true);
+  const Batch spectra = reference_forward(values, test.transform);
+  for (int plans = 0; plans < 44; ++plans) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    Plan plan(half, test.problem(),
+              plans < 40 ? with({{"transport", "rma"}}) : with({{"effort", "measure"}, {"tune_iterations", "1"}}));
+    Mirror in(plan.input_layout(), complex128);
+    const Mirror out(plan.output_layout(), complex128);
+    in.set(values);
+    forward(plan, in, out);
+    out.expect_near(spectra);
+    plan.close();
+  }
+}
+
 TEST(Ways, SenselessOnesAreRefused) {
   const auto refused = [](const Options& options, std::initializer_list<std::string> words) {
     expect_error([&] { FftCase{.shape = shape, .options = options}.plan(); }, words);
@@ -178,6 +196,25 @@ TEST_F(Compression, ZfpKeepsItsPromisesInFewerBytes) {
   expect_error([] { move("alltoall", "zfp", 0); }, {"alltoall", "p2p and rma"});
   expect_error([] { move("p2p", "zfp-rate", 0); }, {"zfp-rate:16"});
   expect_error([] { move("p2p", "zfp-accuracy:-1", 0); }, {"positive"});
+}
+
+TEST_F(Compression, AnAccuracyHoldsBesideHugeNumbers) {
+  if (require_zfp(); IsSkipped()) return;
+  Batch values = random_batch(shape, false);
+  values[0].each([](const Index& i, Value& value) {
+    if ((i[0] * 7 + i[1] * 3 + i[2]) % 97 == 0) value *= 1e12;
+  });
+  for (const Element element : {real64, Element::of<float>()}) {
+    for (const char* transport : {"p2p", "rma"}) {
+      Plan plan(MPI_COMM_WORLD, RedistributionProblem{element, slabs(shape, 0), turned()},
+                with({{"transport", transport}, {"compression", "zfp-accuracy:1e-9"}}));
+      Mirror in(plan.input_layout(), element);
+      const Mirror out(plan.output_layout(), element);
+      in.set(values);
+      forward(plan, in, out);
+      out.expect([&](int /*field*/, const Index& cell) { return values[0][cell]; }, 1e-9);
+    }
+  }
 }
 
 TEST_F(Compression, InfinityNeverArrivesAsAFiniteNumber) {

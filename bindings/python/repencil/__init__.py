@@ -25,7 +25,7 @@ from ._errors import (
     UnavailableError,
 )
 from ._layout import Layout
-from ._plans import Fft, Halo, Plan, Redistribution
+from ._plans import Fft, Halo, Plan, Redistribution, preview
 from ._request import Request
 from ._system import Range, select_gpu, system_info
 
@@ -53,6 +53,7 @@ __all__ = [
     "load_npy",
     "located",
     "npy_info",
+    "preview",
     "reproducible_dot",
     "reproducible_norm",
     "reproducible_sum",

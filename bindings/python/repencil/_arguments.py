@@ -5,21 +5,31 @@ import operator
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from . import _core
 from ._errors import Checks, InvalidArgumentError, MisuseError, UnavailableError
 
-if TYPE_CHECKING:
-    from mpi4py import MPI
 
-    from ._collectives import Communicator
+class _HasHandle(Protocol):
+    """A communicator of mpi4py or of repencil."""
+
+    def py2f(self) -> int: ...
+
 
 # None is MPI.COMM_WORLD.
-Comm: TypeAlias = "MPI.Comm | Communicator | None"
+Comm: TypeAlias = _HasHandle | None
 Ints: TypeAlias = int | Iterable[int]
+
+# Arguments that other libraries' transforms take, or that a Layout does.
+_HINTS = {
+    "axes": 'give kinds, with "none" for each axis that is not transformed',
+    "padding": "for dealiasing, give the padded shape as the field and the smaller one as modes",
+    "ghosts": "give the plan a Layout that has ghosts",
+    "order": "give the plan a Layout that has that order",
+}
 
 
 @functools.cache
@@ -48,12 +58,18 @@ def handle_of(comm: Comm) -> int:
 
 
 @contextmanager
-def together(comm: Comm) -> Iterator[int]:
-    """Yields the handle. What the block raises on any rank is raised on all; it must not wait for others."""
+def together(comm: Comm, call: str, options: dict[str, Any] | None = None) -> Iterator[int]:
+    """Starts a collective call, and yields the handle. What the block raises on any rank is raised on all.
+
+    The block must not wait for other ranks.
+    """
     handle = handle_of(comm)
+    timeout = None
     with Checks() as checks:
         yield handle
-    _core.fail_together(handle, checks.fault)
+    with Checks():  # A bad value is the block's fault too.
+        timeout = options_of({"timeout": (options or {}).get("timeout")}, 0).timeout()
+    _core.fail_together(handle, call, checks.fault, timeout)
 
 
 def integer(name: str, value: Any, bits: int = 32) -> int:
@@ -91,6 +107,8 @@ def choice(name: str, value: object, names: tuple[str, ...]) -> int:
 def options_of(given: dict[str, Any], stream: int) -> _core.Options:
     options = _core.Options(stream)
     for name, value in given.items():
+        if name in _HINTS:
+            raise InvalidArgumentError(f"there is no argument or option {name}; {_HINTS[name]}")
         if isinstance(value, bool | np.bool_):
             value = "on" if value else "off"
         elif isinstance(value, os.PathLike):

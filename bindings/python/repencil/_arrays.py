@@ -35,7 +35,7 @@ def _on_host(what: str, array: Array, layout: Layout, written: bool = False) -> 
 
 
 def _move_npy(comm: Comm, save: bool, path: Path, layout: Layout, array: Array, dtype: DTypeLike) -> Array:
-    with together(comm) as handle:
+    with together(comm, "save_npy" if save else "load_npy") as handle:
         if array is None and not save:
             array = layout_of("layout", layout).zeros(dtype)
         name, view = _name(path), _on_host("the array", array, layout, not save)
@@ -48,7 +48,11 @@ def _move_npy(comm: Comm, save: bool, path: Path, layout: Layout, array: Array, 
 
 
 def npy_info(path: Path, *, comm: Comm = None) -> NpyInfo:
-    with together(comm) as handle:
+    return _info(comm, "npy_info", path)
+
+
+def _info(comm: Comm, call: str, path: Path) -> NpyInfo:
+    with together(comm, call) as handle:
         name = _name(path)
     shape, dtype, fortran_order = _core.npy_info(handle, name)
     return NpyInfo(tuple(shape), np.dtype(dtype), fortran_order)
@@ -56,7 +60,7 @@ def npy_info(path: Path, *, comm: Comm = None) -> NpyInfo:
 
 def load_npy(path: Path, layout: Layout, out: Array = None, *, comm: Comm = None) -> Array:
     """Fills the owned cells of `out`, or of a new array of the file's dtype or the nearest that loads."""
-    stored = npy_info(path, comm=comm).dtype.newbyteorder("=")
+    stored = _info(comm, "load_npy", path).dtype.newbyteorder("=")
     nearest = {"float16": "float32", "complex256": "complex128"}.get(stored.name, "float64")
     kept = stored.name in ("float32", "complex64", "complex128", "int32", "int64")
     return _move_npy(comm, False, path, layout, out, stored if kept else nearest)
@@ -70,7 +74,7 @@ def save_npy(path: Path, layout: Layout, array: Array, *, comm: Comm = None) -> 
 def _move_whole(
     comm: Comm, gather: bool, whole: Array, layout: Layout, part: Array, root: int, options: dict[str, Any]
 ) -> Array:
-    with together(comm) as handle:
+    with together(comm, "gather_array" if gather else "scatter_array", options) as handle:
         stream = Stream(options.pop("stream", None))
         view = view_of("the part", part, not gather, stream.handle)
         layout_of("layout", layout)._check("the part", view, view.dtype, view.cuda)
@@ -107,7 +111,7 @@ def gather_array(
 
 
 def _measure(comm: Comm, measure: int, layout: Layout, a: Array, b: Array) -> Any:
-    with together(comm) as handle:
+    with together(comm, "reproducible_sum, _dot or _norm") as handle:
         first = _on_host("the array", a, layout)
         second = layout._check("the second array", view_of("the second array", b, False), first.dtype, False)
     result = _core.reproducible(

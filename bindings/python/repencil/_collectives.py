@@ -11,7 +11,7 @@ from . import _core
 from ._arguments import Comm, choice, flag, handle_of, integer, integers, mpi, together
 from ._errors import Callback, Checks, InvalidArgumentError
 from ._memory import Array, DType, View, dense_strides, from_pool, module_of, view_of
-from ._request import Request, release_finished_collectives
+from ._request import InFlight, Request, release_finished_collectives
 from ._streams import Stream
 
 if TYPE_CHECKING:
@@ -95,6 +95,18 @@ class Communicator:
     def checks(self, on: bool) -> None:
         self._own.set_checks(flag("checks", on))
 
+    @property
+    def timeout(self) -> float:
+        """Seconds after which a wait for other ranks is an error, or infinity. Set it alike on all ranks.
+
+        It belongs to the MPI communicator, so it also holds for files, layouts and plans that are made on that.
+        """
+        return self._own.timeout()
+
+    @timeout.setter
+    def timeout(self, seconds: float) -> None:
+        self._own.set_timeout(seconds)
+
     def set_device_route(self, route: str) -> None:
         self._own.set_route(choice("route", route, _ROUTES))
 
@@ -103,7 +115,7 @@ class Communicator:
 
     def split(self, colour: int | None, key: int = 0) -> "Communicator | None":
         """The ranks of one colour, ordered by key; None for a colour that is None or negative."""
-        with together(self):
+        with together(self, "Communicator::split"):
             arguments = -1 if colour is None else integer("colour", colour), integer("key", key)
         own = self._own.split(*arguments)
         return None if own.empty() else self._with(own)
@@ -285,4 +297,4 @@ class Communicator:
         if not self._deferred:
             return result()
         release_finished_collectives()
-        return Request(call, result, keep)
+        return Request(InFlight(call, result, keep))

@@ -37,7 +37,7 @@ class ExternalError(Error, RuntimeError):
 
 
 class TimedOutError(Error, TimeoutError):
-    """A wait passed the plan's `timeout`. It is raised on each rank alone."""
+    """A wait passed the `timeout`. It is raised on each rank alone."""
 
 
 _BY_CODE = (
@@ -63,7 +63,7 @@ def _printable(text: str) -> str:
 class Checks:
     """Catches what its block raises, so that the library can raise `fault` on all ranks."""
 
-    fault: str | None = None
+    fault: tuple[int, str] | None = None  # The code of its class, and the message.
 
     def __enter__(self) -> "Checks":
         return self
@@ -72,7 +72,10 @@ class Checks:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> bool:
         if isinstance(error, Exception):
-            self.fault = _printable(str(error) or type(error).__name__)
+            # PyTorch's error for this is no MemoryError.
+            lacks_memory = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
+            code = _BY_CODE.index(OutOfMemoryError if lacks_memory else InvalidArgumentError) + 1
+            self.fault = code, _printable(str(error) or type(error).__name__)
         return self.fault is not None
 
 

@@ -1,7 +1,7 @@
 """Which part of an array a rank owns, and how that part lies in its memory."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -67,11 +67,12 @@ class Layout:
         ghosts: Ints | None = None,
         order: str | Iterable[int] = "C",
         padding: Iterable[int] | None = None,
+        strides: Iterable[int] | None = None,
     ) -> "Layout":
         """Even blocks on a grid of ranks, whose zeros are chosen. Collective."""
-        with together(comm) as handle:
+        with together(comm, "Layout::split") as handle:
             extents, ranks = integers("shape", shape), integers("grid", grid)
-            storage = _storage(len(extents), ghosts, order, padding, None)
+            storage = _storage(len(extents), ghosts, order, padding, strides)
         return cls._of(_core.split(handle, extents, ranks, storage))
 
     @classmethod
@@ -83,11 +84,12 @@ class Layout:
         ghosts: Ints | None = None,
         order: str | Iterable[int] = "C",
         padding: Iterable[int] | None = None,
+        strides: Iterable[int] | None = None,
     ) -> "Layout":
         """Even blocks on the grid of a Cartesian communicator. Collective."""
-        with together(comm) as handle:
+        with together(comm, "Layout::cartesian") as handle:
             extents = integers("shape", shape)
-            storage = _storage(len(extents), ghosts, order, padding, None)
+            storage = _storage(len(extents), ghosts, order, padding, strides)
         return cls._of(_core.split(handle, extents, None, storage))
 
     @cached_property
@@ -187,10 +189,14 @@ class Layout:
         if view.dtype != dtype:
             raise InvalidArgumentError(f"{what} has dtype {view.dtype}, but must have {dtype}")
         if view.shape != wanted.shape and (view.size or wanted.size):
-            raise InvalidArgumentError(f"{what} has shape {view.shape}, but its layout has {wanted.shape}")
+            hint = _hint_for(view.shape, wanted.shape)
+            raise InvalidArgumentError(
+                f"{what} has shape {view.shape}, but its layout has {wanted.shape}{hint}"
+            )
         if view.size and not view.has_strides(wanted.strides):
             raise InvalidArgumentError(
-                f"{what} has strides {view.strides}, but its layout has {wanted.strides}, in bytes"
+                f"{what} has strides {view.strides}, but its layout has {wanted.strides}, in bytes; "
+                "give the layout the array's order, ghosts or strides"
             )
         if view.size and view.cuda != cuda:
             places = ("host", "CUDA")
@@ -202,12 +208,34 @@ class Layout:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Layout) and self._own.equals(other._own)
 
+    def __reduce__(self) -> tuple[Callable[..., "Layout"], tuple[Any, ...]]:
+        # Strides alone leave the order of axes of length 1 open, so the axes are first sorted.
+        ordered = self.transposed(self.order)
+        order, padding, strides = ordered._own.storage()
+        storage = {"ghosts": ordered.ghosts, "order": order, "padding": padding, "strides": strides}
+        return _unpickle, (ordered.shape, ordered.lower, ordered.upper, storage, self.order)
+
     def __hash__(self) -> int:
         return hash(tuple(map(tuple, self._own.lists())))
 
     def __repr__(self) -> str:
         shape, lower, upper, ghosts, strides, _ = map(tuple, self._own.lists())
         return f"Layout({shape}, {lower}, {upper}, ghosts={ghosts}, strides={strides})"
+
+
+def _unpickle(
+    shape: Ints, lower: Ints, upper: Ints, storage: dict[str, Any], order: tuple[int, ...]
+) -> Layout:
+    """Stored pickles name this function."""
+    return Layout(shape, lower, upper, **storage).transposed(map(order.index, range(len(order))))
+
+
+def _hint_for(given: tuple[int, ...], wanted: tuple[int, ...]) -> str:
+    if sorted(given) == sorted(wanted):
+        return "; to transpose an array in memory, keep its shape and give the layout an order"
+    if len(given) == len(wanted) and all((a - b) % 2 == 0 for a, b in zip(given, wanted, strict=True)):
+        return "; if the array has ghosts, its layout needs the same ghosts"
+    return ""
 
 
 def layout_of(name: str, layout: object) -> Layout:

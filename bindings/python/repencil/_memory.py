@@ -14,10 +14,9 @@ from ._errors import InvalidArgumentError
 Array: TypeAlias = Any
 DType: TypeAlias = np.dtype[Any]
 
-_DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
-_DLPACK_IS_CUDA = {1: False, 2: True, 3: False, 13: True}  # Host, device, pinned and managed memory.
 _LEGACY_STREAM = 1  # DLPack's name for the null stream.
 _SCALARS = {"f4": 1, "c8": 1, "f8": 2, "c16": 2, "i4": 3, "u4": 3, "i8": 4, "u8": 4}
+_SCALARS |= {"i1": 5, "u1": 5, "i2": 6, "u2": 6}
 
 
 def dense_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
@@ -124,7 +123,7 @@ def from_pool(size: int, xp: str | None, zeroed: bool, stream: int) -> View:
 
 
 def _from_dlpack(what: str, array: Array, stream: int) -> tuple[View, bool]:
-    cuda = _DLPACK_IS_CUDA.get(int(array.__dlpack_device__()[0]))
+    cuda = _core.is_cuda(int(array.__dlpack_device__()[0]))
     if cuda is None:
         raise InvalidArgumentError(f"{what} is neither in host nor in CUDA memory")
     ordering = (stream or _LEGACY_STREAM) if cuda else None
@@ -132,9 +131,11 @@ def _from_dlpack(what: str, array: Array, stream: int) -> tuple[View, bool]:
         capsule = array.__dlpack__(stream=ordering, max_version=(1, 0))
     except TypeError:  # Before DLPack 1.0.
         capsule = array.__dlpack__(stream=ordering)
-    address, _, code, bits, shape, strides, writable = _core.describe(capsule)
-    if code not in _DLPACK_KINDS or bits < 8:
-        raise InvalidArgumentError(f"{what} has dtype {getattr(array, 'dtype', code)}, which NumPy lacks")
-    dtype = np.dtype(f"{_DLPACK_KINDS[code]}{bits // 8}")
+    address, kind, bits, shape, strides, writable = _core.describe(capsule)
+    if not kind or bits < 8:
+        raise InvalidArgumentError(
+            f"{what} has dtype {getattr(array, 'dtype', 'of its own')}, which NumPy lacks"
+        )
+    dtype = np.dtype(f"{kind}{bits // 8}")
     in_bytes = tuple(stride * dtype.itemsize for stride in strides) or dense_strides(shape, dtype.itemsize)
     return View(address, dtype, tuple(shape), in_bytes, cuda, (array, capsule)), writable

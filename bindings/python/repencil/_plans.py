@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._arguments import Comm, Ints, flag, handle_of, integer, integers, options_of, together
+from ._arguments import Comm, Ints, flag, integer, integers, options_of, together
 from ._errors import Callback, Checks, InvalidArgumentError
 from ._layout import Layout, layout_of
 from ._memory import Array, DType, View, dtype_of, element_of, view_of
-from ._request import Request
+from ._request import InFlight, Request
 from ._streams import Stream, release_finished
 
 WaveNumbers: TypeAlias = tuple[NDArray[np.int64], ...]
@@ -33,21 +33,28 @@ class Plan:
     def _create(
         self, comm: Comm, options: dict[str, Any], describe: Callable[[], tuple[_core.Problem, DType, DType]]
     ) -> None:
-        with together(comm) as handle:
+        with together(comm, "plan creation", options) as handle:
             self._stream = Stream(options.pop("stream", None))
             progress = options.pop("tune_progress", None)
             settings = options_of(options, self._stream.handle)
             problem, input_dtype, output_dtype = describe()
-        with Callback(progress or (lambda done: None)) as self._progress:
-            self._own = _core.Plan(handle, problem, settings, self._progress)
-        self._comm = comm
+        with Callback(progress or (lambda done: None)) as callback:
+            self._own = _core.Plan(handle, problem, settings, callback)
         self._cuda = settings.cuda()
         self.input_layout, self.output_layout, self._operator_layout = map(Layout._of, self._own.layouts())
         self._sides: tuple[_Side, _Side] = (
             (self.input_layout, input_dtype),
             (self.output_layout, output_dtype),
         )
-        self._request: weakref.ref[Request] | None = None
+        # Weak, since a finished call would keep its result alive.
+        self._latest: tuple[weakref.ref[InFlight], weakref.ref[Request]] | None = None
+
+    def _finish_latest(self, only_if_dropped: bool = True) -> None:
+        if self._latest is None:
+            return
+        own, request = self._latest[0](), self._latest[1]()
+        if own is not None and (request is None or not only_if_dropped):
+            own.advance(wait=True)
 
     @property
     def device(self) -> str:
@@ -63,14 +70,13 @@ class Plan:
         with Checks() as checks:
             own = dtype_of(dtype)
             size = layout_of("layout", layout)._bytes(own)
-        memory = self._own.allocate(size)  # First, since only this wait ends at the plan's timeout.
-        _core.fail_together(handle_of(self._comm), checks.fault)
+        self._finish_latest()
+        memory = self._own.allocate(size, checks.fault)
         return layout._at(memory.address(), own, self._cuda, memory).array(getattr(xp, "__name__", xp))
 
     def close(self) -> None:
         """Finishes any call in flight, and frees all that the plan holds. Its arrays stay valid."""
-        if self._request is not None and (request := self._request()) is not None:
-            request._advance(wait=True)
+        self._finish_latest(only_if_dropped=False)
         self._own.close()
         if self._cuda:
             release_finished()
@@ -102,6 +108,7 @@ class Plan:
             if out is None:
                 out = self._output_for(source, self._sides[not backward])
             outputs = inputs if halo else self._views("the output", out, self._sides[not backward], True)
+        self._finish_latest()
         call = self._own.start(backward, _addresses(inputs), _addresses(outputs), checks.fault)
         stream = self._stream
 
@@ -109,8 +116,9 @@ class Plan:
             stream.hold(inputs + outputs)
             return out
 
-        request = Request(call, result, self._own)
-        self._request = weakref.ref(request)  # A finished one would keep its result alive.
+        own = InFlight(call, result, self._own)
+        request = Request(own)
+        self._latest = weakref.ref(own), weakref.ref(request)
         return request
 
 
@@ -196,6 +204,65 @@ class Halo(Plan):
         return self._start(True, array, array, halo=True)
 
 
+def _fft_problem(
+    field: Ints | Layout,
+    dtype: DTypeLike,
+    kinds: str | Iterable[str] | None,
+    norm: str | None,
+    grid: Iterable[int] | None,
+    spectrum: Layout | None,
+    modes: Iterable[int] | None,
+    fields: int,
+    line_axis: int | None,
+) -> tuple[_core.Problem, DType, DType]:
+    """With the dtypes of the field and the spectrum."""
+    if hasattr(field, "py2f"):
+        raise InvalidArgumentError("the shape comes first; pass the communicator as comm=")
+    own = dtype_of(dtype)
+    if own.char not in "fdFD":
+        raise InvalidArgumentError(f"a transform takes float32, float64 or their complex types, not {own}")
+    listed = kinds.split(",") if isinstance(kinds, str) else () if kinds is None else kinds
+    names = [str(kind).strip().lower() for kind in listed]
+    result = np.result_type(own, np.complex64) if not names or "rfft" in names else own
+    shape = list(field.shape) if isinstance(field, Layout) else integers("shape", field)
+    line = None if line_axis is None else integer("line_axis", line_axis)
+    problem = _core.fft(
+        element_of(own),
+        element_of(result),
+        shape,
+        field._own if isinstance(field, Layout) else None,
+        names,
+        "backward" if norm is None else str(norm),
+        integers("grid", grid),
+        None if spectrum is None else layout_of("spectrum", spectrum)._own,
+        integers("modes", modes),
+        integer("fields", fields),
+        line + len(shape) if line is not None and -len(shape) <= line < 0 else line,
+    )
+    return problem, own, result
+
+
+def preview(
+    shape: Ints,
+    dtype: DTypeLike = float,
+    *,
+    ranks: int,
+    kinds: str | Iterable[str] | None = None,
+    norm: str | None = None,
+    grid: Iterable[int] | None = None,
+    modes: Iterable[int] | None = None,
+    fields: int = 1,
+    line_axis: int | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """What such an Fft would do on that many ranks: rank 0's "report", and each stage's "decompositions".
+
+    It needs no MPI and allocates no workspace.
+    """
+    problem, _, _ = _fft_problem(shape, dtype, kinds, norm, grid, None, modes, fields, line_axis)
+    return dict(json.loads(_core.preview(problem, integer("ranks", ranks), options_of(options, 0))))
+
+
 class Fft(_Reversible):
     """Fourier, cosine and sine transforms, with the results of scipy.fft.
 
@@ -219,32 +286,7 @@ class Fft(_Reversible):
         **options: Any,
     ) -> None:
         def describe() -> tuple[_core.Problem, DType, DType]:
-            if hasattr(field, "py2f"):
-                raise InvalidArgumentError("the shape comes first; pass the communicator as comm=")
-            own = dtype_of(dtype)
-            if own.char not in "fdFD":
-                raise InvalidArgumentError(
-                    f"a transform takes float32, float64 or their complex types, not {own}"
-                )
-            listed = kinds.split(",") if isinstance(kinds, str) else () if kinds is None else kinds
-            names = [str(kind).strip().lower() for kind in listed]
-            result = np.result_type(own, np.complex64) if not names or "rfft" in names else own
-            shape = list(field.shape) if isinstance(field, Layout) else integers("shape", field)
-            line = None if line_axis is None else integer("line_axis", line_axis)
-            problem = _core.fft(
-                element_of(own),
-                element_of(result),
-                shape,
-                field._own if isinstance(field, Layout) else None,
-                names,
-                "backward" if norm is None else str(norm),
-                integers("grid", grid),
-                None if spectrum is None else layout_of("spectrum", spectrum)._own,
-                integers("modes", modes),
-                integer("fields", fields),
-                line + len(shape) if line is not None and -len(shape) <= line < 0 else line,
-            )
-            return problem, own, result
+            return _fft_problem(field, dtype, kinds, norm, grid, spectrum, modes, fields, line_axis)
 
         self._create(comm, options, describe)
         (self.field_layout, self.field_dtype), (self.spectrum_layout, self.spectrum_dtype) = self._sides
@@ -265,7 +307,15 @@ class Fft(_Reversible):
     def _numbers_in(self, slices: Iterable[slice]) -> WaveNumbers:
         return np.ix_(*(numbers[part].copy() for numbers, part in zip(self._numbers, slices, strict=True)))
 
+    def global_wave_numbers(self) -> WaveNumbers:
+        """As `local_wave_numbers`, but for the whole spectrum."""
+        return self._numbers_in(slice(None) for _ in self._numbers)
+
     def wave_numbers(self, layout: Layout | None = None) -> WaveNumbers:
+        """The same as `local_wave_numbers`."""
+        return self.local_wave_numbers(layout)
+
+    def local_wave_numbers(self, layout: Layout | None = None) -> WaveNumbers:
         """For each axis, those of this rank's spectrum, as NumPy arrays that broadcast against it.
 
         They are signed as in numpy.fft.fftfreq for "fft", and else the index. For a multiplier, pass
@@ -314,6 +364,7 @@ class Fft(_Reversible):
                 dtype = self.spectrum_dtype if view.dtype.kind == "c" else real
                 factors = [self.operator_layout._check("the multiplier", view, dtype, self._cuda)]
                 form = _REAL_MULTIPLIER if dtype == real else _COMPLEX_MULTIPLIER
+        self._finish_latest()
         with Callback(on_tile) as callback:
             multiplier = factors[0].address if factors else 0
             self._own.apply(

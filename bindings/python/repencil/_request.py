@@ -6,64 +6,78 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _core
-from ._errors import Error
+from ._errors import Error, TimedOutError
 
-# The library and other ranks still use these requests' arrays. Holding them here makes it irrelevant when a
+# The library and other ranks still use these calls' arrays. Holding them here makes it irrelevant when a
 # rank collects its garbage.
-_in_flight: set["Request"] = set()
+_in_flight: set["InFlight"] = set()
+# MPI may still use the arrays of a call that timed out.
+_timed_out: list[object] = []
 
 
-class Request:
-    """A call in flight. Leave its arrays alone until `test` has returned true or `wait` has returned."""
+class InFlight:
+    """A call with all that it uses. It outlasts a Request that is dropped."""
 
     def __init__(self, call: _core.Request | _core.Call, result: Callable[[], Any], keep: object) -> None:
-        self._call = call
+        self.call = call
         self._make_result = result
         self._keep = keep
-        self._result: Any = None
-        self._error: Error | None = None
+        self.result: Any = None
+        self.error: Error | None = None
         _in_flight.add(self)
 
-    def _advance(self, wait: bool = False) -> bool:
+    def advance(self, wait: bool = False) -> bool:
         if self not in _in_flight:
             return True
         try:
             if wait:
-                self._call.wait()
-            elif not self._call.test():
+                self.call.wait()
+            elif not self.call.test():
                 return False
-            self._result = self._make_result()
+            self.result = self._make_result()
         except Error as error:
-            self._error = error
+            self.error = error
+        if isinstance(self.error, TimedOutError):
+            _timed_out.append((self._keep, self._make_result))
         _in_flight.discard(self)
         self._keep = None
         self._make_result = lambda: None  # It may hold the arrays too.
         return True
 
+
+class Request:
+    """A call in flight. Leave its arrays alone until `test` has returned true or `wait` has returned."""
+
+    def __init__(self, own: InFlight) -> None:
+        self._own = own
+
     def test(self) -> bool:
         """Whether the call is complete. Raises its error."""
-        done = self._advance()
-        if self._error is not None:
-            raise self._error
+        done = self._own.advance()
+        if self._own.error is not None:
+            raise self._own.error
         return done
 
     def wait(self) -> Any:
         """Returns what the blocking call would have, or raises its error."""
-        self._advance(wait=True)
+        self._own.advance(wait=True)
         self.test()
-        return self._result
+        return self._own.result
 
 
 def release_finished_collectives() -> None:
     """Lets go of those that nobody waited for. A plan's is kept: it must be busy alike on all ranks."""
-    for request in list(_in_flight):
-        if isinstance(request._call, _core.Call):
-            request._advance()
+    for own in list(_in_flight):
+        if isinstance(own.call, _core.Call):
+            own.advance()
 
 
 @atexit.register
 def _finish_all() -> None:
-    # After an uncaught exception the other ranks may never make their part of the call.
-    if not hasattr(sys, "last_value"):
-        for request in list(_in_flight):
-            request._advance(wait=True)
+    """Other ranks may be waiting for this one's part. But if this rank is failing, theirs may never come."""
+    if hasattr(sys, "last_value"):
+        return
+    # The exit status is unknown here, so the wait is left to MPI_Finalize, which a job that aborts skips.
+    for own in list(_in_flight):
+        if not own.advance():
+            _core.finish_at_finalize(own.call, own)

@@ -15,16 +15,17 @@ namespace {
 
 /// Calls `run(element, layout)` once all ranks have passed `check` and converted both.
 template <class Check, class Run>
-repencil_status on_array(MPI_Comm comm, repencil_type type, const repencil_layout* given, Check check,
-                         Run run) {
+repencil_status on_array(MPI_Comm comm, const char* call, repencil_type type, const repencil_layout* given,
+                         Check check, Run run, const Options& options = {}) {
   return guarded([&] {
     Element element;
     Layout layout;
-    convert_together(comm, [&] {
+    const auto convert = [&] {
       element = element_of(type);
       layout = layout_of(given, "the layout");
       check();
-    });
+    };
+    convert_together(comm, call, convert, options);
     run(element, layout);
   });
 }
@@ -41,26 +42,29 @@ repencil_status move(MPI_Comm comm, Direction direction, repencil_type type, con
                      const repencil_options* given) {
   Options options;
   const auto convert = [&] { options = options_of(given); };
-  return on_array(comm, type, layout, convert, [&](const Element& element, const Layout& own) {
+  const auto run = [&](const Element& element, const Layout& own) {
     move_whole(comm, direction, element, {whole}, own, {part}, root, options);
-  });
+  };
+  return on_array(comm, direction == Direction::forward ? "scatter_array" : "gather_array", type, layout,
+                  convert, run, options);
 }
 
 repencil_status measure(MPI_Comm comm, Measure what, repencil_type type, const repencil_layout* layout,
                         const void* a, const void* b, double* result) {
   const auto check = [&] { needed(result, "the pointer for the result"); };
-  return on_array(comm, type, layout, check, [&](const Element& element, const Layout& own) {
-    const std::complex<double> value = reproducible(comm, what, element, {&own, {a}}, {&own, {b}});
-    result[0] = value.real();
-    if (what != Measure::norm) result[1] = value.imag();
-  });
+  return on_array(
+      comm, reproducible_call, type, layout, check, [&](const Element& element, const Layout& own) {
+        const std::complex<double> value = reproducible(comm, what, element, {&own, {a}}, {&own, {b}});
+        result[0] = value.real();
+        if (what != Measure::norm) result[1] = value.imag();
+      });
 }
 
 }  // namespace
 
 repencil_status repencil_npy_info(MPI_Comm comm, const char* path, repencil_npy_header* header) {
   return guarded([&] {
-    convert_together(comm, [&] {
+    convert_together(comm, "npy_info", [&] {
       needed(path, "the path");
       write_sized({}, header, "the header");
     });
@@ -75,16 +79,16 @@ repencil_status repencil_npy_info(MPI_Comm comm, const char* path, repencil_npy_
 
 repencil_status repencil_load_npy(MPI_Comm comm, const char* path, repencil_type type,
                                   const repencil_layout* layout, void* data) {
-  return on_array(comm, type, layout, file_check(path, type), [&](const Element& element, const Layout& own) {
-    load_npy(comm, path, own, element, data);
-  });
+  return on_array(
+      comm, "load_npy", type, layout, file_check(path, type),
+      [&](const Element& element, const Layout& own) { load_npy(comm, path, own, element, data); });
 }
 
 repencil_status repencil_save_npy(MPI_Comm comm, const char* path, repencil_type type,
                                   const repencil_layout* layout, const void* data) {
-  return on_array(comm, type, layout, file_check(path, type), [&](const Element& element, const Layout& own) {
-    save_npy(comm, path, own, element, data);
-  });
+  return on_array(
+      comm, "save_npy", type, layout, file_check(path, type),
+      [&](const Element& element, const Layout& own) { save_npy(comm, path, own, element, data); });
 }
 
 repencil_status repencil_scatter_array(MPI_Comm comm, repencil_type type, const void* whole,

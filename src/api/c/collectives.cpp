@@ -72,6 +72,10 @@ repencil_status repencil_comm_set_checks(repencil_comm* comm, int on) {
   return guarded([&] { needed(comm, the_comm).own.set_checks(on != 0); });
 }
 
+repencil_status repencil_comm_set_timeout(repencil_comm* comm, double seconds) {
+  return guarded([&] { needed(comm, the_comm).own.set_timeout(seconds); });
+}
+
 repencil_status repencil_comm_set_device(repencil_comm* comm, repencil_device device, void* stream,
                                          const char* route) {
   static constexpr std::array<std::string_view, 4> routes{"auto", "nccl", "mpi", "staged"};
@@ -108,7 +112,10 @@ repencil_status repencil_collective(const repencil_comm* comm, const repencil_ca
       if (given.found_counts != nullptr) found = std::make_shared<std::vector<std::int64_t>>();
       (given.verb == REPENCIL_SCATTERV ? in_parts : out_parts).found = found.get();
     });
-    if (fault) erased.fault = fault->what();
+    if (fault) {
+      erased.fault = fault->what();
+      erased.fault_code = fault->code();
+    }
     if (request != nullptr) {
       *request = new repencil_request{own.start(erased, found), found, given.found_counts};
       return;

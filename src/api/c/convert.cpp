@@ -5,11 +5,25 @@
 #include <span>
 #include <utility>
 
+#include "base/element.hpp"
+
 namespace repencil::core::c {
 namespace {
 
 thread_local std::optional<Error> last_error;
 thread_local std::optional<Error> refusal;
+
+// A member that a later version put into padding would leave `size` as it is, and read what old callers never
+// wrote.
+#define ENDS_WITH(type, member) static_assert(offsetof(type, member) + sizeof(type::member) == sizeof(type))
+ENDS_WITH(repencil_layout, count);
+ENDS_WITH(repencil_options, context);
+ENDS_WITH(repencil_transform, line_axis);
+ENDS_WITH(repencil_boundary, unused);
+ENDS_WITH(repencil_report, workspace_bytes);
+ENDS_WITH(repencil_operator, expression);
+ENDS_WITH(repencil_npy_header, dtype);
+ENDS_WITH(repencil_call, context);
 
 static_assert(REPENCIL_MAX_AXES == max_axes);
 static_assert(REPENCIL_DOUBLE_COMPLEX == static_cast<int>(Number::complex128));
@@ -26,27 +40,13 @@ Storage storage_of(const repencil_layout& layout) {
           unless_zero(layout.padding, layout.axes), unless_zero(layout.strides, layout.axes)};
 }
 
-/// The order and padding that give this very layout if there are any, and else its strides.
-Storage storage_of(const Layout& layout) {
-  const Shape held = layout.ghosted_box().shape();
-  Storage storage{layout.ghosts(), layout.order(), Index::filled(layout.axes(), 0)};
-  std::int64_t outer = layout.size();
-  for (const std::int64_t axis : layout.order()) {
-    const std::int64_t stride = layout.strides()[axis];
-    if (stride > 0) storage.padding[axis] = std::max<std::int64_t>(outer / stride - held[axis], 0);
-    outer = stride;
-  }
-  if (layout.box().empty() || Layout(layout.shape(), layout.box(), storage) == layout) return storage;
-  return {.ghosts = layout.ghosts(), .strides = layout.strides()};
-}
-
 /// Gives `layout` the box of what `split` makes of its shape and storage.
 template <class Split>
-repencil_status split_layout(MPI_Comm comm, repencil_layout* layout, Split split) {
+repencil_status split_layout(MPI_Comm comm, const char* call, repencil_layout* layout, Split split) {
   return guarded([&] {
     Shape shape;
     Storage storage;
-    convert_together(comm, [&] {
+    convert_together(comm, call, [&] {
       const repencil_layout given = sized(&needed(layout, "the layout"), "the layout");
       shape = index_of(given.shape, given.axes);
       storage = storage_of(given);
@@ -88,29 +88,10 @@ Datatype datatype_of(repencil_type type) {
   return {bytes[type], static_cast<Number>(type)};
 }
 
-Element element_of(repencil_type type) {
-  switch (type) {
-    case REPENCIL_INT32:
-    case REPENCIL_UINT32:
-      return Element::of<std::int32_t>();
-    case REPENCIL_INT64:
-    case REPENCIL_UINT64:
-      return Element::of<std::int64_t>();
-    case REPENCIL_FLOAT:
-      return Element::of<float>();
-    case REPENCIL_DOUBLE:
-      return Element::of<double>();
-    case REPENCIL_FLOAT_COMPLEX:
-      return Element::of<std::complex<float>>();
-    case REPENCIL_DOUBLE_COMPLEX:
-      return Element::of<std::complex<double>>();
-    default:
-      return {datatype_of(type).bytes};
-  }
-}
+Element element_of(repencil_type type) { return core::element_of(datatype_of(type)); }
 
 repencil_type type_of(const Element& element) {
-  return (element.complex ? REPENCIL_FLOAT_COMPLEX : REPENCIL_FLOAT) + (element.scalar == Scalar::float64);
+  return static_cast<repencil_type>(core::datatype_of(element).number);
 }
 
 Index index_of(const std::int64_t* values, int axes) {
@@ -127,7 +108,7 @@ Layout layout_of(const repencil_layout* layout, const char* what) {
 void write_layout(const Layout& layout, repencil_layout* target) {
   layout.validate();
   repencil_layout result{.axes = layout.axes(), .count = layout.size()};
-  const Storage storage = storage_of(layout);
+  const Storage storage = layout.storage();
   const auto write = [](const Index& list, std::int64_t* to) { std::copy(list.begin(), list.end(), to); };
   write(layout.shape(), result.shape);
   write(layout.box().lower, result.lower);
@@ -165,6 +146,10 @@ void repencil_refuse(const char* message) {
   if (!refusal) refusal = core::attempt([&] { core::require(message == nullptr, "{}", message); });
 }
 
+void repencil_number_as_fortran(int on) {
+  core::numbering() = on != 0 ? core::Numbering::fortran : core::Numbering::c;
+}
+
 repencil_status repencil_layout_complete(repencil_layout* layout) {
   return guarded([&] {
     raise_refusal();
@@ -173,13 +158,13 @@ repencil_status repencil_layout_complete(repencil_layout* layout) {
 }
 
 repencil_status repencil_layout_split(MPI_Comm comm, const int64_t* grid, repencil_layout* layout) {
-  return split_layout(comm, layout, [&](const Shape& shape, const Storage& storage) {
+  return split_layout(comm, "Layout::split", layout, [&](const Shape& shape, const Storage& storage) {
     return Layout::split(comm, shape, index_of(grid, shape.size()), storage);
   });
 }
 
 repencil_status repencil_layout_cartesian(MPI_Comm comm, repencil_layout* layout) {
-  return split_layout(comm, layout, [&](const Shape& shape, const Storage& storage) {
+  return split_layout(comm, "Layout::cartesian", layout, [&](const Shape& shape, const Storage& storage) {
     return Layout::cartesian(comm, shape, storage);
   });
 }

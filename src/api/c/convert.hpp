@@ -38,23 +38,22 @@ repencil_status guarded(Work&& work) noexcept {
 /// Throws the message of `repencil_refuse`, once.
 void raise_refusal();
 
-/// Runs `convert` after any refusal, and throws on all ranks what it threw on any.
-template <class Convert>
-void convert_together(MPI_Comm comm, Convert&& convert) {
-  require_usable(comm);
-  agree(comm, [&] {
-    raise_refusal();
-    convert();
-  });
-}
-
-/// The same for calls that vote anyway: returns the fault for them to raise.
+/// Runs `convert` after any refusal, and returns the fault, for a call to raise on all ranks.
 template <class Convert>
 std::optional<Error> convert_alone(Convert&& convert) {
   return attempt([&] {
     raise_refusal();
     convert();
   });
+}
+
+/// The same as the start of `call`: throws on all ranks what `convert` threw on any. It may set `options`.
+template <class Convert>
+void convert_together(MPI_Comm comm, const char* call, Convert&& convert, const Options& options = {}) {
+  require_usable(comm);
+  const std::optional<Error> fault = convert_alone(convert);
+  const CallScope scope(comm, call, options.timeout);
+  vote(comm, 0, fault);
 }
 
 template <class T>

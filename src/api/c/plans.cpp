@@ -62,13 +62,14 @@ repencil_status create(MPI_Comm comm, repencil_type type, const repencil_options
     Options options;
     int fields = 0;
     if (plan != nullptr) *plan = nullptr;
-    convert_together(comm, [&] {
+    const auto convert = [&] {
       needed(plan, "the pointer for the plan");
       options = options_of(given);
       fields = sized(given, "the options").fields;
       if (fields == 0) fields = 1;
       problem = describe(fields);
-    });
+    };
+    convert_together(comm, plan_creation, convert, options);
     const auto* fft = std::get_if<FftProblem>(&problem);
     *plan = new repencil_plan{Plan(comm, problem, options), type, fft ? type_of(fft->spectrum_element) : type,
                               std::holds_alternative<HaloProblem>(problem),
@@ -94,6 +95,7 @@ repencil_status with_buffers(repencil_plan* plan, int fields, const void* const*
       convert();
     });
     buffers[0].fault = fault ? fault->what() : nullptr;
+    if (fault) buffers[0].fault_code = fault->code();
     run(Buffers(buffers.data(), count), Buffers(&buffers[count], count));
   });
 }
@@ -131,6 +133,14 @@ Operator operator_of(repencil_operator& given) {
   return op.value_or(Operator{.form = Form::real_multiplier});
 }
 
+const Layout& layout_at(const repencil_plan* plan, repencil_side side) {
+  const Plan& own = needed(plan, "the plan").plan;
+  if (side == REPENCIL_INPUT) return own.input_layout();
+  if (side == REPENCIL_OUTPUT) return own.output_layout();
+  require(side == REPENCIL_OPERATOR, "the side of the plan is unknown");
+  return own.operator_layout();
+}
+
 /// Ends the request if `advance` says that it is complete, or throws.
 template <class Advance>
 repencil_status progress(repencil_request** request, Advance advance) {
@@ -152,6 +162,20 @@ repencil_status repencil_plan_fft(MPI_Comm comm, repencil_type type, int axes, c
   return create(comm, type, options, plan, [&](int fields) {
     return fft_problem(type, index_of(&needed(shape, "the shape"), axes), sized(transform, "the transform"),
                        fields);
+  });
+}
+
+repencil_status repencil_preview(int ranks, repencil_type type, int axes, const int64_t* shape,
+                                 const repencil_transform* transform, const repencil_options* options,
+                                 const char** json) {
+  thread_local std::string text;
+  return guarded([&] {
+    raise_refusal();
+    const int fields = sized(options, "the options").fields;
+    const FftProblem problem = fft_problem(type, index_of(&needed(shape, "the shape"), axes),
+                                           sized(transform, "the transform"), fields == 0 ? 1 : fields);
+    text = json_text(preview(problem, ranks, options_of(options)));
+    needed(json, "the pointer for the text") = text.c_str();
   });
 }
 
@@ -187,15 +211,7 @@ void repencil_plan_free(repencil_plan** plan) {
 }
 
 repencil_status repencil_plan_layout(const repencil_plan* plan, repencil_side side, repencil_layout* layout) {
-  return guarded([&] {
-    const Plan& own = needed(plan, "the plan").plan;
-    require(side == REPENCIL_INPUT || side == REPENCIL_OUTPUT || side == REPENCIL_OPERATOR,
-            "the side of the plan is unknown");
-    write_layout(side == REPENCIL_INPUT    ? own.input_layout()
-                 : side == REPENCIL_OUTPUT ? own.output_layout()
-                                           : own.operator_layout(),
-                 layout);
-  });
+  return guarded([&] { write_layout(layout_at(plan, side), layout); });
 }
 
 repencil_status repencil_plan_type(const repencil_plan* plan, repencil_side side, repencil_type* type) {
@@ -208,6 +224,20 @@ repencil_status repencil_plan_type(const repencil_plan* plan, repencil_side side
 repencil_status repencil_plan_wave_numbers(const repencil_plan* plan, int axis, int64_t* numbers) {
   return guarded([&] {
     std::ranges::copy(needed(plan, "the plan").plan.wave_numbers(axis), &needed(numbers, "the array"));
+  });
+}
+
+repencil_status repencil_plan_global_wave_numbers(const repencil_plan* plan, int axis, int64_t* numbers) {
+  return repencil_plan_wave_numbers(plan, axis, numbers);
+}
+
+repencil_status repencil_plan_local_wave_numbers(const repencil_plan* plan, repencil_side side, int axis,
+                                                 int64_t* numbers) {
+  return guarded([&] {
+    require(side != REPENCIL_INPUT, "wave numbers belong to the side REPENCIL_OUTPUT or REPENCIL_OPERATOR");
+    const Layout& layout = layout_at(plan, side);
+    const std::vector<std::int64_t> own = plan->plan.local_wave_numbers(axis, layout);
+    if (!own.empty()) std::ranges::copy(own, &needed(numbers, "the array"));
   });
 }
 
@@ -271,6 +301,10 @@ repencil_status repencil_test(repencil_request** request, int* done) {
   const repencil_status status = progress(request, [](auto& call) { return call.test(); });
   if (done != nullptr) *done = request == nullptr || *request == nullptr;
   return status;
+}
+
+void repencil_request_free(repencil_request** request) {
+  if (request != nullptr) delete std::exchange(*request, nullptr);
 }
 
 repencil_status repencil_allocate(repencil_plan* plan, size_t bytes, void** memory) {

@@ -17,12 +17,23 @@ void store(std::byte* place, Value value, std::int64_t bytes) {
   std::memcpy(place, parts, bytes);
 }
 
+/// Narrow integers wrap round.
+template <class T>
+void store_wrapped(std::byte* place, Value value) {
+  const auto wrapped = static_cast<T>(static_cast<std::int64_t>(value.real()));
+  std::memcpy(place, &wrapped, sizeof wrapped);
+}
+
 void encode(Element element, Value value, std::byte* place) {
   switch (element.scalar) {
     case Scalar::float32:
       return store<float>(place, value, element.bytes);
     case Scalar::float64:
       return store<double>(place, value, element.bytes);
+    case Scalar::int8:
+      return store_wrapped<std::int8_t>(place, value);
+    case Scalar::int16:
+      return store_wrapped<std::int16_t>(place, value);
     case Scalar::int32:
       return store<std::int32_t>(place, value, element.bytes);
     case Scalar::int64:

@@ -1,0 +1,90 @@
+#include "mpi/agreement.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/hash.hpp"
+#include "mpi/mpi.hpp"
+
+namespace repencil::core {
+namespace {
+
+constexpr std::int64_t nobody = std::numeric_limits<std::int64_t>::max();
+constexpr int rank_bits = 31;
+constexpr std::int64_t rank_mask = (std::int64_t{1} << rank_bits) - 1;
+
+}  // namespace
+
+void Agreement::start(MPI_Comm comm, Ballot ballot) {
+  comm_ = comm;
+  ballot_ = std::move(ballot);
+  const int rank = rank_in(comm);
+  const auto family = static_cast<std::uint32_t>(stable_hash(ballot_.call.family));
+  const auto [a, b, c] = ballot_.numbers;
+  least_ = {.failed_rank = ballot_.failure ? rank : nobody,
+            .has_failed = ballot_.failure ? 1 : 0,
+            .calls = {std::int64_t{family} << rank_bits | rank, std::int64_t{~family} << rank_bits | rank},
+            .negated_depth = -ballot_.depth,
+            .nccl_works = nccl_has_failed ? 0 : 1,
+            .numbers = {a, -a, b, -b, c, -c}};
+  if (size_of(comm) == 1) return;
+  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &least_, sizeof least_ / sizeof(std::int64_t), MPI_INT64_T, MPI_MIN,
+                           comm, &request_),
+            "MPI_Iallreduce");
+  phase_ = Phase::voting;
+}
+
+/// The lowest rank with the least hash, and with the greatest. Both are rank 0 if all hashes are equal.
+std::array<int, 2> Agreement::ranks_with_different_calls() const {
+  const auto first = static_cast<int>(least_.calls[0] & rank_mask);
+  const auto second = static_cast<int>(least_.calls[1] & rank_mask);
+  return {std::min(first, second), std::max(first, second)};
+}
+
+bool Agreement::calls_differ() const { return ranks_with_different_calls()[1] != 0; }
+
+std::string Agreement::two_calls() const {
+  const auto [first, second] = ranks_with_different_calls();
+  return fmt::format("rank {} is in {}, but rank {} is in {}", first, message_.data(), second,
+                     &message_[message_.size() / 2]);
+}
+
+void Agreement::tell() {
+  message_.fill(0);
+  const int rank = rank_in(comm_);
+  if (calls_differ()) {
+    const std::size_t half = message_.size() / 2;
+    for (const std::size_t i : {0, 1}) {
+      if (ranks_with_different_calls()[i] == rank)
+        std::string_view(ballot_.call.name).copy(&message_[i * half], half - 1);
+    }
+  } else if (const auto& failure = ballot_.failure; failure && least_.failed_rank == rank) {
+    message_[0] = static_cast<char>(failure->code());
+    const bool plain = least_.has_failed == 1 || std::string_view(failure->what()).starts_with("rank ");
+    const std::string prefix = plain ? "" : fmt::format("rank {}: ", rank);
+    fmt::format_to_n(&message_[1], message_.size() - 2, "{}{}", prefix, failure->what());
+  }
+  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, message_.data(), static_cast<int>(message_.size()), MPI_BYTE,
+                           MPI_BOR, comm_, &request_),
+            "MPI_Iallreduce");
+  phase_ = Phase::telling;
+}
+
+bool Agreement::test() {
+  while (phase_ != Phase::done && is_complete(request_)) {
+    if (phase_ == Phase::voting && (least_.failed_rank != nobody || calls_differ())) {
+      tell();
+      continue;
+    }
+    if (calls_differ()) {
+      ballot_.failure.emplace(ErrorCode::misuse, "the ranks made different collective calls: " + two_calls());
+    } else if (phase_ == Phase::telling) {
+      ballot_.failure.emplace(static_cast<ErrorCode>(message_[0]), &message_[1]);
+    }
+    if (least_.nccl_works == 0) nccl_has_failed = true;
+    phase_ = Phase::done;
+  }
+  return phase_ == Phase::done;
+}
+
+}  // namespace repencil::core

@@ -1,0 +1,21 @@
+#include "run/call_agreement.hpp"
+
+namespace repencil::core {
+
+void CallAgreement::start(CallName call, const CallVote& own) {
+  agreement_.start(
+      comm_, {call, own.failure, {own.mapped_output, own.awaited ? 1 : 0, own.operator_can_throw ? 1 : 0}});
+  pending_ = true;
+}
+
+std::optional<CallVote> CallAgreement::test() {
+  if (!pending_ || !agreement_.test()) return std::nullopt;
+  pending_ = false;
+  if (agreement_.calls_differ())
+    fail(ErrorCode::misuse, "the ranks made different calls on one plan: {}", agreement_.two_calls());
+  const Extremes output = agreement_.number(0);
+  return CallVote{agreement_.failure(), output.are_equal() ? output.least : 0,
+                  agreement_.number(1).least == 1, agreement_.number(2).greatest == 1};
+}
+
+}  // namespace repencil::core

@@ -1,0 +1,41 @@
+// What the ranks of a plan agree on in each of its calls, and how long they wait for each other.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "mpi/agreement.hpp"
+#include "mpi/time_limit.hpp"
+
+namespace repencil::core {
+
+/// What a rank says of its call. The outcome of a vote has the same form.
+struct CallVote {
+  std::optional<Error> failure;  ///< Of any rank.
+  std::int64_t mapped_output =
+      0;                 ///< See Transport::expose; 0 in the outcome unless all ranks have the same.
+  bool awaited = false;  ///< On all ranks.
+  bool operator_can_throw = false;  ///< On any.
+};
+
+/// After it has thrown, it and its communicator must be neither used nor freed.
+class CallAgreement {
+ public:
+  CallAgreement(MPI_Comm comm, std::optional<double> timeout) : comm_(comm), limit_(comm, timeout) {}
+
+  void start(CallName call, const CallVote& own);
+  bool is_pending() const { return pending_; }
+  /// Gives the outcome of the pending vote, once. Throws `misuse` if the ranks are in different calls.
+  std::optional<CallVote> test();
+
+  /// One poll of a wait, for a vote or for data; another number starts the clock anew. Throws `timed_out`.
+  void poll_deadline(std::int64_t wait) { limit_.poll(wait); }
+
+ private:
+  MPI_Comm comm_;
+  TimeLimit limit_;
+  Agreement agreement_;
+  bool pending_ = false;
+};
+
+}  // namespace repencil::core
