@@ -27,6 +27,13 @@ option(REPENCIL_WERROR "Treat warnings as errors" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+# Sources spend most of their compile time on the same headers and templates, so each program and each folder of the
+# library is compiled as one file. Its sources therefore cannot share a name in an unnamed namespace.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)  # It takes such sources for headers.
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -46,7 +53,6 @@ find_package(nlohmann_json REQUIRED)
 find_package(hwy 1.0.3 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(cmake/Cuda.cmake)
-include(cmake/Precompile.cmake)
 
 add_subdirectory(src)
 

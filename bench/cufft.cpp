@@ -142,21 +142,21 @@ Result against_cufft(const Scenario& scenario, const Settings& settings) {
   return result;
 }
 
-Result transform(const Scenario& scenario, const Settings& settings) {
+Result gpu_transform(const Scenario& scenario, const Settings& settings) {
   return against_cufft(on_gpu(scenario, Op::fft), settings);
 }
 
-Result apply(const Scenario& scenario, const Settings& settings) {
+Result gpu_apply(const Scenario& scenario, const Settings& settings) {
   return against_cufft(on_gpu(scenario, Op::apply), settings);
 }
 
 Result unscaled(Scenario scenario, const Settings& settings) {
   scenario.options.engine = "cufft";
   scenario.transform.norm = Norm::none;
-  return transform(scenario, settings);
+  return gpu_transform(scenario, settings);
 }
 
-Result transposition(const Scenario& scenario, const Settings& settings) {
+Result gpu_transposition(const Scenario& scenario, const Settings& settings) {
   Workload ours(MPI_COMM_WORLD, on_gpu(scenario, Op::transpose));
   Result result = contest(ours, ours.round_trip("repencil"), {}, settings);
   result.floor = 0;
@@ -166,10 +166,10 @@ Result transposition(const Scenario& scenario, const Settings& settings) {
 }  // namespace
 
 std::vector<Comparison> gpu_comparisons() {
-  return {{"gpu", "GPU transform", false, transform},
-          {"gpu-apply", "GPU apply", true, apply},
+  return {{"gpu", "GPU transform", false, gpu_transform},
+          {"gpu-apply", "GPU apply", true, gpu_apply},
           {"gpu-cufft", "GPU transform by engine cufft, unscaled", false, unscaled},
-          {"gpu-transpose", "GPU transposition", true, transposition}};
+          {"gpu-transpose", "GPU transposition", true, gpu_transposition}};
 }
 
 }  // namespace repencil::bench

@@ -5,7 +5,6 @@ find_package(Threads REQUIRED)
 find_package(nlohmann_json REQUIRED)
 add_executable(repencil_command arguments.cpp drawing.cpp files.cpp main.cpp progress.cpp reports.cpp
                                 check/check.cpp check/problems.cpp check/table.cpp)
-repencil_precompile(repencil_command <fmt/format.h>)
 target_include_directories(repencil_command PRIVATE .)
 set_target_properties(repencil_command PROPERTIES OUTPUT_NAME repencil)
 target_link_libraries(repencil_command PRIVATE repencil_workload CLI11::CLI11 nlohmann_json::nlohmann_json

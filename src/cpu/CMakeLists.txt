@@ -4,7 +4,7 @@ target_link_libraries(repencil_core PUBLIC hwy::hwy OpenMP::OpenMP_CXX)
 # Unless it is asked to, GCC does not order instructions to spare registers, which large butterflies lack.
 set_property(SOURCE kernels.cpp DIRECTORY .. PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
              "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
-set_property(SOURCE kernels.cpp DIRECTORY .. PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+set_property(SOURCE kernels.cpp DIRECTORY .. PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(REPENCIL_FFTW)
   find_package(PkgConfig REQUIRED)

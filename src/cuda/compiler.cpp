@@ -59,7 +59,7 @@ const Nvrtc& nvrtc() {
   return loaded;
 }
 
-void check(nvrtcResult status) {
+void check_nvrtc(nvrtcResult status) {
   if (status != NVRTC_SUCCESS)
     fail(ErrorCode::external, "NVRTC failed: {}", nvrtc().nvrtcGetErrorString(status));
 }
@@ -80,15 +80,15 @@ std::string target_for(int architecture) {
 std::string compile(const std::string& source, const std::vector<const char*>& options, bool to_ptx) {
   const TraceRange range("compile");
   nvrtcProgram program = nullptr;
-  check(nvrtc().nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", std::size(header_names),
-                                   header_texts, header_names));
+  check_nvrtc(nvrtc().nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", std::size(header_names),
+                                         header_texts, header_names));
   const std::unique_ptr<nvrtcProgram, decltype(Nvrtc::nvrtcDestroyProgram)> owner(
       &program, nvrtc().nvrtcDestroyProgram);
   const auto fetch = [&](auto get_size, auto get) {
     std::size_t size = 0;
-    check(get_size(program, &size));
+    check_nvrtc(get_size(program, &size));
     std::string bytes(size, '\0');
-    check(get(program, bytes.data()));
+    check_nvrtc(get(program, bytes.data()));
     return bytes;
   };
   if (nvrtc().nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) == NVRTC_SUCCESS)

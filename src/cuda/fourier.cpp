@@ -32,7 +32,7 @@ const Cufft& cufft() {
   return loaded;
 }
 
-void check(cufftResult status, const Batch::Layout& layout) {
+void check_cufft(cufftResult status, const Batch::Layout& layout) {
   if (status == CUFFT_SUCCESS) return;
   const std::string work = fmt::format("{} transforms of {}", layout.count, fmt::join(layout.lengths, "x"));
   if (status == CUFFT_ALLOC_FAILED)
@@ -45,26 +45,26 @@ void check(cufftResult status, const Batch::Layout& layout) {
 Fourier::Fourier(const Batch::Layout& layout, cudaStream_t stream) : layout_(layout) {
   const TraceRange range("compile cuFFT plan");
   cufftHandle handle = 0;
-  check(cufft().cufftCreate(&handle), layout);
+  check_cufft(cufft().cufftCreate(&handle), layout);
   handle_ = owned(new int(handle), [](const int* held) {
     cufft().cufftDestroy(*held);
     delete held;
   });
-  check(cufft().cufftSetAutoAllocation(handle, 0), layout);
+  check_cufft(cufft().cufftSetAutoAllocation(handle, 0), layout);
   auto& [single, lengths, count, in, out, type] = layout_;
   const auto types =
       single ? std::array{CUFFT_C2C, CUFFT_R2C, CUFFT_C2R} : std::array{CUFFT_Z2Z, CUFFT_D2Z, CUFFT_Z2D};
-  check(cufft().cufftMakePlanMany64(handle, static_cast<int>(lengths.size()), lengths.data(),
-                                    in.embedding.data(), in.stride, in.distance, out.embedding.data(),
-                                    out.stride, out.distance, types.at(static_cast<int>(type)), count,
-                                    &work_bytes_),
-        layout);
-  check(cufft().cufftSetStream(handle, stream), layout);
+  check_cufft(cufft().cufftMakePlanMany64(handle, static_cast<int>(lengths.size()), lengths.data(),
+                                          in.embedding.data(), in.stride, in.distance, out.embedding.data(),
+                                          out.stride, out.distance, types.at(static_cast<int>(type)), count,
+                                          &work_bytes_),
+              layout);
+  check_cufft(cufft().cufftSetStream(handle, stream), layout);
 }
 
 void Fourier::enqueue(void* in, void* out, bool inverse, void* work) const {
-  if (work_bytes_ > 0) check(cufft().cufftSetWorkArea(*handle_, work), layout_);
-  check(cufft().cufftXtExec(*handle_, in, out, inverse ? CUFFT_INVERSE : CUFFT_FORWARD), layout_);
+  if (work_bytes_ > 0) check_cufft(cufft().cufftSetWorkArea(*handle_, work), layout_);
+  check_cufft(cufft().cufftXtExec(*handle_, in, out, inverse ? CUFFT_INVERSE : CUFFT_FORWARD), layout_);
 }
 
 }  // namespace repencil::core::gpu

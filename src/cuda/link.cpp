@@ -73,7 +73,7 @@ std::unique_ptr<collective::DeviceLink> make_link(MPI_Comm comm, DeviceRoute rou
   return std::make_unique<CudaLink>(aware);
 }
 
-const bool registered = (collective::make_device_link = make_link) != nullptr;
+const bool link_registered = (collective::make_device_link = make_link) != nullptr;
 
 }  // namespace
 }  // namespace repencil::core::gpu

@@ -95,7 +95,7 @@ class NcclLink final : public CudaLink {
 
 std::unique_ptr<CudaLink> make(MPI_Comm comm, bool aware) { return std::make_unique<NcclLink>(comm, aware); }
 
-const bool registered = (make_nccl_link = make) != nullptr;
+const bool nccl_link_registered = (make_nccl_link = make) != nullptr;
 
 }  // namespace
 }  // namespace repencil::core::gpu

@@ -26,7 +26,8 @@ void close_range(std::uint64_t handle, TraceRange::Style style) {
   style.nested ? void(nvtxDomainRangePop(domain())) : nvtxDomainRangeEnd(domain(), handle);
 }
 
-const bool registered = (open_profiler_range = open_range, close_profiler_range = close_range) != nullptr;
+const bool ranges_registered =
+    (open_profiler_range = open_range, close_profiler_range = close_range) != nullptr;
 
 }  // namespace
 }  // namespace repencil::core::gpu

@@ -32,7 +32,7 @@ const Agreement& cast(MPI_Comm comm, Ballot ballot) {
       idle(polls);
     }
   } catch (...) {
-    keep_forever(std::exchange(agreement, nullptr));
+    if (agreement->is_in_flight()) keep_forever(std::exchange(agreement, nullptr));
     throw;
   }
   limit.check_peers();

@@ -42,6 +42,8 @@ class Agreement {
  public:
   void start(MPI_Comm comm, Ballot ballot);
   bool test();
+  /// Whether MPI may still write to this object.
+  bool is_in_flight() const { return request_ != MPI_REQUEST_NULL; }
 
   // The rest holds once `test` has returned true.
 

@@ -20,8 +20,7 @@ struct Overlap {
 };
 
 /// Whether the ghosts of an axis wrap round the array more than once. The mirrors of all periods would
-/// multiply over the axes, so such ghosts are exchanged only until each cell is there once, and then
-/// repeated.
+/// multiply over the axes, so only one period of such ghosts is exchanged on each side, and then repeated.
 bool is_deep(const Job& job, const Placement& holder, int axis) {
   return job.corners && job.periodic[axis] && !holder.box.empty() &&
          holder.ghosts[axis] > job.input_shape[axis];
@@ -33,7 +32,7 @@ bool has_deep_axis(const Job& job, const Placement& holder) {
 }
 
 std::int64_t exchanged_ghosts(const Job& job, const Placement& holder, int axis) {
-  return is_deep(job, holder, axis) ? job.input_shape[axis] - holder.box.extent(axis) : holder.ghosts[axis];
+  return is_deep(job, holder, axis) ? job.input_shape[axis] : holder.ghosts[axis];
 }
 
 std::vector<Overlap> overlaps(const Job& job, const Placement& holder, const Box& owner, int axis) {
@@ -83,7 +82,7 @@ std::vector<Mirror> mirrors(const Job& job, int holder, int owner) {
   return result;
 }
 
-/// The ghosts on one side of a deep axis. They repeat cells that the exchange or an earlier slab has served.
+/// The ghosts on one side of a deep axis. They repeat ghosts that the exchange or an earlier slab has served.
 struct Slab {
   Box box;
   std::vector<Mirror> periods;
@@ -109,13 +108,14 @@ std::vector<Slab> slabs_of(const Job& job, const Placement& holder) {
     for (const bool above : {false, true}) {
       Slab& slab = slabs.emplace_back(Slab{served});
       (above ? slab.box.lower : slab.box.upper)[axis] = (above ? inner.upper : inner.lower)[axis];
+      const std::int64_t model = above ? inner.upper[axis] - period : inner.lower[axis];
       for (std::int64_t first = slab.box.lower[axis]; first < slab.box.upper[axis];) {
         Mirror& mirror = slab.periods.emplace_back(Mirror{inner, inner});
-        const std::int64_t phase = ((first - inner.lower[axis]) % period + period) % period;
+        const std::int64_t phase = ((first - model) % period + period) % period;
         const std::int64_t count = std::min(period - phase, slab.box.upper[axis] - first);
         mirror.ghosts.lower[axis] = first;
         mirror.ghosts.upper[axis] = first += count;
-        mirror.owned.lower[axis] += phase;
+        mirror.owned.lower[axis] = model + phase;
         mirror.owned.upper[axis] = mirror.owned.lower[axis] + count;
       }
     }

@@ -95,7 +95,9 @@ void check_config(const ExchangeConfig& config, const Options& options) {
           config.messages);
   require(config.mapped.empty() || find_transport(config.mapped, options.device).mapped,
           "transport {} carries messages, so it cannot stand before a plus", config.mapped);
-  require(!config.side || (carrier.reads_user_arrays && cpu), "transport {} on device {} takes no side",
+  require(!config.side || (carrier.reads_user_arrays && cpu),
+          "transport {} on device {} takes no side; only one that reads the caller's arrays does, as "
+          "datatype on a CPU",
           config.messages, cpu ? "cpu" : "cuda");
   require(carrier.takes_chunks || config.chunks <= 1, "transport {} sends no chunks", config.messages);
 

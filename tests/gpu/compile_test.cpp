@@ -80,8 +80,9 @@ TEST_F(Compile, CopiesOfEveryWord) {
   const std::vector<std::pair<core::Piece, core::Piece>> moves{{{0, box, 0, {4, 1}}, {1, box, 0, {1, 3}}}};
   for (const int bytes : {1, 2, 4, 8, 16})
     expect_compiled({source_of(gpu::copy_launches(moves, {bytes}, false, 1, {})[0])});
-  for (const Element& element : {Element::of<int>(), Element::of<std::int64_t>(), Element::of<float>(),
-                                 Element::of<std::complex<double>>()})
+  for (const Datatype& element :
+       {Datatype::of<std::int8_t>(), Datatype::of<std::int16_t>(), Datatype::of<int>(),
+        Datatype::of<std::int64_t>(), Datatype::of<float>(), Datatype::of<std::complex<double>>()})
     expect_compiled({source_of(gpu::copy_launches(moves, element, true, 1, {})[0])});
 }
 

@@ -4,13 +4,11 @@ find_path(REPENCIL_FFTW_INCLUDE fftw3.h REQUIRED)
 
 add_library(repencil_checks OBJECT support/backend.cpp support/checks.cpp support/mirror.cpp support/operators.cpp
                                    support/reference.cpp)
-repencil_precompile(repencil_checks <gtest/gtest.h>)
 target_include_directories(repencil_checks PRIVATE ${REPENCIL_FFTW_INCLUDE})
 target_compile_options(repencil_checks PRIVATE $<$<CONFIG:Debug>:-O1>)  # It visits every cell.
 target_link_libraries(repencil_checks PUBLIC repencil repencil_test_main ${REPENCIL_LIBRARY_fftw3})
 
 add_executable(mpi_tests apply_test.cpp error_test.cpp fft_test.cpp move_test.cpp transport_test.cpp typed_test.cpp)
-repencil_precompile(mpi_tests <gtest/gtest.h>)
 target_compile_options(mpi_tests PRIVATE $<$<CONFIG:Release>:-O0>)
 target_link_libraries(mpi_tests PRIVATE repencil_checks)
 

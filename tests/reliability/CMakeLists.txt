@@ -2,10 +2,11 @@ add_compile_options($<$<CONFIG:Release>:-O0>)
 
 add_executable(reliability_tests huge_test.cpp input_test.cpp mismatch_test.cpp misuse_test.cpp property_test.cpp
                                  scale_test.cpp timeout_test.cpp)
-repencil_precompile(reliability_tests <gtest/gtest.h>)
 target_link_libraries(reliability_tests PRIVATE repencil_checks)
 repencil_add_mpi_test(NAME reliability RANKS 1 2 4 LABELS mpi reliability ENVIRONMENT OMP_WAIT_POLICY=passive
-                      COMMAND reliability_tests --gtest_filter=-Huge.*)
+                      COMMAND reliability_tests --gtest_filter=-Huge.*:Timeout*)
+repencil_add_mpi_test(NAME timeout RANKS 2 4 LABELS mpi reliability COMMAND reliability_tests --gtest_filter=Timeout*)
+set_tests_properties(timeout.2 timeout.4 PROPERTIES PROCESSORS 1)  # Their ranks mostly sleep.
 if(REPENCIL_SLOW_TESTS)
   repencil_add_mpi_test(NAME reliability.huge RANKS 1 LABELS slow COMMAND reliability_tests --gtest_filter=Huge.*)
 endif()

@@ -54,7 +54,7 @@ void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator de
 #define WRAP(Result, name, parameters, result) \
   extern "C" Result __real_##name parameters;  \
   extern "C" Result __wrap_##name parameters { return result; }
-#define FAIL(name, failure, parameters, arguments) \
+#define FAILING(name, failure, parameters, arguments) \
   WRAP(int, name, parameters, strikes(#name) ? failure : __real_##name arguments)
 #define MAKE(name, count, parameters, arguments) \
   WRAP(int, name, parameters,                    \
@@ -68,14 +68,14 @@ void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator de
 WRAP(void*, mmap, (void* a, size_t b, int c, int d, int e, off_t f),
      strikes("mmap") ? MAP_FAILED : (++saboteur.mappings, __real_mmap(a, b, c, d, e, f)))
 WRAP(int, munmap, (void* a, size_t b), (--saboteur.mappings, __real_munmap(a, b)))
-FAIL(open, -1, (const char* a, int b, mode_t c), (a, b, c))
-FAIL(posix_fallocate, ENOSPC, (int a, off_t b, off_t c), (a, b, c))
-FAIL(fallocate, -1, (int a, int b, off_t c, off_t d), (a, b, c, d))
-FAIL(linkat, -1, (int a, const char* b, int c, const char* d, int e), (a, b, c, d, e))
+FAILING(open, -1, (const char* a, int b, mode_t c), (a, b, c))
+FAILING(posix_fallocate, ENOSPC, (int a, off_t b, off_t c), (a, b, c))
+FAILING(fallocate, -1, (int a, int b, off_t c, off_t d), (a, b, c, d))
+FAILING(linkat, -1, (int a, const char* b, int c, const char* d, int e), (a, b, c, d, e))
 WRAP(int, rename, (const char* a, const char* b), strikes("rename", false) ? -1 : __real_rename(a, b))
-FAIL(MPI_File_write_at, MPI_ERR_IO, (MPI_File a, MPI_Offset b, void* c, int d, MPI_Datatype e, MPI_Status* f), (a, b, c, d, e, f))
-FAIL(MPI_Type_commit, MPI_ERR_OTHER, (MPI_Datatype* a), (a))
-FAIL(MPI_Win_lock_all, MPI_ERR_OTHER, (int a, MPI_Win b), (a, b))
+FAILING(MPI_File_write_at, MPI_ERR_IO, (MPI_File a, MPI_Offset b, void* c, int d, MPI_Datatype e, MPI_Status* f), (a, b, c, d, e, f))
+FAILING(MPI_Type_commit, MPI_ERR_OTHER, (MPI_Datatype* a), (a))
+FAILING(MPI_Win_lock_all, MPI_ERR_OTHER, (int a, MPI_Win b), (a, b))
 MAKE_JOINTLY(MPI_Comm_dup, (MPI_Comm a, MPI_Comm* made), (a, made))
 MAKE_JOINTLY(MPI_Comm_split, (MPI_Comm a, int b, int c, MPI_Comm* made), (a, b, c, made))
 MAKE_JOINTLY(MPI_Comm_split_type, (MPI_Comm a, int b, int c, MPI_Info d, MPI_Comm* made), (a, b, c, d, made))

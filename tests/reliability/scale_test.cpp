@@ -34,7 +34,11 @@ TEST(Scale, LongPrimesOfEveryKindAreRight) {
 }
 
 TEST(Scale, TablesThatCannotFitAreRefusedBeforeTheyAreMade) {
-  expect_error([] { FftCase{.shape = {2'000'000'011}, .single = true}.plan(); }, {"memory"});
+  expect_error(
+      [] {
+        FftCase{.shape = {134'217'689}, .options = with({{"threads", "1024"}})}.plan();
+      },
+      {"memory"});
 }
 
 TEST(Scale, GhostsOfManyPeriodsTakeASmallPlan) {

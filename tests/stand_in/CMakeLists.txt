@@ -41,7 +41,6 @@ endif()
 
 # These steer the stand-in, and may look inside the library.
 add_executable(stand_in_tests fault_test.cpp nvshmem_test.cpp overlap_test.cpp ../gpu/backend.cpp)
-repencil_precompile(stand_in_tests <gtest/gtest.h>)
 repencil_relink(stand_in_tests FROM repencil_core repencil_checks
                 LINKS ${core_links} repencil_test_main ${REPENCIL_LIBRARY_fftw3})
 add_executable(stand_in_rule_tests rules_test.cpp)

@@ -6,8 +6,12 @@ foreach(transport p2p alltoall datatype rma)
   repencil_add_mpi_test(NAME mpi.${transport} RANKS 4 LABELS mpi transport ENVIRONMENT REPENCIL_TRANSPORT=${transport}
                         COMMAND mpi_tests ${brief})
 endforeach()
+# Clusters run Open MPI over UCX, which it takes for shared memory only if it is told to.
+add_test(NAME mpi.ucx.2 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/over-ucx ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:mpi_tests> ${brief})
+set_tests_properties(mpi.ucx.2 PROPERTIES ENVIRONMENT "${REPENCIL_MPI_ENVIRONMENT};REPENCIL_TRANSPORT=p2p"
+                     LABELS "mpi;transport" PROCESSORS 2 TIMEOUT 600 SKIP_RETURN_CODE 77)
 if(REPENCIL_ZFP)
-  repencil_add_mpi_test(NAME mpi.zfp RANKS 3 LABELS mpi transport COMMAND mpi_tests ${brief}
+  repencil_add_mpi_test(NAME mpi.zfp RANKS 2 3 LABELS mpi transport COMMAND mpi_tests ${brief}
                         ENVIRONMENT REPENCIL_TRANSPORT=p2p REPENCIL_COMPRESSION=zfp)
 endif()
 foreach(engine fftw mkl)
@@ -21,7 +25,6 @@ foreach(engine fftw mkl)
 endforeach()
 
 add_executable(tune_tests spy.cpp transport_test.cpp tuner_test.cpp)
-repencil_precompile(tune_tests <gtest/gtest.h>)
 target_compile_options(tune_tests PRIVATE $<$<CONFIG:Release>:-O0>)
 target_link_libraries(tune_tests PRIVATE repencil_core repencil_checks)
 repencil_add_mpi_test(NAME tune RANKS 1 2 4 LABELS mpi tune COMMAND tune_tests --gtest_filter=-Huge.*)

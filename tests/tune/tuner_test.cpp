@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const Shape shape{16, 12, 10};
+const Shape tuned_shape{16, 12, 10};
 
 Options tuning(std::initializer_list<std::pair<const char*, std::string>> settings = {}) {
   Options options = with(settings);
@@ -25,7 +25,7 @@ Options tuning(std::initializer_list<std::pair<const char*, std::string>> settin
 }
 
 /// Plans, checks the result, and gives the report.
-Report run(const Options& options, const Shape& extents = shape) {
+Report run(const Options& options, const Shape& extents = tuned_shape) {
   const FftCase test{.shape = extents, .options = options};
   Plan plan = test.plan();
   check_fft(plan, test);
@@ -84,8 +84,8 @@ TEST(Tuner, ReportsEveryCandidateAndRunsTheWinner) {
 }
 
 TEST(Tuner, MovesAndHalosAreTunedAndDatatypesTryBothSides) {
-  const Layout ghosted = slabs(shape, 0, {.ghosts = {1, 1, 1}});
-  const RedistributionProblem move{real64, ghosted, slabs(shape, 2, {.order = {2, 1, 0}}), 2};
+  const Layout ghosted = slabs(tuned_shape, 0, {.ghosts = {1, 1, 1}});
+  const RedistributionProblem move{real64, ghosted, slabs(tuned_shape, 2, {.order = {2, 1, 0}}), 2};
   Plan plan(MPI_COMM_WORLD, move, tuning());
   check_redistribution(plan, move);
   for (const char* side : {"forward=datatype:send", "forward=datatype:receive"})
@@ -96,9 +96,13 @@ TEST(Tuner, MovesAndHalosAreTunedAndDatatypesTryBothSides) {
 
 TEST(Tuner, TriesEachExchangeByItself) {
   if (world_size() == 1) GTEST_SKIP() << "one rank sends nothing";
-  const FftCase test{
-      shape,   {.kinds = {Kind::fft}, .spectrum = slabs(shape, 0)}, slabs(shape, 0), false, false, false,
-      tuning()};
+  const FftCase test{tuned_shape,
+                     {.kinds = {Kind::fft}, .spectrum = slabs(tuned_shape, 0)},
+                     slabs(tuned_shape, 0),
+                     false,
+                     false,
+                     false,
+                     tuning()};
   Plan plan = test.plan();
   check_fft(plan, test);
   EXPECT_GT(count(plan.report(), ","), 0);
@@ -169,10 +173,10 @@ TEST(Tuner, ACandidateThatFailsOnOneRankIsSkippedByAll) {
 
 TEST(Pin, WhatAPlanPrintsGivesTheSamePlan) {
   for (const Trial& trial : run(tuning({{"tune_grid", "on"}})).tuning.trials) {
-    const Report pinned =
-        FftCase{.shape = shape, .options = tuning({{"choice", trial.choice + "\r\n"}, {"tune_grid", "on"}})}
-            .plan()
-            .report();
+    const Report pinned = FftCase{.shape = tuned_shape,
+                                  .options = tuning({{"choice", trial.choice + "\r\n"}, {"tune_grid", "on"}})}
+                              .plan()
+                              .report();
     EXPECT_EQ(pinned.choice, trial.choice);
     EXPECT_EQ(pinned.tuning.source, "pinned");
   }

@@ -1,7 +1,6 @@
 # One library takes the place of the CUDA runtime, and through links of their names that of the other four.
 add_library(cuda_stand_in SHARED cufft.cpp device_api.cpp event_api.cpp expression.cpp kernel_api.cpp memory.cpp
                                  memory_api.cpp nvrtc.cpp nvtx.cpp rules.cpp stream_api.cpp streams.cpp)
-repencil_precompile(cuda_stand_in <fmt/format.h>)
 if(REPENCIL_NCCL_INCLUDE)
   target_sources(cuda_stand_in PRIVATE nccl.cpp nccl_operation.cpp)
   target_include_directories(cuda_stand_in SYSTEM PUBLIC ${REPENCIL_NCCL_INCLUDE})
