@@ -1,4 +1,4 @@
-"""skips.py ALLOWED REPORT...: fails if CTest's JUnit reports show a skip that the file ALLOWED does not list."""
+"""skips.py ALLOWED REPORT...: fails if CTest's JUnit reports show a skip that ALLOWED does not list."""
 
 import re
 import sys
@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 GOOGLETEST = re.compile(r": Skipped\n(.*)")
+WHOLE = re.compile(r"^Skipped: (.*)", re.MULTILINE)
 PYTEST = re.compile(r"^SKIPPED \[\d+\] \S+ (.*)", re.MULTILINE)
 
 
@@ -18,7 +19,7 @@ def skips_in(report: Path) -> Iterator[str]:
         if "[This part of the test output was removed" in output:
             reasons.append("its output was cut, which can hide a skip")
         if not reasons and test.get("status") not in ("run", "fail"):
-            reasons.append(output.rpartition("\n")[2])
+            reasons += WHOLE.findall(output) or ["no reason is given"]
         for reason in reasons:
             yield f"{report.stem}/{test.get('name')}: {reason}"
 

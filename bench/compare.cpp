@@ -92,6 +92,7 @@ Json run_case(const Case& item, const Arguments& arguments) {
 void run(const Arguments& arguments) {
   const std::vector<Suite> all = suites();
   std::vector<Suite> chosen;
+  chosen.reserve(arguments.suites.size() + 1);
   for (const std::string& name : arguments.suites)
     chosen.push_back(all[parse_choice("a suite", name, suite_names(all))]);
   if (!arguments.shapes.empty()) chosen.push_back({"chosen", {}});
@@ -117,7 +118,7 @@ void run(const Arguments& arguments) {
       record["cases"].push_back(row);
       together(MPI_COMM_WORLD, [&] {  // After each case, so that a run that is cut short leaves its results.
         if (arguments.json.empty() || rank_in(MPI_COMM_WORLD) != 0) return;
-        if (!(std::ofstream(arguments.json) << record.dump(1) << std::endl))
+        if (!(std::ofstream(arguments.json) << record.dump(1) << '\n' << std::flush))
           refuse("cannot write {}", arguments.json);
       });
     }

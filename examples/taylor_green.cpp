@@ -128,7 +128,7 @@ struct Flow {
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   const auto world = rp::Communicator::world();
-  Flow flow{world, argc > 1 ? std::atoi(argv[1]) : 32};
+  Flow flow{world, argc > 1 ? std::stoi(argv[1]) : 32};
   flow.start();
   for (int step = 0; step < 10; ++step) flow.step(0.01);
   flow.to_grid(flow.state);
@@ -138,7 +138,7 @@ int main(int argc, char** argv) {
   bool good = std::abs(energy - 0.124953117517) < 5e-8 && std::abs(enstrophy - 0.375249930801) < 5e-8;
 
   if (argc > 3) {
-    const double remaining = std::atof(argv[2]) - 0.1;
+    const double remaining = std::stod(argv[2]) - 0.1;
     const int steps = static_cast<int>(std::ceil(remaining * flow.modes / 2.5));
     for (int step = 0; step < steps; ++step) flow.step(remaining / steps);
     flow.to_grid(flow.state);

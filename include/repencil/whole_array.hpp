@@ -52,7 +52,7 @@ void scatter_array(MPI_Comm comm, const Whole& whole, Array<T>& part, int root) 
 /// The whole array on the root, on the device that `part` is on, and an empty one on the other ranks.
 template <class T>
 Array<T> gather_array(MPI_Comm comm, const Array<T>& part, int root) {
-  detail::fail_together(comm, nullptr, {}, "gather_array");
+  detail::fail_together(comm, nullptr, ErrorCode::invalid_argument, "gather_array");
   const Layout layout = whole_on(comm, part.layout().shape(), root);
   Array<T> whole(layout, detail::allocate_jointly(comm, layout, sizeof(T), part.device()), part.device());
   gather_array(comm, part.layout(), part, whole, root, {.device = part.device()});

@@ -18,7 +18,7 @@ int current_device();
 /// Owns a handle of the current GPU, and frees it with that GPU current, on whatever thread.
 template <class T, class Free>
 std::shared_ptr<T> owned(T* handle, Free free) {
-  return {handle, [free, device = current_device()](T* held) {
+  return {handle, [free = std::move(free), device = current_device()](T* held) {
             const DeviceScope scope(device);
             free(held);
           }};

@@ -23,7 +23,7 @@ std::string text_of(const Datatype& element) {
   return fmt::format("{}int{}", 8 * element.bytes > bits ? "complex " : "", bits);
 }
 
-const Layout& checked(const char* what, const Layout& layout) {
+Layout checked(const char* what, const Layout& layout) {
   const auto error = attempt([&] { layout.validate(); });
   require(!error, "in {}, {}", what, error ? error->what() : "");
   return layout;

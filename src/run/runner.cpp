@@ -105,7 +105,7 @@ void Runner::abandon(const char* reason) noexcept {
   const std::lock_guard lock(mutex_);
   detached_ = false;
   if (state_ == State::abandoned) return;
-  if (state_ == State::running) keep_forever(shared_from_this());
+  if (state_ == State::running) keep_forever(weak_from_this().lock());
   why_abandoned_ = reason;
   end_call(State::abandoned);
 }
@@ -145,7 +145,7 @@ void Runner::advance() noexcept {
 void Runner::break_off(const Error& error) noexcept {
   call_.vote.failure = error;
   why_abandoned_ = error.code() == ErrorCode::timed_out ? timeout_passed : "an earlier call broke off";
-  keep_forever(shared_from_this());
+  keep_forever(weak_from_this().lock());
   end_call(State::abandoned);
 }
 

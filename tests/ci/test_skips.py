@@ -10,8 +10,11 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PROGRAM = os.environ["TEST_PROGRAM"]
 SKIPS = {
-    "whole": ('sh -c "echo first; echo no disk; exit 77"', "no disk"),
-    "pytest": (f"{sys.executable} -B -m pytest -c {ROOT}/pyproject.toml -p no:cacheprovider test_it.py", "no moon"),
+    "whole": ('sh -c "echo Skipped: no disk; echo more; exit 77"', "no disk"),
+    "pytest": (
+        f"{sys.executable} -B -m pytest -c {ROOT}/pyproject.toml -p no:cacheprovider test_it.py",
+        "no moon",
+    ),
     "googletest": (f"{PROGRAM} --gtest_filter=Timeout.EndsAClose:Misuse.ABusy*", "this needs several ranks"),
 }
 
@@ -21,7 +24,8 @@ def test_a_skip_passes_only_if_it_is_listed(tmp_path, name):
     command, reason = SKIPS[name]
     (tmp_path / "test_it.py").write_text("import pytest\ndef test_it(): pytest.skip('no moon')\n")
     (tmp_path / "CTestTestfile.cmake").write_text(
-        f"add_test(fine true)\nadd_test(it {command})\nset_tests_properties(it PROPERTIES SKIP_RETURN_CODE 77)\n"
+        f"add_test(fine true)\nadd_test(it {command})\n"
+        "set_tests_properties(it PROPERTIES SKIP_RETURN_CODE 77)\n"
     )
     ctest = ["ctest", "--output-junit", "run.xml", "--test-output-size-passed", "100000"]
     subprocess.run(ctest, cwd=tmp_path, check=True)

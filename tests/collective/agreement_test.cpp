@@ -28,7 +28,8 @@ TEST(CallAgreement, CombinesWhatTheRanksSay) {
   EXPECT_FALSE(agreement.is_pending() || agreement.test()) << "an outcome is given once";
 
   const CallVote mixed = outcome_of(
-      agreement, {.mapped_output = is_last() ? 8 : 7, .awaited = !is_last(), .operator_can_throw = is_last()});
+      agreement,
+      {.mapped_output = is_last() ? 8 : 7, .awaited = !is_last(), .operator_can_throw = is_last()});
   EXPECT_EQ(mixed.mapped_output, world_size() == 1 ? 8 : 0);
   EXPECT_TRUE(!mixed.awaited && mixed.operator_can_throw);
 }

@@ -122,7 +122,8 @@ TEST_F(Npy, WhatWeSaveFromAnyLayoutIsWhatNumPySaves) {
 
 TEST_F(Npy, AFileFromFewerRanksLoadsOnAllWhateverItsFirstExtent) {
   const Communicator some = Communicator::world().split(world_rank() < 3 ? 0 : 1);
-  for (const Shape& extents : {Shape{1, 1, 17}, Shape{2, 9, 3}, Shape{3, 2, 1}, Shape{23}, Shape{3}, Shape{1}}) {
+  for (const Shape& extents :
+       {Shape{1, 1, 17}, Shape{2, 9, 3}, Shape{3, 2, 1}, Shape{23}, Shape{3}, Shape{1}}) {
     const Batch values = random_batch(extents, true);
     if (world_rank() < 3) {
       Array<Value> array(Layout::split(some, extents));

@@ -10,6 +10,7 @@ repencil_add_mpi_test(NAME gpu RANKS 1 2 3 4 LABELS gpu ENVIRONMENT TEST_BACKEND
 add_executable(gpu_compile_tests compile_test.cpp)
 target_link_libraries(gpu_compile_tests PRIVATE repencil_core GTest::gtest_main)
 add_test(NAME gpu.compile COMMAND gpu_compile_tests)
+set_tests_properties(gpu.compile PROPERTIES LABELS long)
 add_test(NAME gpu.script COMMAND ${REPENCIL_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider
                                  ${CMAKE_CURRENT_SOURCE_DIR}/test_script.py)
 

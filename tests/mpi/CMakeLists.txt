@@ -14,3 +14,4 @@ target_link_libraries(mpi_tests PRIVATE repencil_checks)
 
 repencil_add_mpi_test(NAME mpi RANKS 1 2 3 4 7 LABELS mpi COMMAND mpi_tests --gtest_filter=-Sweep.*)
 repencil_add_mpi_test(NAME sweep RANKS 1 2 3 4 5 LABELS mpi COMMAND mpi_tests --gtest_filter=Sweep.*:Tiny.*)
+set_property(TEST mpi.7 sweep.5 APPEND PROPERTY LABELS long)

@@ -44,7 +44,8 @@ TEST(Redistribution, RanksMaySplitWithDifferentOrders) {
   for (const Shape& shape : {Shape{12, 12, 12}, Shape{4, 30, 9}, Shape{7, 7}}) {
     Index reversed;
     while (reversed.size() < shape.size()) reversed.push_back(shape.size() - 1 - reversed.size());
-    const Layout own = Layout::split(MPI_COMM_WORLD, shape, {}, {.order = world_rank() == 1 ? reversed : Index{}});
+    const Layout own =
+        Layout::split(MPI_COMM_WORLD, shape, {}, {.order = world_rank() == 1 ? reversed : Index{}});
     EXPECT_TRUE(own.box() == Layout::split(MPI_COMM_WORLD, shape).box());
     check_redistribution({real64, own, slabs(shape, 1)});
   }
@@ -103,8 +104,9 @@ TEST(Halo, GhostsMayBeWiderThanTheNeighbourAndTheArray) {
 
 TEST(Halo, EveryNumberTypeAddsAndAnyTypeFills) {
   const Layout layout = slabs({9, 6}, 0, {.ghosts = {2, 1}});
-  for (const Element element : {Element::of<float>(), Element::of<std::complex<float>>(), complex128,
-                                Element::of<std::int8_t>(), Element::of<std::uint16_t>(), Element::of<std::int32_t>(), Element::of<std::int64_t>(), Element{3}}) {
+  for (const Element element :
+       {Element::of<float>(), Element::of<std::complex<float>>(), complex128, Element::of<std::int8_t>(),
+        Element::of<std::uint16_t>(), Element::of<std::int32_t>(), Element::of<std::int64_t>(), Element{3}}) {
     check_halo({element, layout, {{true}}});
   }
 }

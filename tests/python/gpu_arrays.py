@@ -144,6 +144,7 @@ def test_memory_of_the_wrong_kind_is_named(xp):
 if __name__ == "__main__":
     has_gpu = any(device["name"] == "cuda" and device["found"] for device in rp.system_info()["devices"])
     if not has_gpu or not (find_spec("cupy") or find_spec("torch")):
+        print("Skipped:", "this needs CuPy or PyTorch" if has_gpu else "this needs a GPU")
         sys.exit(77)
     rp.select_gpu()
     sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", __file__]))

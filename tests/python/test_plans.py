@@ -256,8 +256,17 @@ def test_an_output_that_cannot_be_allocated_is_out_of_memory(monkeypatch, tmp_pa
     ],
 )
 def test_a_layout_is_a_value(layout):
-    for other in (pickle.loads(pickle.dumps(layout)), copy.deepcopy(layout), WORLD.allgather(layout)[WORLD.rank]):
-        assert (other, other.order, other.size, hash(other)) == (layout, layout.order, layout.size, hash(layout))
+    for other in (
+        pickle.loads(pickle.dumps(layout)),
+        copy.deepcopy(layout),
+        WORLD.allgather(layout)[WORLD.rank],
+    ):
+        assert (other, other.order, other.size, hash(other)) == (
+            layout,
+            layout.order,
+            layout.size,
+            hash(layout),
+        )
 
 
 def test_messages_hint_at_the_remedy():

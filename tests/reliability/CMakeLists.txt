@@ -5,7 +5,7 @@ add_executable(reliability_tests huge_test.cpp input_test.cpp mismatch_test.cpp 
 target_link_libraries(reliability_tests PRIVATE repencil_checks)
 repencil_add_mpi_test(NAME reliability RANKS 1 2 4 LABELS mpi reliability ENVIRONMENT OMP_WAIT_POLICY=passive
                       COMMAND reliability_tests --gtest_filter=-Huge.*:Timeout*)
-repencil_add_mpi_test(NAME timeout RANKS 2 4 LABELS mpi reliability COMMAND reliability_tests --gtest_filter=Timeout*)
+repencil_add_mpi_test(NAME timeout RANKS 2 4 LABELS long COMMAND reliability_tests --gtest_filter=Timeout*)
 set_tests_properties(timeout.2 timeout.4 PROPERTIES PROCESSORS 1)  # Their ranks mostly sleep.
 if(REPENCIL_SLOW_TESTS)
   repencil_add_mpi_test(NAME reliability.huge RANKS 1 LABELS slow COMMAND reliability_tests --gtest_filter=Huge.*)
@@ -19,7 +19,7 @@ list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 add_executable(fault_tests fault_test.cpp saboteur.cpp)
 target_link_libraries(fault_tests PRIVATE repencil_core repencil_checks)
 target_link_options(fault_tests PRIVATE ${wrapped})
-repencil_add_mpi_test(NAME faults RANKS 2 LABELS mpi reliability COMMAND fault_tests)
+repencil_add_mpi_test(NAME faults RANKS 2 LABELS long COMMAND fault_tests)
 
 add_executable(thread_tests thread_test.cpp)
 target_link_libraries(thread_tests PRIVATE repencil_core repencil_checks)

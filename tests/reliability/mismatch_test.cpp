@@ -19,8 +19,9 @@ TEST_F(Mismatch, AnyTwoCallsAreNamedAndTheNextCallWorks) {
 }
 
 TEST_F(Mismatch, IsNamedBeforeAFaultInTheArguments) {
-  expect_error([&] { is_last() ? void(Layout::split(MPI_COMM_WORLD, {-1})) : void(npy_info(MPI_COMM_WORLD, "")); },
-               {"npy_info", "Layout::split"});
+  expect_error(
+      [&] { is_last() ? void(Layout::split(MPI_COMM_WORLD, {-1})) : void(npy_info(MPI_COMM_WORLD, "")); },
+      {"npy_info", "Layout::split"});
   check_fft({shape_});
 }
 

@@ -83,8 +83,10 @@ TEST_F(Callers, ThreadsMayMakeAndDropPlansWithWindows) {
   const FftCase test{{6, 5, 4}};
   const Batch values = random_batch(test.shape, true);
   const Batch spectra = reference_forward(values, test.transform);
-  const Options tuned = with({{"effort", "measure"}, {"tune_iterations", "1"}, {"tune_transports", "p2p,rma"}});
+  const Options tuned =
+      with({{"effort", "measure"}, {"tune_iterations", "1"}, {"tune_transports", "p2p,rma"}});
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (int thread = 0; thread < 4; ++thread) {
     threads.emplace_back([&, thread, comm = Communicator::world().duplicate()] {
       for (int plans = 0; plans < (thread == 0 ? 2 : 8); ++plans) {

@@ -54,8 +54,9 @@ TEST(Ways, DisjointGroupsMayMakeWindowsAtTheSameTime) {
   const Batch spectra = reference_forward(values, test.transform);
   for (int plans = 0; plans < 44; ++plans) {
     MPI_Barrier(MPI_COMM_WORLD);
-    Plan plan(half, test.problem(),
-              plans < 40 ? with({{"transport", "rma"}}) : with({{"effort", "measure"}, {"tune_iterations", "1"}}));
+    Plan plan(
+        half, test.problem(),
+        plans < 40 ? with({{"transport", "rma"}}) : with({{"effort", "measure"}, {"tune_iterations", "1"}}));
     Mirror in(plan.input_layout(), complex128);
     const Mirror out(plan.output_layout(), complex128);
     in.set(values);

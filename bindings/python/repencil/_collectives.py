@@ -99,7 +99,7 @@ class Communicator:
     def timeout(self) -> float:
         """Seconds after which a wait for other ranks is an error, or infinity. Set it alike on all ranks.
 
-        It belongs to the MPI communicator, so it also holds for files, layouts and plans that are made on that.
+        It belongs to the MPI communicator, so it also holds for files, layouts and plans made on that.
         """
         return self._own.timeout()
 
@@ -292,7 +292,9 @@ class Communicator:
         with callback, allocator:
             return self._finish(call, checks.fault, result, (views, callback, allocator))
 
-    def _finish(self, call: _core.Call, fault: str | None, result: Callable[[], Any], keep: object) -> Any:
+    def _finish(
+        self, call: _core.Call, fault: tuple[int, str] | None, result: Callable[[], Any], keep: object
+    ) -> Any:
         call.begin(self._own, not self._deferred, fault)
         if not self._deferred:
             return result()
