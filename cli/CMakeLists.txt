@@ -1,4 +1,4 @@
-add_compile_options($<$<CONFIG:Release>:-O1>)
+add_compile_options($<$<CONFIG:Release>:-O1> $<$<CONFIG:Debug>:-O0>)  # No hot loop is here.
 
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)

@@ -18,15 +18,16 @@ void fuzz(std::string_view input) {
   const Shape& shape = header.info.shape;
   const std::int64_t count = shape.product();
   check(shape.size() <= max_axes, "the axes are within the limit");
-  check(count >= 0 && header.data_offset + count * header.dtype.bytes <= std::ssize(file),
+  check(count >= 0 && header.data_offset + count * header.element.type.bytes <= std::ssize(file),
         "the file holds all elements");
 
-  std::vector<std::byte> values(1 + count * header.info.element.bytes);
-  check(converts(header.dtype, header.info.element), "the elements convert to the type that is suggested");
-  convert(header.dtype, reinterpret_cast<std::byte*>(file.data() + header.data_offset), header.info.element,
+  const Datatype suggested = core::datatype_of(header.info.element);
+  std::vector<std::byte> values(1 + count * suggested.bytes);
+  check(core::converts(header.element.type, suggested), "the elements convert to the type that is suggested");
+  convert(header.element, reinterpret_cast<std::byte*>(file.data() + header.data_offset), suggested,
           values.data(), count);
 
-  const auto saved = [&] { return core::parse_header(format_header(shape, header.element.type), INT64_MAX); };
+  const auto saved = [&] { return core::parse_header(core::format_header(shape, suggested), INT64_MAX); };
   check(without_refusal(saved).info.shape == shape, "a header that is saved loads");
 }
 
