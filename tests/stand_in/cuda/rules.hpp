@@ -41,7 +41,10 @@ class Entry {
 std::int64_t roll(std::int64_t count);
 
 /// Counts a fault's setting down, and tells whether it strikes now.
-inline bool strikes(Settings::Number& countdown) { return countdown > 0 && --countdown == 0; }
+inline bool strikes(Settings::Number& countdown) {
+  if (countdown <= 0) return false;
+  return --countdown == 0;
+}
 
 /// That a block of a kernel may opt into.
 constexpr int most_shared_bytes = 227 << 10;
