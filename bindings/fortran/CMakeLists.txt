@@ -1,8 +1,8 @@
-add_library(repencil_fortran SHARED descriptors.c repencil.f90 repencil_arrays.f90 repencil_base.f90 repencil_c.f90
+add_library(repencil_fortran SHARED repencil.f90 repencil_arrays.f90 repencil_base.f90 repencil_c.f90
             repencil_collectives.f90 repencil_layouts.f90 repencil_operators.f90 repencil_plans.f90
             repencil_system.f90)
 add_library(repencil::fortran ALIAS repencil_fortran)
-set_target_properties(repencil_fortran PROPERTIES EXPORT_NAME fortran LINKER_LANGUAGE Fortran C_VISIBILITY_PRESET hidden
+set_target_properties(repencil_fortran PROPERTIES EXPORT_NAME fortran LINKER_LANGUAGE Fortran
                       Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/modules VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR})
 find_package(MPI REQUIRED COMPONENTS Fortran)
@@ -17,4 +17,9 @@ target_compile_options(repencil_fortran PRIVATE $<$<CONFIG:Release>:-O2>
 find_file(REPENCIL_FORTRAN_BINDING ISO_Fortran_binding.h REQUIRED HINTS ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES}
           ${CMAKE_Fortran_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include)
 configure_file(${REPENCIL_FORTRAN_BINDING} binding/ISO_Fortran_binding.h COPYONLY)
-target_include_directories(repencil_fortran SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/binding)
+# A target of its own keeps MPI's Fortran flags from the C compiler.
+add_library(repencil_descriptors OBJECT descriptors.c)
+set_target_properties(repencil_descriptors PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(repencil_descriptors SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/binding)
+target_link_libraries(repencil_descriptors PRIVATE repencil)
+target_sources(repencil_fortran PRIVATE $<TARGET_OBJECTS:repencil_descriptors>)
