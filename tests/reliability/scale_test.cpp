@@ -13,6 +13,8 @@ std::int64_t heap_bytes() {
 
 TEST(Scale, ALongPrimeTakesAFewTimesItsLineAndReportsThat) {
   if (world_size() > 1) GTEST_SKIP() << "this needs one rank";
+  // The sanitizers' builds have one instruction set, and a line alone would take a whole vector of lines.
+  if (system_info().instruction_sets.back().starts_with("avx")) GTEST_SKIP() << "this needs narrow vectors";
   const FftCase test{{1'000'003}};
   const std::int64_t line_bytes = test.shape[0] * complex128.bytes;
   const std::int64_t before = heap_bytes();
