@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <ranges>
 
 #include "workload/parse.hpp"
 
@@ -30,8 +32,8 @@ std::string project(const Point& point) {
                      140 + edge * point[0] - depth * point[2]);
 }
 
-/// The faces of a rank's box that lie on the top, the right side and the front of the block.
-std::string faces(const Box& box, const Shape& shape, std::size_t rank, double stroke) {
+/// The faces of a rank's box that lie on the top, the right side and the front of the block. With several nodes, the colour is that of the node.
+std::string faces(const Box& box, const Shape& shape, std::size_t rank, std::optional<int> node, double stroke) {
   Point ends[2] = {{0, 0, 0}, {1, 1, shape.size() > 2 ? 1.0 : 0.0}};
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (axis >= 3 && box.lower[axis] > 0) return "";
@@ -53,13 +55,14 @@ std::string faces(const Box& box, const Shape& shape, std::size_t rank, double s
     constexpr int lightness[] = {78, 55, 67};
     text += fmt::format(
         "<polygon points='{}' fill='hsl({},60%,{}%)' stroke='#222' stroke-width='{}'><title>rank "
-        "{}</title></polygon>\n",
-        corners, (210 + 137 * rank) % 360, lightness[normal], stroke, rank);
+        "{}{}</title></polygon>\n",
+        corners, (210 + 137 * (node ? static_cast<std::size_t>(*node) : rank)) % 360, lightness[normal], stroke, rank,
+        node ? fmt::format(", node {}", *node) : "");
   }
   return text;
 }
 
-std::string panel(const Decomposition& boxes) {
+std::string panel(const Decomposition& boxes, const Preview& plan) {
   Shape shape;
   for (const Box& box : boxes) {
     if (box.empty()) continue;
@@ -68,7 +71,8 @@ std::string panel(const Decomposition& boxes) {
   }
   std::string text;
   for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
-    if (!boxes[rank].empty()) text += faces(boxes[rank], shape, rank, boxes.size() > 256 ? 0 : 0.6);
+    const std::optional<int> node = plan.report.nodes > 1 ? std::optional(plan.nodes[rank]) : std::nullopt;
+    if (!boxes[rank].empty()) text += faces(boxes[rank], shape, rank, node, boxes.size() > 256 ? 0 : 0.6);
   }
   const Point places[] = {{0.5, -0.1, 0}, {1.1, 0.5, 0}, {1.1, 1.02, 0.5}};
   for (int axis = 0; axis < std::min(shape.size(), 3); ++axis) {
@@ -83,15 +87,19 @@ std::string panel(const Decomposition& boxes) {
 std::string drawing(const std::string& title, const Preview& plan) {
   const std::size_t stages = plan.decompositions.size();
   std::string text = fmt::format(
-      "<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='370' font-family='sans-serif' "
+      "<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='450' font-family='sans-serif' "
       "font-size='13'>\n"
       "<rect width='100%' height='100%' fill='white'/>\n{}",
-      panel_width * std::max<std::size_t>(stages, 2), label(30, 24, title));
+      panel_width * std::max<std::size_t>(stages, 3), label(30, 24, title));
   for (std::size_t i = 0; i < stages; ++i) {
     text += fmt::format("<g transform='translate({},0)'>\n{}{}</g>\n", panel_width * i,
                         label(30, 60, fmt::format("stage {}: {}", i + 1, plan.report.stages[i].work)),
-                        panel(plan.decompositions[i]));
+                        panel(plan.decompositions[i], plan));
   }
+  text += label(30, 380, plan.report.nodes > 1 ? fmt::format("{} nodes, each in its own colour", plan.report.nodes) : "1 node");
+  double y = 380;
+  for (const auto clause : std::views::split(plan.report.route, ';'))
+    text += label(30, y += 20, std::string(clause.begin(), clause.end()));
   return text + "</svg>\n";
 }
 

@@ -18,6 +18,7 @@ constexpr std::pair<const char*, const char*> settings[] = {
     {"check", "Whether the ranks agree on errors in every call: on or off"},
     {"timeout", "Seconds after which a wait for other ranks is an error"},
     {"ranks-per-node", "Cut each host into nodes of this many ranks"},
+    {"workspace", "The most memory that a plan may hold on a rank, such as 2GiB"},
     {"engine", "What transforms lines; `repencil info` lists the names"},
     {"compression", "Of messages: none, float, zfp, zfp-rate:BITS or zfp-accuracy:ERROR"},
     {"effort", "How hard to look for the fastest choice: estimate, measure, patient or exhaustive"},
@@ -96,7 +97,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   check.add_option("--folder", arguments.folder, "Where to try a file; the current folder by default");
   check.add_flag("--json", arguments.json, "Print one JSON object");
   for (CLI::Option* option : check.get_options()) {  // It picks the grids and choices itself.
-    const std::set<std::string> fixed{"--grid", "--compression", "--effort", "--wisdom", "--choice"};
+    const std::set<std::string> fixed{"--grid", "--compression", "--effort", "--wisdom", "--choice", "--workspace"};
     if (fixed.contains(option->get_name()) || option->get_name().starts_with("--tune"))
       check.remove_option(option);
   }

@@ -43,6 +43,8 @@ void describe(const Scenario& scenario, int ranks, const Report& report, Json& o
                  {"kinds", kinds_text(scenario.transform.kinds)},
                  {"precision", scenario.single ? "single" : "double"},
                  {"ranks", ranks},
+                 {"nodes", report.nodes},
+                 {"route", report.route},
                  {"choice", report.choice},
                  {"choice_source", report.tuning.source},
                  {"tuning_trials", report.tuning.trials.size()},
@@ -52,7 +54,8 @@ void describe(const Scenario& scenario, int ranks, const Report& report, Json& o
                  {"bytes_by_transport", report.bytes_by_transport}});
   text =
       title(scenario, ranks) + '\n' + line("choice", report.choice) +
-      line("choice from", report.tuning.source) +
+      line("choice from", report.tuning.source) + line("nodes", std::to_string(report.nodes)) +
+      (report.route.empty() ? "" : line("route", report.route)) +
       line("workspace", bytes_text(static_cast<double>(report.workspace_bytes))) +
       line("sweeps", fmt::format("{} forward, {} backward", report.forward_sweeps, report.backward_sweeps)) +
       text;
@@ -147,15 +150,20 @@ void plan_command(const Arguments& arguments) {
   together(MPI_COMM_WORLD, [&] {
     if (rank_in(MPI_COMM_WORLD) != 0) return;
     const double start = MPI_Wtime();
-    plan = preview(scenario.fft(), ranks, scenario.options);
+    plan = (arguments.svg ? preview : preview_summary)(scenario.fft(), ranks, scenario.options);
     milliseconds = 1000 * (MPI_Wtime() - start);
     if (arguments.svg &&
         !(std::ofstream(*arguments.svg) << drawing(title(scenario, ranks), plan) << std::flush)) {
       refuse("cannot write {}: {}", *arguments.svg, std::generic_category().message(errno));
     }
   });
-  Json object = {{"stages", Json::array()}, {"planning_ms", milliseconds}};
-  std::string text = line("planning", fmt::format("{:.1f} ms", milliseconds));
+  Json object = {{"stages", Json::array()}, {"planning_ms", milliseconds}, {"node_messages", plan.node_messages}, {"node_bytes", plan.node_bytes}, {"imbalance", plan.imbalance}, {"local_bytes", plan.local_bytes}};
+  std::string text = line("local array", bytes_text(static_cast<double>(plan.local_bytes))) +
+                     line("imbalance", fmt::format("{:.2f}", plan.imbalance)) +
+                     line("planning", fmt::format("{:.1f} ms", milliseconds));
+  if (plan.report.nodes > 1) {
+    text += line("leaves the node", fmt::format("{} in {} messages", bytes_text(static_cast<double>(plan.node_bytes)), plan.node_messages));
+  }
   for (const StageReport& stage : plan.report.stages) {
     object["stages"].push_back({{"work", stage.work},
                                 {"lower", list(stage.box.lower)},

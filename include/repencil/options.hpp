@@ -47,6 +47,12 @@ struct REPENCIL_API Options {
   std::optional<std::int64_t> tune_workspace;  ///< Candidates that need more bytes on a rank are skipped.
   std::function<void(double)> tune_progress;   ///< Is told the part of the search that is done, from 0 to 1.
 
+  std::optional<std::int64_t> workspace;  ///< The most bytes that the plan may hold on a rank.
+  /// Plans on the same ranks that give the same name share their buffers, and so must never run at once. It
+  /// has no variable.
+  std::optional<std::string> shared_workspace;
+  std::optional<std::string> halo_check;  ///< Who hears of an error in a halo's call: "all" or "neighbours".
+
   /// Sets an option from text, as its variable would. Throws, on this rank alone, for a bad name or value.
   void set(std::string_view name, std::string_view value);
 };

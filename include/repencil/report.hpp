@@ -55,6 +55,8 @@ struct Report {
   /// Of all stages of a call, on separate arrays that are aligned as an allocator's are.
   int forward_sweeps = 0;
   int backward_sweeps = 0;
+  int nodes = 1;
+  std::string route;  ///< For a transform, why it takes these stages.
 };
 
 /// The boxes of all ranks at one stage.
@@ -63,11 +65,19 @@ using Decomposition = std::vector<Box>;
 struct Preview {
   Report report;                              ///< Rank 0's; the workspace counts exchange buffers only.
   std::vector<Decomposition> decompositions;  ///< One for each stage.
+  std::vector<int> nodes;                     ///< The node of each rank.
+  /// What rank 0's node sends to other nodes in one forward call.
+  std::int64_t node_messages = 0;
+  std::int64_t node_bytes = 0;
+  double imbalance = 1;          ///< The largest block over the mean, in the stage where that is most.
+  std::int64_t local_bytes = 0;  ///< Of rank 0's field or spectrum, whichever is larger.
 };
 
 /// What a transform of `problem`, which must give a shape, would do on `ranks` ranks. It needs no MPI and
 /// allocates no workspace. All ranks share a node unless `options.ranks_per_node` says otherwise.
 REPENCIL_API Preview preview(const FftProblem& problem, int ranks, const Options& options = {});
+/// The same without `decompositions` and `nodes`, which take memory for each rank.
+REPENCIL_API Preview preview_summary(const FftProblem& problem, int ranks, const Options& options = {});
 
 /// Something optional, such as a transport, and whether it can be used here.
 struct Feature {

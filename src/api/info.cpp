@@ -1,20 +1,15 @@
-// What this build offers, and what a plan would do.
+// What this build offers.
 #include <repencil/report.hpp>
 
 #include <array>
 
-#include "base/error.hpp"
 #include "base/options.hpp"
 #include "base/text.hpp"
 #include "cpu/executor.hpp"
 #include "cuda/cuda.hpp"
-#include "plan/build.hpp"
-#include "plan/route.hpp"
 #include "run/devices.hpp"
-#include "run/report.hpp"
 #include "transport/codec.hpp"
 #include "transport/registry.hpp"
-#include "tune/candidates.hpp"
 
 namespace repencil::inline REPENCIL_ABI {
 
@@ -51,24 +46,6 @@ SystemInfo detail::system_info(Device device) {
   }
   info.engines = engines_of(device);
   return info;
-}
-
-Preview preview(const FftProblem& problem, int ranks, const Options& options) {
-  constexpr int most_ranks = 1 << 22;
-  require(ranks >= 1 && ranks <= most_ranks, "ranks must lie between 1 and {}, not {}", most_ranks, ranks);
-  const Options settled = with_variables(options);
-  Job job = make_job(problem);
-  require(!job.input && !job.output, "a preview takes a shape, not the layouts of one rank");
-  for (int rank = 0; rank < ranks; ++rank) job.nodes.push_back(rank / settled.ranks_per_node.value_or(ranks));
-  const Choice choice = untimed_choice(job, settled);
-  const Schedule schedule = build(job, choice, 0);
-  Preview result{report_of(schedule)};
-  count_sweeps(schedule, *make_executor({.device = settled.device}, choice), result.report);
-  if (settled.choice) result.report.tuning.source = "pinned";
-  for (GlobalStage& global : find_route(job, choice, natural_order(job.axes())).stages) {
-    result.decompositions.push_back(std::move(global.before.boxes));
-  }
-  return result;
 }
 
 }  // namespace repencil::inline REPENCIL_ABI

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "geometry/partition.hpp"
+#include "geometry/grid.hpp"
 #include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
 

@@ -37,7 +37,7 @@ std::shared_ptr<void> detail::allocate_jointly(MPI_Comm comm, const Layout& layo
 
 void detail::require_memory(MPI_Comm comm, double bytes, const char* what) {
   const CallScope scope(comm, "a check of memory");
-  require_host_memory(comm, Communicator::wrap(comm).split_by_node(), what, bytes);
+  agree(comm, [&] { require_host_memory(comm, Communicator::wrap(comm).split_by_node(), what, bytes); });
 }
 
 }  // namespace repencil::inline REPENCIL_ABI

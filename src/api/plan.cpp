@@ -12,8 +12,8 @@
 #include "mpi/mpi.hpp"
 #include "mpi/retire.hpp"
 #include "plan/kinds.hpp"
+#include "run/cap.hpp"
 #include "run/devices.hpp"
-#include "run/runner.hpp"
 #include "tune/tuner.hpp"
 
 namespace repencil::core {
@@ -74,37 +74,66 @@ struct Allocations {
 };
 Allocations& allocations = *new Allocations;
 
-/// With the transport left to the library, a choice that lacks memory or a feature gives way to messages.
-std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& context, Decision& decision) {
-  const Options& options = context->options;
-  std::shared_ptr<Runner> runner;
-  const auto try_choice = [&](const Choice& choice) {
-    return attempt_jointly(context->comm, [&] { runner = std::make_shared<Runner>(context, choice); });
-  };
-  const std::optional<Error> error = try_choice(decision.choice);
-  if (!error) return runner;
-  runner.reset();
-  const bool lacking = error->code() == ErrorCode::out_of_memory || error->code() == ErrorCode::unavailable;
-  if (!lacking || options.transport != "auto" || options.choice) throw Error(*error);
-  context->log("falling back to messages: {}", error->what());
-  decision.tuning.source = "estimate";
-  const auto choice_of = [&](const char* transport) {
-    Choice choice = estimated_choice(options);
-    for (std::vector<ExchangeConfig>& configs : choice.configs)
-      configs[0] = {"", transport, configs[0].chunks};
-    return choice;
-  };
-  const bool on_gpu = options.device == Device::cuda;
-  const bool by_nccl = on_gpu && error->code() == ErrorCode::unavailable && !try_choice(choice_of("nccl"));
-  if (!by_nccl) {
-    runner.reset();
-    free_retired(context->comm);
-    runner = std::make_shared<Runner>(context, choice_of("p2p"));
+/// Makes a plan's state, in as few votes as it can.
+class PlanMaker {
+ public:
+  explicit PlanMaker(std::shared_ptr<Context> context) : context_(std::move(context)), options_(context_->options) {}
+
+  std::unique_ptr<PlanState> make(const Progress& progress) {
+    const std::optional<Error> error = attempt_jointly(context_->comm, [&] {
+      context_->complete();
+      if (options_.shared_workspace) shared_ = Workspace::shared(context_->comm, options_);
+      decision_ = decide(context_, progress);
+      if (shared_) Runner::require_free(*shared_);
+      make_state(decision_->choice);
+    });
+    if (!error) return std::move(state_);
+    const bool lacking = error->code() == ErrorCode::out_of_memory || error->code() == ErrorCode::unavailable;
+    if (!lacking || options_.transport != "auto" || options_.choice) throw Error(*error);
+    agree(context_->comm, [&] { fall_back(*error); });
+    return std::move(state_);
   }
-  if (on_gpu && context->comm.rank() == 0)
-    warn(fmt::format("a GPU plan falls back to transport {}: {}", by_nccl ? "nccl" : "p2p", error->what()));
-  return runner;
-}
+
+ private:
+  void make_state(const Choice& choice) {
+    std::shared_ptr<Runner> runner = make_runner(context_, choice, shared_, refused_);
+    const Schedule& schedule = runner->compiled().schedule;
+    state_ = std::unique_ptr<PlanState>(new PlanState{std::move(runner), schedule.input, schedule.output,
+                                                      schedule.operator_layout, options_.device, decision_->tuning});
+  }
+
+  /// With the transport left to the library, a choice that lacks memory or a feature gives way to messages.
+  void fall_back(const Error& error) {
+    state_.reset();
+    agree(context_->comm, [&] {
+      if (!decision_ || refused_) throw Error(error);
+    });
+    context_->log("falling back to messages: {}", error.what());
+    decision_->tuning.source = "estimate";
+    const auto make_with = [&](const char* transport) {
+      Options pinned = options_;
+      pinned.transport = transport;
+      make_state(estimated_choice(pinned));
+    };
+    const bool on_gpu = options_.device == Device::cuda;
+    const bool by_nccl = on_gpu && error.code() == ErrorCode::unavailable &&
+                         !attempt_jointly(context_->comm, [&] { make_with("nccl"); });
+    if (!by_nccl) {
+      state_.reset();
+      free_retired(context_->comm);
+      make_with("p2p");
+    }
+    if (on_gpu && context_->comm.rank() == 0)
+      warn(fmt::format("a GPU plan falls back to transport {}: {}", by_nccl ? "nccl" : "p2p", error.what()));
+  }
+
+  std::shared_ptr<Context> context_;
+  const Options& options_;
+  std::shared_ptr<Workspace> shared_;
+  std::optional<Decision> decision_;
+  bool refused_ = false;  // Whether the option `workspace` was too small.
+  std::unique_ptr<PlanState> state_;
+};
 
 }  // namespace
 
@@ -141,17 +170,7 @@ void Request::wait() {
 Plan::Plan(MPI_Comm comm, const Problem& problem, const Options& options) {
   const TraceRange range("plan");
   const CallScope scope(comm, plan_creation, options.timeout);
-  std::shared_ptr<const Communicator> own;
-  agree(comm, [&] { own = std::make_shared<Communicator>(Communicator::wrap(comm).duplicate()); });
-  agree(*own, [&] {
-    const auto context = std::make_shared<const Context>(own, problem, options);
-    Decision decision = decide(context, options.tune_progress);
-    std::shared_ptr<Runner> runner = make_runner(context, decision);
-    const Schedule& schedule = runner->compiled().schedule;
-    state_ = std::unique_ptr<PlanState>(new PlanState{std::move(runner), schedule.input, schedule.output,
-                                                      schedule.operator_layout, options.device,
-                                                      std::move(decision.tuning)});
-  });
+  state_ = PlanMaker(Context::open(comm, problem, options)).make(options.tune_progress);
 }
 
 Plan::Plan(Plan&&) noexcept = default;

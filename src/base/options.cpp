@@ -46,6 +46,9 @@ constexpr std::array settings{
     Setting{"tune_iterations", &Options::tune_iterations, true, 1 << 20},
     Setting{"tune_seconds", &Options::tune_seconds},
     Setting{"tune_workspace", &Options::tune_workspace, true, std::int64_t{1} << 60},
+    Setting{"workspace", &Options::workspace, true, std::int64_t{1} << 60, 0},
+    Setting{"shared_workspace", &Options::shared_workspace},
+    Setting{"halo_check", &Options::halo_check},
 };
 
 constexpr std::array<std::string_view, 2> device_names{"cpu", "cuda"};
@@ -66,7 +69,7 @@ void assign(Options& options, const Setting& setting, std::string_view what, std
           const bool none = member == &Options::timeout && (normalized(text) == "none" || text == "inf");
           options.*member = none ? HUGE_VAL : parse_positive(what, text);
         } else {
-          const std::int64_t value = parse_integer(what, text);
+          const std::int64_t value = std::is_same_v<T, int> ? parse_integer(what, text) : parse_bytes(what, text);
           require(value >= setting.least && value <= setting.most, "{} must lie between {} and {}, not {}",
                   what, setting.least, setting.most, value);
           options.*member = static_cast<T>(value);
@@ -105,10 +108,12 @@ double timeout_variable() {
 
 Options with_variables(Options options) {
   require(options.device == Device::cpu || options.device == Device::cuda, "the device is unknown");
-  options.tune_grid = options.tune_grid.value_or(false);  // Only the program knows if its layouts may change.
+  // Only the program knows whether its layouts may change, and which of its plans never run at once.
+  options.tune_grid = options.tune_grid.value_or(false);
+  options.shared_workspace = options.shared_workspace.value_or("auto");
   std::vector<std::string_view> variables{"log", "trace", "kernel_cache"};
   for (const Setting& setting : settings) {
-    if (setting.name != "tune_grid") variables.push_back(setting.name);
+    if (setting.name != "tune_grid" && setting.name != "shared_workspace") variables.push_back(setting.name);
     if (const auto given = text_of(options, setting)) {
       assign(options, setting, setting.name, *given);
     } else if (const auto text = variable(setting.name)) {
@@ -116,9 +121,13 @@ Options with_variables(Options options) {
     }
   }
   warn_of_unknown_variables(variables);
-  for (const auto member : {&Options::engine, &Options::compression, &Options::choice}) {
+  for (const auto member : {&Options::engine, &Options::compression, &Options::choice, &Options::shared_workspace, &Options::halo_check}) {
     if (options.*member == "auto") (options.*member).reset();
   }
+  if (options.shared_workspace == "") options.shared_workspace.reset();
+  constexpr std::array<std::string_view, 2> hearers{"all", "neighbours"};
+  if (options.halo_check == "neighbors") options.halo_check = hearers[1];
+  options.halo_check = hearers[parse_name("halo_check", options.halo_check.value_or("all"), hearers)];
   if (options.timeout == HUGE_VAL) options.timeout.reset();
   options.transport = options.transport.value_or("auto");
   options.threads = options.threads.value_or(1);

@@ -30,6 +30,8 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 /// These name `what` when they throw.
 bool parse_switch(std::string_view what, std::string_view text);
 std::int64_t parse_integer(std::string_view what, std::string_view text);
+/// A whole number, or a size such as "1.5 GiB".
+std::int64_t parse_bytes(std::string_view what, std::string_view text);
 double parse_positive(std::string_view what, std::string_view text);
 /// The position of `text` among `names`.
 std::size_t parse_name(std::string_view what, std::string_view text, std::span<const std::string_view> names);

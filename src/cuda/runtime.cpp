@@ -128,7 +128,7 @@ Memory allocate_device(std::int64_t bytes) {
 
 Memory allocate_pinned(std::int64_t bytes) {
   if (bytes == 0) return nullptr;
-  require_host_memory("staging for MPI", static_cast<double>(bytes));
+  require_host_memory("staging for MPI", static_cast<double>(bytes), unclaimed_bytes());
   void* memory = nullptr;
   check_allocation(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped), "of pinned host memory", bytes);
   return owned(memory, cudaFreeHost);

@@ -1,14 +1,16 @@
 #include "device/host_memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
-#include <limits>
-#include <string>
+#include <array>
+#include <map>
+#include <mutex>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "device/available_memory.hpp"
 #include "geometry/box.hpp"
 #include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
@@ -16,19 +18,21 @@
 namespace repencil::core {
 namespace {
 
-/// A container or a batch system may allow less than the host has: the least limit of this process's control
-/// group and those around it.
-double limit_of_the_job() {
-  std::ifstream groups("/proc/self/cgroup");
-  std::string line;
-  while (std::getline(groups, line) && !line.starts_with("0::")) {
-  }
-  double least = std::numeric_limits<double>::infinity();
-  for (std::string group = line.starts_with("0::/") ? line.substr(3) : "";; group.erase(group.rfind('/'))) {
-    if (double limit = 0; std::ifstream("/sys/fs/cgroup" + group + "/memory.max") >> limit)
-      least = std::min(least, limit);
-    if (group.empty()) return least;
-  }
+/// The large blocks that are allocated. Never destroyed, since arrays may outlive static objects.
+struct LargeBlocks {
+  std::mutex mutex;
+  std::map<void*, std::int64_t> sizes;
+};
+
+LargeBlocks& large_blocks() {
+  static auto& blocks = *new LargeBlocks;
+  return blocks;
+}
+
+void release_host(void* base, std::int64_t bytes) {
+  const std::lock_guard lock(large_blocks().mutex);
+  large_blocks().sizes.erase(base);
+  munmap(base, bytes);
 }
 
 }  // namespace
@@ -37,7 +41,7 @@ Memory allocate_host(std::int64_t bytes) {
   if (bytes == 0) return nullptr;
   constexpr std::int64_t huge_page = 2 << 20;
   const bool huge = bytes >= huge_page / 4;
-  if (bytes >= 32 * huge_page) require_host_memory("an array", static_cast<double>(bytes));
+  if (bytes >= 32 * huge_page) require_host_memory("an array", static_cast<double>(bytes), unclaimed_bytes());
   const std::int64_t mapped = huge ? round_up(bytes, huge_page) + huge_page : bytes;
   void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (base == MAP_FAILED) {
@@ -46,29 +50,42 @@ Memory allocate_host(std::int64_t bytes) {
   }
   if (huge) madvise(base, mapped, MADV_HUGEPAGE);
   const auto address = reinterpret_cast<std::int64_t>(base);
-  return {reinterpret_cast<void*>(huge ? round_up(address, huge_page) : address),
-          [base, mapped](void*) { munmap(base, mapped); }};
+  Memory memory(reinterpret_cast<void*>(huge ? round_up(address, huge_page) : address),
+          [base, mapped](void*) { release_host(base, mapped); });
+  if (bytes >= 4 * huge_page) {
+    const std::lock_guard lock(large_blocks().mutex);
+    large_blocks().sizes[base] = bytes;
+  }
+  return memory;
 }
 
-void require_host_memory(const char* what, double bytes) {
-  std::ifstream info("/proc/meminfo");
-  double available = 0;
-  for (std::string word; info >> word;) {
-    double kibibytes = 0;
-    if ((word == "MemAvailable:" || word == "SwapFree:") && info >> kibibytes) available += 1024 * kibibytes;
+double unclaimed_bytes() {
+  constexpr std::int64_t samples = 32;
+  const std::int64_t page = getpagesize();
+  double total = 0;
+  const std::lock_guard lock(large_blocks().mutex);
+  for (const auto& [base, bytes] : large_blocks().sizes) {
+    for (std::int64_t sample = 0; sample < samples; ++sample) {
+      unsigned char resident = 1;
+      mincore(static_cast<std::byte*>(base) + bytes / page * (2 * sample + 1) / (2 * samples) * page, page, &resident);
+      if ((resident & 1) == 0) total += static_cast<double>(bytes) / samples;
+    }
   }
-  available = std::min(available, limit_of_the_job());
-  if (available == 0 || bytes <= available) return;
+  return total;
+}
+
+void require_host_memory(const char* what, double bytes, double unclaimed) {
+  const double available = std::max(available_memory() - unclaimed, 0.0);
+  if (bytes <= available) return;
   fail(ErrorCode::out_of_memory, "too large for memory: {} needs {}, but this host has {} available", what,
        bytes_text(bytes), bytes_text(available));
 }
 
 void require_host_memory(MPI_Comm comm, MPI_Comm host, const char* what, double bytes) {
+  std::array sums{bytes, unclaimed_bytes()};
   agree(comm);
-  agree(comm, [&] {
-    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, host), "MPI_Allreduce");
-    require_host_memory(what, bytes);
-  });
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, sums.data(), 2, MPI_DOUBLE, MPI_SUM, host), "MPI_Allreduce");
+  require_host_memory(what, sums[0], sums[1]);
 }
 
 }  // namespace repencil::core

@@ -26,6 +26,13 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
 
 Box intersection(const Box& a, const Box& b);
 
+inline bool overlap(const Box& a, const Box& b) {
+  for (int axis = 0; axis < a.axes(); ++axis) {
+    if (std::max(a.lower[axis], b.lower[axis]) >= std::min(a.upper[axis], b.upper[axis])) return false;
+  }
+  return true;
+}
+
 /// Part `part` of `parts` along an axis. The first parts are the longer ones.
 Box slice(Box box, std::int64_t axis, std::int64_t part, std::int64_t parts);
 

@@ -1,30 +1,35 @@
-// Who owns what: the boxes of all ranks, the same on every rank.
+// Who owns what, the same on every rank. Boxes and peers are computed when they are asked for.
 #pragma once
 
-#include <repencil/index.hpp>
-
 #include <optional>
-#include <vector>
 
-#include "geometry/box.hpp"
+#include "geometry/cuts.hpp"
 
 namespace repencil::core {
 
-struct Partition {
-  Shape shape;
-  std::vector<Box> boxes;  ///< By rank.
+/// Copies share their cuts.
+class Partition {
+ public:
+  Partition() = default;
+  explicit Partition(std::shared_ptr<const Cuts> cuts) : cuts_(std::move(cuts)), shape_(cuts_->shape) {}
 
-  /// Even blocks on a grid of ranks, numbered with the last axis fastest.
-  static Partition split(const Shape& shape, const Index& grid);
+  const Shape& shape() const { return shape_; }
+  int ranks() const { return cuts_->ranks; }
+  Box box(int rank) const { return resized(cuts_->box(rank), cuts_->shape, shape_); }
+  AxisSet whole_axes() const { return cuts_->whole; }
+  const Balance& balance() const { return cuts_->balance; }
+  std::int64_t largest() const { return box(balance().fullest).size(); }
+  /// The largest box over the mean.
+  double imbalance() const;
 
-  int ranks() const { return static_cast<int>(boxes.size()); }
-  std::int64_t largest() const;
-
-  /// The axes that no box cuts.
-  AxisSet whole_axes() const;
+  /// The ranks, or the nodes, that own a part of `region`; ascending.
+  std::vector<int> owners(const Box& region) const;
+  std::vector<int> owners(std::span<const Box> regions, const NodeMap& nodes) const;
+  /// All that a node owns, as few boxes.
+  std::vector<Box> boxes(int node, const NodeMap& nodes) const;
 
   /// Changes the extent of a whole axis.
-  void resize(int axis, std::int64_t extent);
+  void resize(int axis, std::int64_t extent) { shape_[axis] = extent; }
 
   /// Makes axis `joined` whole by cutting axis `cut`, exchanging only within the groups of ranks that differ
   /// along `joined` alone. Gives nothing unless each such group spans that axis.
@@ -32,18 +37,17 @@ struct Partition {
 
   /// Whether every rank owns the same cells in both.
   bool matches(const Partition& other) const;
+  bool shares_cuts(const Partition& other) const { return cuts_ == other.cuts_; }
 
-  /// Throws, naming a cell, if the box of `rank` overlaps another. One rank's share of the check.
-  void check_overlap(const char* what, int rank) const;
-  /// Throws, naming a cell, unless the boxes, which must not overlap, cover the shape.
-  void check_cover(const char* what) const;
+ private:
+  /// A region with the same owners, in the shape that was cut.
+  Box as_cut(Box region) const;
+
+  std::shared_ptr<const Cuts> cuts_;
+  Shape shape_;
 };
 
-/// The box of one rank in `Partition::split`.
-Box block_of(const Shape& shape, const Index& grid, int rank);
-
-/// Fills the zeros in `grid` so that it holds `ranks` ranks: balanced, with few cut axes, and slow ones
-/// first. Throws if that cannot be done.
-Index complete_grid(const Shape& shape, const Index& grid, int ranks, const Index& order);
+/// Adds a box to a list, and joins it with any of the latest that it forms a box with.
+void add_joined(std::vector<Box>& boxes, Box box);
 
 }  // namespace repencil::core

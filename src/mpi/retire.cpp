@@ -99,6 +99,11 @@ std::shared_ptr<void> free_jointly(MPI_Comm comm, std::function<void()> free, bo
   return handle;
 }
 
+bool has_retired() {
+  const std::lock_guard lock(registry().mutex);
+  return std::ranges::any_of(registry().entries, &Entry::retired);
+}
+
 void free_retired(MPI_Comm comm) {
   const std::vector<int> members = members_of(comm);
   // The ranks lower a limit until all hold the same entry, or one has none left. If threads of different

@@ -14,6 +14,9 @@ namespace repencil::core {
 /// `part_of_mpi`, and else left to the end of the process.
 std::shared_ptr<void> free_jointly(MPI_Comm comm, std::function<void()> free, bool part_of_mpi = false);
 
+/// Whether this rank has retired anything that is not yet freed.
+bool has_retired();
+
 /// Collective. Frees what all ranks of `comm` have retired, the newest first.
 void free_retired(MPI_Comm comm);
 

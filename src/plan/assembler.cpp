@@ -4,15 +4,10 @@ namespace repencil::core {
 
 Assembler::Assembler(const Job& job, const Choice& choice, int rank) : job(job), rank(rank) {
   schedule.choice = choice;
+  schedule.rank = rank;
+  schedule.nodes = job.nodes;
   schedule.fields = job.fields;
   schedule.buffers = schedule.multiplier_buffer() + 1;
-}
-
-Box Assembler::with_fields(Box box) const {
-  if (job.fields == 1) return box;
-  box.lower.push_back(0);
-  box.upper.push_back(job.fields);
-  return box;
 }
 
 Index Assembler::order_with_fields(const Index& order) const {
@@ -40,7 +35,7 @@ std::vector<Piece> Assembler::arrays(int first_buffer, const Placement& placemen
 }
 
 bool Assembler::is_mapped(int peer, const ExchangeConfig& config) const {
-  return peer == rank || (!config.mapped.empty() && job.nodes[peer] == job.nodes[rank]);
+  return peer == rank || (!config.mapped.empty() && job.nodes->node_of(peer) == job.nodes->node_of(rank));
 }
 
 const std::string& Assembler::transport_to(int peer, const ExchangeConfig& config) const {
@@ -59,8 +54,9 @@ Message Assembler::message(int peer, const ExchangeConfig& config,
     for (const Box& box : boxes) {
       if (box.empty()) continue;
       const Shape shape = box.shape();
-      const Index strides =
-          padded ? padded_strides(shape, order, element_bytes) : dense_strides(shape, order);
+      Index strides = padded ? padded_strides(shape, order, element_bytes) : Index();
+      if (!padded || (is_tight_ && span_of(shape, strides) > box.size() + box.size() / 14))
+        strides = dense_strides(shape, order);
       message.pieces.push_back({message.buffer, box, elements, strides});
       elements += span_of(shape, strides);
     }
@@ -69,19 +65,31 @@ Message Assembler::message(int peer, const ExchangeConfig& config,
   return message;
 }
 
-int Assembler::add(Exchange exchange) {
+const std::vector<Box>& Assembler::node_boxes(const Partition& partition, int node) {
+  auto known = std::ranges::find_if(node_boxes_, [&](const auto& entry) {
+    return entry.first.shares_cuts(partition) && entry.first.shape() == partition.shape();
+  });
+  if (known == node_boxes_.end()) known = node_boxes_.insert(known, {partition, {}});
+  const auto [boxes, fresh] = known->second.try_emplace(node);
+  if (fresh) boxes->second = partition.boxes(node, *job.nodes);
+  return boxes->second;
+}
+
+Exchange& Assembler::add(Exchange exchange, Program& program) {
   for (Message& send : exchange.sends) {
     for (const Message& receive : exchange.receives) {
-      if (send.peer != rank) break;
+      if (send.transport != self_transport) break;
       if (receive.peer == rank) send = receive;
     }
   }
-  schedule.exchanges.push_back(std::move(exchange));
-  return static_cast<int>(schedule.exchanges.size()) - 1;
+  exchange.stage = static_cast<int>(program.exchanges.size());
+  program.exchanges.push_back(static_cast<int>(schedule.exchanges.size()));
+  return schedule.exchanges.emplace_back(std::move(exchange));
 }
 
 std::vector<Piece> pieces_of(const std::vector<Message>& messages) {
   std::vector<Piece> pieces;
+  pieces.reserve(messages.size());
   for (const Message& message : messages)
     pieces.insert(pieces.end(), message.pieces.begin(), message.pieces.end());
   return pieces;

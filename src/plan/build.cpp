@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "plan/assembler.hpp"
-#include "plan/route.hpp"
+#include "plan/chunks.hpp"
+#include "plan/exchange.hpp"
 
 namespace repencil::core {
 namespace {
@@ -35,6 +35,7 @@ struct StageSequence {
   std::size_t first_backward = 0;  ///< The stage from which it goes backward; past the end if it never does.
   bool applies = false;            ///< Whether the operator runs at that stage.
   std::size_t skipped = 0;         ///< How many exchanges of the backward direction it leaves out.
+  bool skips_own = false;
 };
 
 class Builder : Assembler {
@@ -42,11 +43,19 @@ class Builder : Assembler {
   using Assembler::Assembler;
 
   Schedule build() {
-    const Index order = common_order(job.inputs, job.axes());
-    Route route = find_route(job, schedule.choice, order);
-    schedule.choice.grid = route.grid;
+    Route route = find_route(job, schedule.choice);
+    const Index order = route.order;
+    schedule.choice = route.choice;
+    schedule.choice.aggregate = aggregates(job, route);
+    schedule.reason = route.reason;
+    for (const GlobalStage& stage : route.stages) schedule.partitions.push_back(stage.before);
+    is_tight_ = route.stages.size() > 2 && route.stages[0].bytes() > 16 << 20;
+    if (schedule.is_aggregated() || (route.stages.size() > 2 && can_pool_with_mapped(job, schedule.choice))) {
+      const ExchangeConfig& config = schedule.choice.config(false, 0);
+      schedule.pools = {{self_transport, config.mapped}, {config.messages, config.mapped}};
+    }
     const auto layout_at = [&](const Partition& partition) {
-      return Layout(partition.shape, partition.boxes[rank], {.order = order});
+      return Layout(partition.shape(), partition.box(rank), {.order = order});
     };
     const Layout spectral = layout_at(route.stages[route.spectral].after);
     schedule.input = job.input.value_or(layout_at(route.stages[0].before));
@@ -56,7 +65,7 @@ class Builder : Assembler {
     Placement input = Placement::of(schedule.input);
     Placement output = Placement::of(schedule.output);
     input.order = order;
-    output.order = job.outputs.empty() ? order : common_order(job.outputs, job.axes());
+    output.order = job.outputs.empty() ? order : job.outputs.order_or(natural_order(job.axes()));
     StageSequence forward{std::move(route.stages), input, output, order};
     StageSequence backward{{}, output, input, order};
     forward.first_backward = forward.stages.size() + 1;
@@ -75,7 +84,7 @@ class Builder : Assembler {
       StageSequence both = there_and_back(forward, backward, route.spectral);
       add_transform(Operation::forward, std::move(forward));
       add_transform(Operation::backward, std::move(backward));
-      schedule.program(Operation::apply) = program_of(both);
+      if (schedule.choice.rounds == 0) schedule.program(Operation::apply) = program_of(both);
     }
     return std::move(schedule);
   }
@@ -103,20 +112,31 @@ class Builder : Assembler {
   }
 
   void add_transform(Operation operation, StageSequence sequence) {
-    schedule.program(operation) = program_of(sequence);
+    const GlobalStage& last = sequence.stages.back();
+    const bool in_rounds = schedule.choice.rounds > 1 && sequence.stages.size() > 1 &&
+                           last.before.shape() == last.after.shape() && last.element_before == last.element_after;
+    schedule.program(operation) = in_rounds ? program_in_rounds(sequence) : program_of(sequence);
     if (sequence.stages.size() > 1) return;
     // A lone stage may overwrite its input only tile by tile; any other change of layout takes a detour.
     sequence.stages.push_back(copy_after(sequence.stages[0]));
     const bool alike = job.input_element == job.output_element && sequence.from.box == sequence.to.box &&
                        sequence.from.strides == sequence.to.strides &&
                        sequence.from.ghosts == sequence.to.ghosts;
-    if (alike) sequence.stages[0].after.boxes[rank] = Box::whole(Index::filled(job.axes(), 0));
+    if (schedule.choice.rounds > 0) {
+      schedule.program(operation).needs_separate_arrays = !alike;
+      return;
+    }
+    sequence.skips_own = alike;
     Program detour = program_of(sequence);  // Even if unused: all ranks count exchanges alike.
     if (!alike) schedule.program(operation, Variant::in_place) = std::move(detour);
   }
 
-  void add_move(Operation operation, StageSequence sequence, const std::vector<Placement>& targets) {
+  void add_move(Operation operation, StageSequence sequence, const Placements& targets) {
     if (sequence.stages.size() == 1) sequence.stages.push_back(sequence.stages[0]);
+    if (schedule.choice.rounds > 0 || schedule.is_aggregated()) {
+      schedule.program(operation) = schedule.choice.rounds > 0 ? program_in_rounds(sequence) : program_of(sequence);
+      return;
+    }
     Program program = schedule.program(operation, Variant::in_place) = program_of(sequence);
     const Exchange& exchange = schedule.exchanges[program.exchanges[0]];
     Stage& pack = program.stages[0];
@@ -139,7 +159,7 @@ class Builder : Assembler {
     if (job.fields > 1 || exchange.config.mapped.empty()) return;
     for (const Message& message : exchange.sends) {
       if (message.transport != exchange.config.mapped) continue;
-      const Placement& target = targets[message.peer];
+      const Placement target = targets[message.peer];
       schedule.peer_outputs.emplace_back(message.peer, schedule.buffers);
       bypass(pack.destinations, message, arrays(schedule.buffers++, target, target.box));
     }
@@ -149,38 +169,76 @@ class Builder : Assembler {
     schedule.program(operation, Variant::direct) = std::move(program);
   }
 
-  Program program_of(const StageSequence& sequence) {
+  /// Stage `i`, reading what the exchange before it brought, and writing the output.
+  Stage stage_at(const StageSequence& sequence, std::size_t i) const {
+    const GlobalStage& global = sequence.stages[i];
+    Stage stage{with_fields(global.before.box(rank)), order_with_fields(sequence.order), global.element_before,
+                global.element_after};
+    stage.transforms = global.transforms;
+    stage.chunks = {stage.box};
+    stage.fields = job.fields;
+    stage.step = i;
+    if (sequence.applies && i == sequence.first_backward) stage.site = site_at(global);
+    stage.sources = i == 0 ? arrays(schedule.input_buffer(0), sequence.from, sequence.from.box)
+                           : pieces_of(schedule.exchanges.back().receives);
+    stage.destinations = arrays(schedule.output_buffer(0), sequence.to, sequence.to.box);
+    return stage;
+  }
+
+  /// The first `count` stages, each with the exchange that follows it.
+  Program beginning_of(const StageSequence& sequence, std::size_t count) {
     Program program;
-    bool borrowed = false;
-    for (std::size_t i = 0; i < sequence.stages.size(); ++i) {
-      const GlobalStage& global = sequence.stages[i];
-      Stage stage{with_fields(global.before.boxes[rank]), order_with_fields(sequence.order),
-                  global.element_before, global.element_after};
-      stage.transforms = global.transforms;
-      stage.chunks = {stage.box};
-      stage.fields = job.fields;
-      if (sequence.applies && i == sequence.first_backward) stage.site = site_at(global);
-      stage.sources = i == 0 ? arrays(schedule.input_buffer(0), sequence.from, sequence.from.box)
-                             : pieces_of(schedule.exchanges.back().receives);
-      if (i + 1 == sequence.stages.size()) {
-        stage.destinations = arrays(schedule.output_buffer(0), sequence.to, sequence.to.box);
-      } else {
-        Exchange exchange = exchange_after(sequence, i, stage);
-        for (Message& message : exchange.receives) {
-          const bool mapped = is_mapped(message.peer, exchange.config);
-          message.slot = static_cast<int>(mapped && borrowed ? i - 1 : i) % 2;
-        }
-        if (i > 0 && stage.site && schedule.exchanges.back().config.mapped == exchange.config.mapped) {
-          const Exchange& previous = schedule.exchanges.back();
-          borrow(exchange.sends, previous.receives, exchange.config);
-          borrow(exchange.receives, previous.sends, exchange.config);
-          borrowed = true;
-        }
-        program.exchanges.push_back(add(std::move(exchange)));
-        stage.destinations = pieces_of(schedule.exchanges.back().sends);
+    for (std::size_t i = 0; i < count; ++i) {
+      Stage& stage = program.stages.emplace_back(stage_at(sequence, i));
+      Exchange exchange = make_exchange(*this, task_after(sequence, i), stage);
+      if (i > 0 && stage.site && schedule.exchanges.back().config.mapped == exchange.config.mapped) {
+        Exchange& previous = schedule.exchanges.back();
+        borrow(exchange.sends, previous.receives, exchange.config);
+        borrow(exchange.receives, previous.sends, exchange.config);
+        previous.lends = true;
       }
-      program.stages.push_back(std::move(stage));
+      stage.destinations = pieces_of(add(std::move(exchange), program).sends);
     }
+    return program;
+  }
+
+  Program program_of(const StageSequence& sequence) {
+    const std::size_t last = sequence.stages.size() - 1;
+    Program program = beginning_of(sequence, last);
+    program.stages.push_back(stage_at(sequence, last));
+    return program;
+  }
+
+  /// The last exchange runs in rounds through a small buffer, and each round is copied into the output. The
+  /// last stage, which must keep the shape and the element, then works there.
+  Program program_in_rounds(const StageSequence& sequence) {
+    const std::size_t last = sequence.stages.size() - 1;
+    Program program = beginning_of(sequence, last - 1);
+    program.needs_separate_arrays = true;
+    const Stage whole = stage_at(sequence, last - 1);
+    ExchangeTask task = task_after(sequence, last - 1);
+    task.config.side.reset();
+    task.rounds = schedule.choice.rounds;
+    task.skips_own = !schedule.is_aggregated();
+    if (last > 1) schedule.exchanges.back().readers = 2 * task.rounds - 1;
+    const Exchange pause{.config = {task.config.mapped, task.config.messages, 1}, .element_bytes = whole.element_out.bytes};
+    for (; task.round < task.rounds; ++task.round) {
+      if (task.round > 0) add(pause, program);
+      Stage part = whole;
+      part.box = chunk_of(whole.box, whole, task.round, task.rounds);
+      part.chunks = {part.box};
+      part.sources = clipped(whole.sources, part.box);
+      const Box result = chunk_of(with_fields(task.from.box(rank)), whole, task.round, task.rounds);
+      part.destinations = task.skips_own ? clipped(whole.destinations, result) : std::vector<Piece>();
+      Exchange exchange = make_exchange(*this, task, part);
+      std::ranges::copy(pieces_of(add(std::move(exchange), program).sends), std::back_inserter(part.destinations));
+      program.stages.push_back(std::move(part));
+      program.stages.emplace_back(stage_at(sequence, last)).transforms.clear();
+    }
+    if (sequence.stages[last].transforms.empty()) return program;
+    add(pause, program);
+    Stage& finish = program.stages.emplace_back(stage_at(sequence, last));
+    finish.sources = finish.destinations;
     return program;
   }
 
@@ -207,72 +265,16 @@ class Builder : Assembler {
     }
   }
 
-  /// Cuts a sender's box along the slowest axis that its stage need not hold whole.
-  std::vector<Box> chunks_of(const Box& box, const Stage& stage, int count) const {
-    AxisSet whole;
-    for (const AxisTransform& transform : stage.transforms) whole.set(transform.axis);
-    if (stage.site) whole.set(job.axes()).set(job.line_axis < 0 ? job.axes() : job.line_axis);
-    std::int64_t best = -1;
-    for (const std::int64_t axis : stage.order) {
-      if (whole[axis]) continue;
-      if (best < 0 || (box.extent(best) < count && box.extent(axis) > box.extent(best))) best = axis;
-    }
-    std::vector<Box> chunks(count, Box::whole(Index::filled(box.axes(), 0)));
-    chunks[0] = box;
-    for (int chunk = 0; chunk < count && best >= 0; ++chunk) chunks[chunk] = slice(box, best, chunk, count);
-    return chunks;
-  }
-
-  /// Enough chunks to overlap sending with computing, while each stays large enough for full bandwidth.
-  int usual_chunks(const Partition& from, const Partition& to, std::int64_t element_bytes) const {
-    constexpr std::int64_t least_bytes = 1 << 18;
-    std::int64_t largest = 0;
-    for (int peer = 1; peer < job.ranks(); ++peer) {
-      largest = std::max(largest, intersection(from.boxes[0], to.boxes[peer]).size());
-    }
-    return static_cast<int>(
-        std::clamp<std::int64_t>(largest * job.fields * element_bytes / least_bytes, 1, 16));
-  }
-
-  /// The exchange that follows stage `i`. If it has chunks, so has `stage`.
-  Exchange exchange_after(const StageSequence& sequence, std::size_t i, Stage& stage) {
-    const Partition& from = sequence.stages[i].after;
-    const Partition& to = sequence.stages[i + 1].before;
-    const std::int64_t bytes = stage.element_out.bytes;
+  /// For the exchange that follows stage `i`.
+  ExchangeTask task_after(const StageSequence& sequence, std::size_t i) const {
     const bool backward = i >= sequence.first_backward;
-    Exchange exchange;
-    ExchangeConfig& config = exchange.config =
+    const ExchangeConfig& config =
         schedule.choice.config(backward, backward ? i - sequence.first_backward + sequence.skipped : i);
-    if (!config.takes_chunks) config.chunks = 1;
-    if (config.chunks == 0) config.chunks = usual_chunks(from, to, bytes);
-    exchange.element_bytes = bytes;
-    exchange.order = stage.order;
-    if (config.side == Side::receiver && i == 0) exchange.order = order_with_fields(sequence.from.order);
-    if (config.side == Side::sender && i + 2 == sequence.stages.size())
-      exchange.order = order_with_fields(sequence.to.order);
-
-    const auto message_between = [&](int sender, int receiver, int peer) {
-      const Box common = with_fields(intersection(from.boxes[sender], to.boxes[receiver]));
-      const int count = is_mapped(peer, config) ? 1 : config.chunks;
-      std::vector<std::vector<Box>> boxes;
-      for (const Box& chunk : chunks_of(with_fields(from.boxes[sender]), stage, count)) {
-        boxes.push_back({intersection(chunk, common)});
-      }
-      return message(peer, config, boxes, is_mapped(peer, config) ? stage.order : exchange.order, bytes);
-    };
-    bool chunked = false;
-    for (int peer = 0; peer < job.ranks(); ++peer) {
-      if (!intersection(from.boxes[rank], to.boxes[peer]).empty()) {
-        exchange.sends.push_back(message_between(rank, peer, peer));
-        stage.feeds_peers = stage.feeds_peers || (peer != rank && is_mapped(peer, config));
-        chunked = chunked || !is_mapped(peer, config);
-      }
-      if (!intersection(from.boxes[peer], to.boxes[rank]).empty()) {
-        exchange.receives.push_back(message_between(peer, rank, peer));
-      }
-    }
-    if (chunked) stage.chunks = chunks_of(stage.box, stage, config.chunks);
-    return exchange;
+    Index order = sequence.order;
+    if (config.side == Side::receiver && i == 0) order = sequence.from.order;
+    if (config.side == Side::sender && i + 2 == sequence.stages.size()) order = sequence.to.order;
+    return {sequence.stages[i].after, sequence.stages[i + 1].before, config, order_with_fields(order), i > 0,
+            sequence.skips_own};
   }
 };
 
@@ -282,6 +284,9 @@ Schedule build(const Job& job, const Choice& choice, int rank) {
   Schedule schedule =
       job.type == Job::Type::halo ? build_halo(job, choice, rank) : Builder(job, choice, rank).build();
   add_unpacked_programs(schedule);
+  for (const Exchange& exchange : schedule.exchanges) {
+    if (choice.pooled && exchange.config.paced) schedule.pools.emplace(exchange.config.messages, self_transport);
+  }
   return schedule;
 }
 

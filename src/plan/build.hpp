@@ -6,7 +6,7 @@
 
 namespace repencil::core {
 
-/// Its time grows no faster than ranks x log(ranks).
+/// Its time and memory follow the rank's peers. Only boxes that the caller names are looked at one by one.
 Schedule build(const Job& job, const Choice& choice, int rank);
 
 Schedule build_halo(const Job& job, const Choice& choice, int rank);

@@ -64,23 +64,32 @@ std::vector<std::string> parts_of(std::string_view text) {
 
 std::string to_text(const Choice& choice) {
   const NumberingScope as_parsed(Numbering::c);
-  return fmt::format("{}{}forward={} backward={} tile={}{}{}",
-                     choice.grid.empty() ? "" : "grid=" + shape_text(choice.grid) + ' ',
-                     choice.pencils ? "pencils " : "", to_text(choice.configs[0]), to_text(choice.configs[1]),
-                     choice.tile_bytes, choice.engine.empty() ? "" : " engine=" + choice.engine,
-                     choice.kernel.empty() ? "" : " kernel=" + choice.kernel);
+  std::vector<std::string> parts;
+  if (choice.by_nodes || !choice.grid.empty())
+    parts.push_back("grid=" + (choice.by_nodes ? "nodes" : shape_text(choice.grid)));
+  if (choice.pencils) parts.emplace_back("pencils");
+  parts.push_back("forward=" + to_text(choice.configs[0]));
+  parts.push_back("backward=" + to_text(choice.configs[1]));
+  if (choice.aggregate) parts.emplace_back(*choice.aggregate ? "aggregate=on" : "aggregate=off");
+  if (choice.rounds > 0) parts.push_back(fmt::format("rounds={}", choice.rounds));
+  if (choice.tile_bytes > 0) parts.push_back(fmt::format("tile={}", choice.tile_bytes));
+  if (!choice.engine.empty()) parts.push_back("engine=" + choice.engine);
+  if (!choice.kernel.empty()) parts.push_back("kernel=" + choice.kernel);
+  return fmt::format("{}", fmt::join(parts, " "));
 }
 
 Choice parse_choice(std::string_view text, Choice choice) {
-  enum Part { forward, backward, grid, pencils, tile, engine, kernel };
-  static constexpr std::array<std::string_view, 7> names{"forward", "backward", "grid",  "pencils",
-                                                         "tile",    "engine",   "kernel"};
+  enum Part { forward, backward, grid, pencils, tile, engine, kernel, aggregate, rounds };
+  static constexpr std::array<std::string_view, 9> names{"forward", "backward", "grid",  "pencils",
+                                                         "tile",    "engine",   "kernel", "aggregate", "rounds"};
   for (const std::string_view word : parts_of(text)) {
     const std::string_view name = word.substr(0, word.find('='));
     const std::string_view value = word.substr(std::min(name.size() + 1, word.size()));
     const auto part = static_cast<Part>(parse_name("a part", name, names));
-    if (part == pencils) {
-      choice.pencils = value.empty() || parse_switch(name, value);
+    if (part == pencils || part == aggregate) {
+      const bool on = value.empty() || parse_switch(name, value);
+      if (part == pencils) choice.pencils = on;
+      if (part == aggregate) choice.aggregate = on;
       continue;
     }
     const std::vector<std::string_view> items = split(value, part == grid ? "x" : ",");
@@ -91,7 +100,11 @@ Choice parse_choice(std::string_view text, Choice choice) {
     } else if (part == grid) {
       require(items.size() <= max_axes, "grid has more than {} axes", max_axes);
       choice.grid = {};
+      choice.by_nodes = normalized(value) == "nodes";
+      if (choice.by_nodes) continue;
       for (const std::string_view item : items) choice.grid.push_back(parse_count(name, item, 1 << 30));
+    } else if (part == rounds) {
+      choice.rounds = static_cast<int>(parse_count(name, value, most_rounds));
     } else if (part == tile) {
       choice.tile_bytes = parse_count(name, value, std::int64_t{1} << 60);
     } else {

@@ -55,11 +55,13 @@ std::vector<Overlap> overlaps(const Job& job, const Placement& holder, const Box
 
 /// The ghosts of rank `holder` that mirror cells of rank `owner`, in an order that both agree on.
 std::vector<Mirror> mirrors(const Job& job, int holder, int owner) {
-  if (job.inputs[holder].box.empty() || job.inputs[owner].box.empty()) return {};
+  const Placement held = job.inputs[holder];
+  const Box owned = job.inputs[owner].box;
+  if (held.box.empty() || owned.empty()) return {};
   std::vector<std::vector<Overlap>> by_axis;
   Shape counts;
   for (int axis = 0; axis < job.axes(); ++axis) {
-    by_axis.push_back(overlaps(job, job.inputs[holder], job.inputs[owner].box, axis));
+    by_axis.push_back(overlaps(job, held, owned, axis));
     if (by_axis.back().empty()) return {};
     counts.push_back(std::ssize(by_axis.back()));
   }
@@ -136,9 +138,8 @@ class HaloBuilder {
         source_(parts.arrays(parts.schedule.input_buffer(0), mine_, held_)) {}
 
   Program build() {
-    const auto is_deep = [&](const Placement& holder) { return has_deep_axis(job_, holder); };
-    if (reverse_ && std::ranges::any_of(job_.inputs, is_deep))
-      fold_deep_ghosts();  // All ranks have the stages.
+    const Placement widest{job_.inputs.boxes().box(job_.inputs.boxes().balance.fullest), job_.inputs.most_ghosts()};
+    if (reverse_ && has_deep_axis(job_, widest)) fold_deep_ghosts();  // All ranks have the stages.
 
     Exchange exchange = new_exchange();
     for (int peer = 0; peer < job_.ranks(); ++peer) {
@@ -149,7 +150,7 @@ class HaloBuilder {
     add_stage(source_, pieces_of(exchange.sends), false);
     Stage& unpack = add_stage(pieces_of(exchange.receives),
                               parts_.arrays(parts_.schedule.output_buffer(0), mine_, held_), reverse_);
-    program_.exchanges.push_back(parts_.add(std::move(exchange)));
+    parts_.add(std::move(exchange), program_);
     add_moves(unpack, between(parts_.rank, parts_.rank));
     if (reverse_ || slabs_.size() == 1) return std::move(program_);
     unpack.chunks.clear();  // They run one after another, so a slab may read the earlier ones.
@@ -173,7 +174,7 @@ class HaloBuilder {
     Exchange exchange;
     exchange.config = parts_.schedule.choice.config(reverse_, 0);
     exchange.config.chunks = 1;
-    exchange.order = parts_.order_with_fields(common_order(job_.inputs, job_.axes()));
+    exchange.order = parts_.order_with_fields(job_.inputs.order_or(natural_order(job_.axes())));
     exchange.element_bytes = job_.input_element.bytes;
     return exchange;
   }
@@ -197,7 +198,8 @@ class HaloBuilder {
                                               .sources = std::move(sources),
                                               .destinations = std::move(destinations),
                                               .add = add,
-                                              .chunks = {box}});
+                                              .chunks = {box},
+.step = program_.stages.size()});
   }
 
   /// Lets a stage take one end of each mirror from this rank's own cells, and put it at the other.
@@ -220,16 +222,16 @@ class HaloBuilder {
     copy.sends = copy.receives;
     const std::vector<Piece> scratch = pieces_of(copy.receives);
     add_stage(source_, scratch, false);
-    program_.exchanges.push_back(parts_.add(std::move(copy)));
+    parts_.add(std::move(copy), program_).readers = 3;
     if (!scratch.empty()) source_ = scratch;
     Stage& fold = add_stage({}, scratch, true);
     for (auto slab = slabs_.rbegin(); slab != slabs_.rend(); ++slab) add_moves(fold, slab->periods);
-    program_.exchanges.push_back(parts_.add(new_exchange()));
+    parts_.add(new_exchange(), program_);
   }
 
   Assembler& parts_;
   const Job& job_;
-  const Placement& mine_;
+  Placement mine_;
   bool reverse_;
   Box held_;
   std::vector<Slab> slabs_;
@@ -242,6 +244,8 @@ class HaloBuilder {
 Schedule build_halo(const Job& job, const Choice& choice, int rank) {
   Assembler parts(job, choice, rank);
   Schedule& schedule = parts.schedule;
+  schedule.choice.aggregate.reset();
+  schedule.choice.rounds = 0;
   schedule.input = schedule.output = schedule.operator_layout = *job.input;
   schedule.program(Operation::forward) = HaloBuilder(parts, false).build();
   if (can_be_added(job.input_element))

@@ -162,18 +162,4 @@ std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job) {
           {"corners", job.corners ? "on" : "off"}};
 }
 
-Index common_order(const std::vector<Placement>& placements, int axes) {
-  for (const Placement& placement : placements) {
-    if (!placement.box.empty()) return placement.order;
-  }
-  return natural_order(axes);
-}
-
-Partition partition_of(const Shape& shape, const std::vector<Placement>& placements) {
-  Partition partition{shape, {}};
-  partition.boxes.reserve(placements.size());
-  for (const Placement& placement : placements) partition.boxes.push_back(placement.box);
-  return partition;
-}
-
 }  // namespace repencil::core

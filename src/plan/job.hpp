@@ -9,20 +9,9 @@
 
 #include "base/element.hpp"
 #include "geometry/partition.hpp"
+#include "plan/placements.hpp"
 
 namespace repencil::core {
-
-/// One rank's layout as plain data, so that it can be gathered.
-struct Placement {
-  Box box;
-  Index ghosts;
-  Index strides;
-  Index order;
-
-  static Placement of(const Layout& layout) {
-    return {layout.box(), layout.ghosts(), layout.strides(), layout.order()};
-  }
-};
 
 struct Job {
   enum class Type { redistribution, fft, halo };
@@ -37,10 +26,14 @@ struct Job {
   /// This rank's layouts, where the caller gave them.
   std::optional<Layout> input;
   std::optional<Layout> output;
-  /// Those of all ranks, and the node of each rank. Whoever knows the other ranks fills these in.
-  std::vector<Placement> inputs;
-  std::vector<Placement> outputs;
-  std::vector<int> nodes;
+
+  // Whoever knows the other ranks fills these in.
+  Placements inputs;
+  Placements outputs;
+  std::shared_ptr<const NodeMap> nodes;
+  /// The nodes that layouts are chosen for. Pretend nodes that a variable asks for must not change those.
+  std::shared_ptr<const NodeMap> layout_nodes;
+  int threads = 1;  ///< The most that a rank has.
 
   std::vector<Kind> kinds;  ///< For each axis; all `none` unless this is a transform.
   Norm norm = Norm::backward;
@@ -52,7 +45,8 @@ struct Job {
   bool corners = true;
 
   int axes() const { return input_shape.size(); }
-  int ranks() const { return static_cast<int>(nodes.size()); }
+  int ranks() const { return nodes->ranks(); }
+  void set_nodes(NodeMap map) { nodes = layout_nodes = std::make_shared<NodeMap>(std::move(map)); }
 };
 
 /// Throws if this rank's arguments are faulty.
@@ -60,10 +54,5 @@ Job make_job(const Problem& problem);
 
 /// What must be the same on all ranks, as names and values.
 std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job);
-
-/// The memory order of the first rank that owns cells. The workspace follows it on all ranks.
-Index common_order(const std::vector<Placement>& placements, int axes);
-
-Partition partition_of(const Shape& shape, const std::vector<Placement>& placements);
 
 }  // namespace repencil::core

@@ -1,167 +1,97 @@
 #include "plan/route.hpp"
 
 #include <algorithm>
-#include <bit>
+
+#include "base/text.hpp"
+#include "geometry/grid.hpp"
+#include "plan/route_search.hpp"
+#include "plan/tiles.hpp"
 
 namespace repencil::core {
 namespace {
 
-/// A grid that leaves the axes in `whole` uncut.
-Index grid_keeping(const Shape& shape, AxisSet whole, int ranks, const Index& order) {
-  Index grid;
-  for (int axis = 0; axis < shape.size(); ++axis) grid.push_back(whole[axis] ? 1 : 0);
-  return complete_grid(shape, grid, ranks, order);
+/// Programs come to rely on default layouts, so smaller jobs keep those of an even grid whatever they cost.
+constexpr int least_ranks_to_leave_grid = 128;
+
+/// Whether the nodes can take whole planes of the field and stay balanced.
+bool has_planes_for_nodes(const Job& job, const Index& order) {
+  const std::int64_t planes = job.input_shape[order[0]];
+  const int nodes = job.layout_nodes->count();
+  return planes % nodes == 0 || planes >= std::int64_t{8} * nodes;
 }
 
-class Router {
- public:
-  Router(const Job& job, const Choice& choice, const Index& order)
-      : job_(job), choice_(choice), order_(order), element_(job.input_element) {
-    for (int i = job.axes() - 1; i >= 0; --i) {
-      const int axis = static_cast<int>(order[i]);
-      if (job.kinds[axis] != Kind::none) todo_.push_back(axis);
-    }
-    // The real axis halves the data, and must come before every complex one.
-    std::stable_partition(todo_.begin(), todo_.end(),
-                          [&](int axis) { return job.kinds[axis] == Kind::rfft; });
-  }
+/// The field leaves its even grid only for one of two faults that cutting by nodes removes.
+bool removes_a_fault(const Cost& by_nodes, const Cost& on_grid, bool has_planes) {
+  const bool saves_a_crossing = has_planes && on_grid.crossings > 1 && by_nodes.crossings <= 1;
+  return !by_nodes.lopsided && (on_grid.lopsided || saves_a_crossing);
+}
 
-  Route find() {
-    Route route;
-    if (job_.inputs.empty()) route.grid = field_grid();
-    partition_ = job_.inputs.empty() ? Partition::split(job_.input_shape, route.grid)
-                                     : partition_of(job_.input_shape, job_.inputs);
-    route.stages.push_back(next_stage());
-    while (!todo_.empty() || !keeps_whole(partition_, wanted(0))) {
-      if (ready_axes().empty()) partition_ = next_partition();
-      route.stages.push_back(next_stage());
-    }
-    route.spectral = route.stages.size() - 1;
-    if (job_.outputs.empty()) return route;
-    const Partition output = partition_of(job_.output_shape, job_.outputs);
-    if (!output.matches(partition_)) route.stages.push_back({output, output, element_, element_, {}});
-    return route;
-  }
+std::string text_of(const ScoredRoute& scored) {
+  return fmt::format("{} stages, {:.2f} crossings of the network, largest block {:.2f} times the mean",
+                     scored.route.stages().size(), scored.cost.crossings, scored.cost.imbalance);
+}
 
- private:
-  static bool keeps_whole(const Partition& partition, AxisSet axes) {
-    return (partition.whole_axes() & axes) == axes;
+/// Replaces the route of even grids with the cheapest that keeps what must be kept.
+PartialRoute cheapest_route(const Job& job, const PartialRoute& even, bool free_field, bool free_spectrum,
+                            Route& route) {
+  RouteSearch for_layouts(job, route.order, job.layout_nodes);
+  const ScoredRoute on_grid = for_layouts.scored(even);
+  ScoredRoute best = free_spectrum ? for_layouts.improved(on_grid, false) : on_grid;
+  const bool has_planes = has_planes_for_nodes(job, route.order);
+  const bool may_have_fault = best.cost.lopsided || (has_planes && best.cost.crossings > 1);
+  const bool asked = std::exchange(route.choice.by_nodes, false);
+  if (asked || (free_field && may_have_fault)) {
+    const std::optional<ScoredRoute> by_nodes = for_layouts.by_nodes();
+    route.choice.by_nodes = by_nodes && (asked || removes_a_fault(by_nodes->cost, best.cost, has_planes));
+    if (by_nodes && route.choice.by_nodes) best = *by_nodes;
   }
+  if (!best.route.stages().back().after.shares_cuts(even.stages().back().after)) route.choice.grid = {};
 
-  /// The next `count` axes to transform; with all of them, also the operator's axis.
-  AxisSet wanted(std::size_t count) const {
-    AxisSet axes;
-    for (std::size_t i = 0; i < count; ++i) axes.set(todo_[i]);
-    if (count == todo_.size() && job_.line_axis >= 0) axes.set(job_.line_axis);
-    return axes;
+  if (job.nodes != job.layout_nodes || !free_spectrum) {
+    RouteSearch inner(job, route.order, job.nodes);
+    best = inner.improved(job.nodes == job.layout_nodes ? best : inner.scored(best.route), true);
   }
-
-  Index field_grid() const {
-    const Shape& shape = job_.input_shape;
-    const int ranks = job_.ranks();
-    if (!choice_.grid.empty()) return choice_.grid;
-    if (!job_.grid.empty()) return complete_grid(shape, job_.grid, ranks, order_);
-    const AxisSet first = todo_.empty() || job_.axes() == 1 ? AxisSet() : AxisSet().set(todo_[0]);
-    const Index grid = grid_keeping(shape, first, ranks, order_);
-    const AxisSet all = wanted(todo_.size());
-    if (static_cast<int>(all.count()) == job_.axes()) return grid;
-    // Cutting only untransformed axes saves every exchange, which is worth some imbalance.
-    const Index local = grid_keeping(shape, all, ranks, order_);
-    return 2 * block_of(shape, local, 0).size() <= 3 * block_of(shape, grid, 0).size() ? local : grid;
-  }
-
-  /// The axes that can be transformed without moving the array, in the order to do so.
-  std::vector<int> ready_axes() const {
-    const AxisSet whole = partition_.whole_axes();
-    const bool complex = is_complex(element_) || (!todo_.empty() && whole[todo_[0]]);
-    std::vector<int> ready;
-    for (const int axis : todo_) {
-      if (whole[axis] && (complex || job_.kinds[axis] != Kind::fft)) ready.push_back(axis);
-    }
-    return ready;
-  }
-
-  GlobalStage next_stage() {
-    GlobalStage global{partition_, {}, element_, element_, {}};
-    // A tile also holds a few cache lines of the fastest axis, until that axis is transformed with it.
-    constexpr std::int64_t least_row_bytes = 256;
-    std::int64_t cells = 1;
-    std::int64_t row_bytes = std::min(least_row_bytes, partition_.shape[order_.back()] * element_.bytes);
-    for (const int axis : ready_axes()) {
-      cells *= partition_.shape[axis];
-      if (axis == order_.back()) row_bytes = element_.bytes;
-      if (!global.transforms.empty() && cells * row_bytes > choice_.tile_bytes) break;
-      AxisTransform transform{axis, job_.kinds[axis], job_.input_shape[axis], job_.modes[axis]};
-      transform.ortho = job_.norm == Norm::ortho;
-      global.transforms.push_back(transform);
-      partition_.resize(axis, transform.outputs());
-      if (transform.kind == Kind::rfft) element_ = job_.output_element;
-      std::erase(todo_, axis);
-    }
-    global.after = partition_;
-    global.element_after = element_;
-    return global;
-  }
-
-  /// The best balanced partition with these axes whole. One that stays within groups of ranks is preferred.
-  Partition making_whole(AxisSet axes) const {
-    const Shape& shape = partition_.shape;
-    if (static_cast<int>(axes.count()) == job_.axes()) {
-      Partition gathered{shape, std::vector(job_.ranks(), Box::whole(Index::filled(job_.axes(), 0)))};
-      gathered.boxes[0] = Box::whole(shape);
-      return gathered;
-    }
-    Partition best = Partition::split(shape, grid_keeping(shape, axes, job_.ranks(), order_));
-    const AxisSet cut = axes & ~partition_.whole_axes();
-    if (cut.count() != 1) return best;
-    const int joined = std::countr_zero(cut.to_ulong());
-    const std::int64_t largest = best.largest();
-    for (const std::int64_t axis : order_) {
-      if (axes[axis]) continue;
-      std::optional<Partition> regrouped = partition_.regrouped(joined, static_cast<int>(axis));
-      if (regrouped && regrouped->largest() <= largest + largest / 10) return std::move(*regrouped);
-    }
-    return best;
-  }
-
-  Partition next_partition() const {
-    if (!job_.outputs.empty()) {
-      Partition output = partition_of(job_.output_shape, job_.outputs);
-      if (keeps_whole(output, wanted(todo_.size()))) {
-        for (const int axis : todo_) output.resize(axis, job_.input_shape[axis]);
-        return output;
-      }
-    }
-    if (todo_.empty()) return making_whole(wanted(0));
-    Partition narrow = making_whole(AxisSet().set(todo_[0]));
-    // More whole axes save a stage, which is worth some imbalance.
-    const std::int64_t bearable = narrow.largest() + narrow.largest() / 2;
-    for (std::size_t count = todo_.size(); count > 0 && !choice_.pencils; --count) {
-      if (wanted(count).count() == 1) break;
-      Partition wide = making_whole(wanted(count));
-      if (wide.largest() <= bearable) return wide;
-    }
-    return narrow;
-  }
-
-  const Job& job_;
-  const Choice& choice_;
-  Index order_;
-  Datatype element_;
-  Partition partition_;
-  std::vector<int> todo_;
-};
+  const auto same_cuts = [](auto& a, auto& b) { return a.before.shares_cuts(b.before); };
+  route.reason = std::ranges::equal(best.route.stages(), even.stages(), same_cuts)
+                     ? fmt::format("even grids: {}; no route between these layouts is clearly cheaper", text_of(best))
+                     : fmt::format("{}: {}; it costs {:.2f} of the route of even grids, which has {}",
+                                   route.choice.by_nodes ? "cut by nodes" : "chosen by cost", text_of(best),
+                                   best.cost.time / on_grid.cost.time, text_of(on_grid));
+  return best.route;
+}
 
 }  // namespace
 
-GlobalStage GlobalStage::reversed() const {
-  GlobalStage result{after, before, element_after, element_before, {transforms.rbegin(), transforms.rend()}};
-  for (AxisTransform& transform : result.transforms) transform.inverse = !transform.inverse;
-  return result;
-}
+Route find_route(const Job& job, const Choice& choice) {
+  Route route{.order = job.inputs.order_or(natural_order(job.axes())), .choice = choice};
+  PartialRoute path(job, route.order);
+  Index& grid = route.choice.grid;
+  if (job.inputs.empty()) {
+    if (grid.empty()) grid = path.field_grid();
+    path.enter(Partition(grid_cuts(job.input_shape, grid, job.ranks())));
+  } else {
+    grid = {};
+    path.enter(job.inputs.partition());
+  }
+  while (!path.is_complete()) path.enter(path.even_step(choice.pencils));
 
-Route find_route(const Job& job, const Choice& choice, const Index& order) {
-  return Router(job, choice, order).find();
+  const bool has_grid = !job.grid.empty() || (job.inputs.empty() && !choice.grid.empty());
+  const bool free_spectrum = choice.by_nodes || (!has_grid && job.ranks() >= least_ranks_to_leave_grid);
+  if (job.type != Job::Type::fft || choice.pencils || job.input_shape.product() == 0) {
+    route.choice.by_nodes = false;
+    route.reason = choice.pencils ? "the choice asks for pencils" : "the layouts leave nothing to choose";
+  } else {
+    path = cheapest_route(job, PartialRoute(path), free_spectrum && job.inputs.empty(), free_spectrum, route);
+  }
+
+  if (choice.tile_bytes == 0) route.choice.tile_bytes = usual_tile_bytes(job, path.stages(), route.order);
+  for (const GlobalStage& stage : path.stages()) add_split(stage, route.order, route.choice.tile_bytes, route.stages);
+  route.spectral = route.stages.size() - 1;
+  if (job.outputs.empty()) return route;
+  const Partition output = job.outputs.partition();
+  if (!output.matches(route.stages.back().after))
+    route.stages.push_back({output, output, job.output_element, job.output_element, {}});
+  return route;
 }
 
 }  // namespace repencil::core

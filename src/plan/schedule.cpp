@@ -5,6 +5,14 @@
 
 namespace repencil::core {
 
+std::vector<Piece> clipped(const std::vector<Piece>& pieces, const Box& box) {
+  std::vector<Piece> result;
+  for (const Piece& piece : pieces) {
+    if (overlap(piece.box, box)) result.push_back(piece.within(intersection(piece.box, box)));
+  }
+  return result;
+}
+
 std::vector<std::pair<Piece, Piece>> moves_of(const Stage& stage, std::size_t chunk) {
   std::vector<std::pair<Piece, Piece>> moves;
   for (const Piece& from : stage.sources) {

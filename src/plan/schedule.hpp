@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/element.hpp"
+#include "geometry/partition.hpp"
 #include "plan/choice.hpp"
 #include "plan/kinds.hpp"
 
@@ -31,6 +32,17 @@ struct Piece {
   /// The part that lies in `part`, which must be inside the box.
   Piece within(const Box& part) const { return {buffer, part, at(part.lower), strides}; }
 };
+
+/// The box with the fields' axis, if there is one.
+inline Box with_fields(Box box, int fields) {
+  if (fields == 1) return box;
+  box.lower.push_back(0);
+  box.upper.push_back(fields);
+  return box;
+}
+
+/// What the pieces hold of `box`.
+std::vector<Piece> clipped(const std::vector<Piece>& pieces, const Box& box);
 
 /// Where the operator of `apply` runs in a stage, and what it needs to know.
 struct OperatorSite {
@@ -61,6 +73,8 @@ struct Stage {
 
   bool feeds_peers = false;  ///< Whether some destinations lie in other ranks' memory.
   int fields = 1;            ///< The extent of their axis, which is absent for one. A halo leaves it out.
+  /// The stage of the route that it is a part of. An exchange in rounds has a stage for each end of each.
+  std::size_t step = 0;
 
   bool only_moves() const { return transforms.empty() && !site; }
 };
@@ -80,8 +94,18 @@ std::string work_of(const Stage& stage);
 /// The name of the transport that hands a rank's data to itself.
 inline constexpr const char* self_transport = "self";
 
+/// Two ranks that carry an equal part of each chunk of a message between their nodes.
+struct Lane {
+  int own = 0;  ///< On this rank's node.
+  int peer = 0;
+};
+
 /// All that goes to, or comes from, one rank in an exchange. It fills one buffer, laid out alike at both
 /// ends.
+///
+/// An aggregated message does the same for two nodes. Its buffer lies in memory that a node's ranks share,
+/// its pieces are those of this rank, and its peer is the other node's first rank, or this rank for its own
+/// node.
 struct Message {
   int peer = 0;
   int buffer = 0;
@@ -91,11 +115,14 @@ struct Message {
   /// The buffer is that of the opposite message in the exchange before: the sender overwrites what it
   /// received, and the receiver reads it there. Only mapped transports meet this.
   bool borrowed = false;
-  int slot = 0;  ///< 0 or 1. Messages of different exchanges that arrive in one slot may share memory.
+  std::vector<Lane> lanes;           ///< Only if it is aggregated and travels.
+  std::vector<std::int64_t> starts;  ///< Only if it is sent from a ring: where each chunk lies in that.
   /// Where an unpacked program has the same cells, in the same order, in the caller's arrays; if it does.
   std::vector<Piece> unpacked;
 
   std::int64_t bytes() const { return cuts.back(); }
+  std::int64_t chunk_bytes(int chunk) const { return cuts[chunk + 1] - cuts[chunk]; }
+  std::int64_t start_of(int chunk) const { return starts.empty() ? cuts[chunk] : starts[chunk]; }
 };
 
 struct Exchange {
@@ -105,13 +132,25 @@ struct Exchange {
   Index order;            ///< In messages that are not mapped: the axes from slowest to fastest.
   std::int64_t element_bytes = 0;
   bool unpacks = false;  ///< Whether the messages of any rank may have unpacked pieces.
+
+  /// If it has a depth, the sends that travel share one buffer, which holds so many chunks at once.
+  struct Ring {
+    int depth = 0;
+    std::int64_t bytes = 0;
+  } ring;
+  /// Whether the receive buffers are free only once the stage that sends has run, since they reuse its sources.
+  bool receives_late = false;
+  int stage = 0;      ///< The place in its program of the stage that sends.
+  int readers = 1;    ///< How many stages pass until the receive buffers have been read.
+  bool lends = false;  ///< Whether the next exchange borrows from it.
 };
 
-/// Exchange i lies between stages i and i + 1. Only the last stage, or a direct program's first, writes to
-/// the caller's arrays.
+/// Exchange i lies between stages i and i + 1. Only the last stage writes to the caller's arrays, unless the
+/// program is direct or has rounds.
 struct Program {
   std::vector<Stage> stages;
   std::vector<int> exchanges;
+  bool needs_separate_arrays = false;  ///< Whether no variant of it can run in place on this rank.
 };
 
 enum class Operation { forward, backward, apply };
@@ -126,7 +165,11 @@ enum class Variant {
 };
 
 struct Schedule {
-  Choice choice;  ///< With the grid that was settled on.
+  Choice choice;  ///< With all that the planner has settled.
+  int rank = 0;
+  std::shared_ptr<const NodeMap> nodes;
+  std::vector<Partition> partitions;  ///< That each forward step loads; none for a halo.
+  std::string reason;                 ///< Why the route won.
   Layout input;
   Layout output;
   Layout operator_layout;
@@ -141,8 +184,16 @@ struct Schedule {
   std::vector<std::pair<int, int>> peer_outputs;
 
   std::vector<Exchange> exchanges;  ///< The same number on all ranks.
+  /// Transports whose buffers lie in the memory of another, so that the two can reuse each other's.
+  std::map<std::string, std::string> pools;
   /// By operation and variant. A program without stages does not exist.
   std::array<std::array<Program, 4>, 3> programs;
+
+  bool is_aggregated() const { return choice.aggregate.value_or(false); }
+  const std::string& memory_of(const std::string& transport) const {
+    const auto found = pools.find(transport);
+    return found == pools.end() ? transport : found->second;
+  }
 
   Program& program(Operation operation, Variant variant = Variant::separate) {
     return programs[static_cast<int>(operation)][static_cast<int>(variant)];

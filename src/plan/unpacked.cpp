@@ -32,7 +32,7 @@ void bypass(Exchange& exchange, std::vector<Message>& messages, const std::vecto
 void add_unpacked_programs(Schedule& schedule) {
   for (const Operation operation : {Operation::forward, Operation::backward, Operation::apply}) {
     const Program& usual = schedule.program(operation);
-    if (usual.exchanges.empty()) continue;
+    if (usual.exchanges.empty() || usual.needs_separate_arrays) continue;
     Exchange& first = schedule.exchanges[usual.exchanges.front()];
     Exchange& last = schedule.exchanges[usual.exchanges.back()];
     const bool sends = first.config.side && usual.stages.front().only_moves();

@@ -3,14 +3,16 @@
 namespace repencil::core {
 
 void CallAgreement::start(CallName call, const CallVote& own) {
+  pending_ = true;
+  if (neighbours_) return neighbours_->start(call, own.failure);
   agreement_.start(
       comm_, {call, own.failure, {own.mapped_output, own.awaited ? 1 : 0, own.operator_can_throw ? 1 : 0}});
-  pending_ = true;
 }
 
 std::optional<CallVote> CallAgreement::test() {
-  if (!pending_ || !agreement_.test()) return std::nullopt;
+  if (!pending_ || !(neighbours_ ? neighbours_->test() : agreement_.test())) return std::nullopt;
   pending_ = false;
+  if (neighbours_) return CallVote{neighbours_->failure()};
   if (agreement_.calls_differ())
     fail(ErrorCode::misuse, "the ranks made different calls on one plan: {}", agreement_.two_calls());
   const Extremes output = agreement_.number(0);

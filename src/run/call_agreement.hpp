@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "mpi/agreement.hpp"
+#include "mpi/neighbour_vote.hpp"
 #include "mpi/time_limit.hpp"
 
 namespace repencil::core {
@@ -23,6 +24,9 @@ class CallAgreement {
  public:
   CallAgreement(MPI_Comm comm, std::optional<double> timeout) : comm_(comm), limit_(comm, timeout) {}
 
+  /// From now on only these ranks are heard, and an outcome has nothing but the failure.
+  void limit_to(std::vector<int> neighbours, int tag) { neighbours_.emplace(comm_, tag, std::move(neighbours)); }
+
   void start(CallName call, const CallVote& own);
   bool is_pending() const { return pending_; }
   /// Gives the outcome of the pending vote, once. Throws `misuse` if the ranks are in different calls.
@@ -35,6 +39,7 @@ class CallAgreement {
   MPI_Comm comm_;
   TimeLimit limit_;
   Agreement agreement_;
+  std::optional<NeighbourVote> neighbours_;
   bool pending_ = false;
 };
 

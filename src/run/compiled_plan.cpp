@@ -17,57 +17,75 @@ std::byte* writable(const void* data) { return static_cast<std::byte*>(const_cas
 
 }  // namespace
 
-CompiledPlan::CompiledPlan(std::shared_ptr<const Context> shared, const Choice& choice)
-    : context(std::move(shared)) {
-  const Communicator& comm = context->comm;
+CompiledPlan::CompiledPlan(std::shared_ptr<const Context> agreed, const Choice& choice, std::shared_ptr<Workspace> shared)
+    : context(std::move(agreed)), workspace(shared ? std::move(shared) : std::make_shared<Workspace>()) {
   const Options& options = context->options;
-  Report report;
-  agree(comm, [&] {
-    executor = make_executor(options, choice);
-    schedule = build(context->job, choice, comm.rank());
-    addresses.resize(schedule.buffers);
-    check_arrays_.emplace(context->job, schedule, *executor);
-    report = report_of(schedule);
-    for (const auto& [name, mapped] : transports_of(schedule)) {
-      if (name != self_transport) find_transport(name, options.device);
-    }
-  });
-  context->require_memory("the plan's workspace",
-                          static_cast<double>(report.workspace_bytes) + executor->expected_bytes(schedule));
+  executor = make_executor(options, choice);
+  schedule = build(context->job, choice, context->comm.rank());
+  addresses.resize(schedule.buffers);
+  check_arrays_.emplace(context->job, schedule, *executor);
+  hears_neighbours = context->job.type == Job::Type::halo && *options.check && options.halo_check == "neighbours";
+  const Report report = report_of(schedule);
+  const auto further = static_cast<double>(std::max<std::int64_t>(report.workspace_bytes - workspace->bytes(), 0));
+  make_transports(further + executor->expected_bytes(schedule));
+  bind_workspace();
 
-  std::int64_t bytes = 0;
-  for (const auto& [name, mapped] : transports_of(schedule)) {
-    const Setup setup{name, comm, context->host, context->node, schedule, options, *executor, addresses};
-    const auto& transport = transports[name] =
-        name == self_transport ? make_self_transport(setup)
-                               : make_transport(find_transport(name, options.device), setup);
-    bytes += transport->workspace_bytes();
-    eager = eager && transport->is_eager() && !executor->is_asynchronous();
-    ordered = ordered || transport->is_ordered();
+  for (const auto& variants : schedule.programs) {
+    for (const Program& program : variants) {
+      for (const Stage& stage : program.stages) kernels[&stage] = executor->compile(stage);
+    }
   }
-  agree(comm, [&] {
-    for (const Exchange& exchange : schedule.exchanges) {
-      carriers.push_back({transports.at(exchange.config.messages).get()});
-      if (!exchange.config.mapped.empty())
-        carriers.back().push_back(transports.at(exchange.config.mapped).get());
-    }
-    for (const auto& variants : schedule.programs) {
-      for (const Program& program : variants) {
-        for (const Stage& stage : program.stages) kernels[&stage] = executor->compile(stage);
-      }
-    }
-    for (const Operation operation : {Operation::forward, Operation::backward})
-      prepare(schedule.program(operation), nullptr);
-    bytes += executor->finish();
-  });
-  workspace_bytes = bytes;
+  for (const Operation operation : {Operation::forward, Operation::backward})
+    prepare(schedule.program(operation), nullptr);
+  workspace_bytes += executor->finish();
 
   context->log("chose {}", report.choice);
+  if (context->job.type == Job::Type::fft) context->log("route on {} nodes: {}", report.nodes, report.route);
   for (const StageReport& stage : report.stages) {
     context->log("stage: {} on {}, then {} to {} other ranks", stage.work, stage.box,
                  bytes_text(static_cast<double>(stage.bytes)), stage.messages);
   }
-  context->log("allocated {} of workspace", bytes_text(static_cast<double>(bytes)));
+  context->log("allocated {} of workspace", bytes_text(static_cast<double>(workspace_bytes)));
+}
+
+void CompiledPlan::make_transports(double needed_bytes) {
+  const Options& options = context->options;
+  std::vector<const TransportEntry*> entries;
+  for (const auto& [name, mapped] : transports_of(schedule)) {
+    if (name != self_transport) entries.insert(mapped ? entries.begin() : entries.end(), &find_transport(name, options.device));
+  }
+  Setup setup{self_transport, context->comm, context->host, schedule, options, *executor, addresses, *workspace};
+  // Shared memory is set up by a call among the ranks of a host, which can carry the check too.
+  if (options.device == Device::cpu && !entries.empty() && entries[0]->mapped) {
+    setup.unchecked_bytes = needed_bytes;
+  } else {
+    context->require_memory("the plan's workspace", needed_bytes);
+  }
+  for (const TransportEntry* entry : entries) {
+    setup.name = entry->name;
+    const auto pool = transports.find(schedule.memory_of(setup.name));
+    setup.clock = pool == transports.end() ? nullptr : pool->second->clock();
+    transports.emplace(setup.name, make_transport(*entry, setup));
+  }
+  setup.name = self_transport;
+  transports.emplace(setup.name, make_self_transport(setup));
+
+  eager = schedule.choice.rounds == 0;  // The first round already writes the output.
+  for (const auto& [name, transport] : transports) {
+    workspace_bytes += transport->workspace_bytes();
+    eager = eager && transport->is_eager() && !executor->is_asynchronous();
+    ordered = ordered || transport->is_ordered();
+  }
+  for (const Exchange& exchange : schedule.exchanges) {
+    carriers.push_back({transports.at(exchange.config.messages).get()});
+    if (!exchange.config.mapped.empty()) carriers.back().push_back(transports.at(exchange.config.mapped).get());
+  }
+}
+
+void CompiledPlan::bind_workspace() {
+  if (bound_version_ == workspace->version()) return;
+  for (const auto& entry : transports) entry.second->bind();
+  bound_version_ = workspace->version();
 }
 
 CompiledPlan::~CompiledPlan() {
@@ -81,7 +99,7 @@ PlanFacts CompiledPlan::facts(Operation operation) const {
   const auto exists = [&](Variant variant) { return !schedule.program(operation, variant).stages.empty(); };
   return {.has_in_place = exists(Variant::in_place),
           .has_direct = exists(Variant::direct),
-          .has_unpacked = exists(Variant::unpacked),
+          .has_unpacked = exists(Variant::unpacked) && !hears_neighbours,
           .is_halo = context->job.type == Job::Type::halo,
           .checks = *context->options.check,
           .has_timeout = context->options.timeout.has_value(),
@@ -90,12 +108,18 @@ PlanFacts CompiledPlan::facts(Operation operation) const {
 
 CompiledPlan::Binding CompiledPlan::bind(Operation operation, const Buffers& in, const Buffers& out,
                                          const Operator* op) {
+  bind_workspace();  // A call that fails still exchanges.
+  const char* const advice = "raise the option workspace until the plan's choice has no rounds";
+  require(operation != Operation::apply || schedule.choice.rounds == 0 || context->job.type != Job::Type::fft,
+          "this plan has too little workspace for apply; {}", advice);
   require(!schedule.program(operation).stages.empty(), "{}",
           operation == Operation::apply ? "only a transform can apply an operator"
                                         : "only floats, their complex types, and integers can be added");
   const gpu::DeviceScope scope(executor->gpu());
   require_ready();
   Binding binding{.in_place = (*check_arrays_)(operation, in, out)};
+  require(!binding.in_place || !schedule.program(operation).needs_separate_arrays,
+          "this plan has too little workspace to run in place; pass separate arrays, or {}", advice);
   for (int field = 0; field < schedule.fields; ++field) {
     addresses[schedule.input_buffer(field)] = writable(in[field].data);
     addresses[schedule.output_buffer(field)] = writable(out[field].data);
@@ -146,7 +170,7 @@ void CompiledPlan::drain() {
 Memory CompiledPlan::allocate(std::int64_t bytes) {
   const gpu::DeviceScope scope(executor->gpu());
   const Communicator& comm = context->comm;
-  context->require_memory("an array", static_cast<double>(bytes));
+  agree(comm, [&] { context->require_memory("an array", static_cast<double>(bytes)); });
   std::optional<Memory> memory;
   for (const auto& [name, transport] : transports) {
     if (memory) break;

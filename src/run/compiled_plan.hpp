@@ -14,7 +14,8 @@ namespace repencil::core {
 
 struct CompiledPlan {
   /// Collective, within an `agree`, as is `allocate`. The destructor is local.
-  CompiledPlan(std::shared_ptr<const Context> shared, const Choice& choice);
+  /// Without a `shared` workspace it has its own.
+  CompiledPlan(std::shared_ptr<const Context> agreed, const Choice& choice, std::shared_ptr<Workspace> shared);
   CompiledPlan(const CompiledPlan&) = delete;
   ~CompiledPlan();
 
@@ -37,21 +38,26 @@ struct CompiledPlan {
   Schedule schedule;
   std::vector<std::byte*> addresses;
   std::unique_ptr<Executor> executor;
+  std::shared_ptr<Workspace> workspace;
   std::map<std::string, std::unique_ptr<Transport>> transports;
   std::vector<std::vector<Transport*>> carriers;  ///< The transports of each exchange.
   std::map<const Stage*, std::unique_ptr<Kernel>> kernels;
   std::int64_t workspace_bytes = 0;
   /// Whether the first exchange may begin before the ranks have agreed on the call.
   bool eager = true;
+  bool hears_neighbours = false;  ///< Whether its calls vote among those alone.
   bool ordered = false;  ///< Whether a call must be enqueued whole before it returns a request.
 
  private:
+  void make_transports(double needed_bytes);
+  void bind_workspace();
   /// Throws unless a call can be enqueued now.
   void require_ready() const;
   void bind_operator(const Operator& op);
   void prepare(const Program& program, const Operator* op);
 
   std::optional<ArrayCheck> check_arrays_;
+  std::int64_t bound_version_ = -1;
   bool has_mapped_arrays_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include "cuda/cuda.hpp"
 #include "cuda/engines.hpp"
 #include "device/host_memory.hpp"
+#include "transport/codec.hpp"
 #include "transport/registry.hpp"
 
 namespace repencil::core {
@@ -38,10 +39,8 @@ Choice estimated_choice(const Options& options) {
   ExchangeConfig config = config_for(*options.transport, options.device);
   if (config.takes_chunks) config.chunks = options.chunks.value_or(0);
   check_config(config, options);
-  // A plane that spills from a core's own cache into the shared one still beats another sweep over memory.
-  // The limit decides the number of stages, so it must not follow the caches of one rank's processor.
-  const std::int64_t tile_bytes = cpu ? 6 << 20 : std::int64_t{1} << 60;
-  Choice choice{.tile_bytes = options.tile_bytes.value_or(tile_bytes),
+  Choice choice{.tile_bytes = options.tile_bytes.value_or(cpu ? 0 : std::int64_t{1} << 60),
+                .pooled = cpu && Compression::of(options).mode == Compression::Mode::none,
                 .padded = cpu,
                 .guarded = cpu,
                 .configs = {{{config}, {config}}}};

@@ -1,44 +1,131 @@
 #include "run/report.hpp"
 
-#include <map>
+#include <algorithm>
+#include <set>
 
+#include "plan/chunks.hpp"
 #include "transport/arena.hpp"
+#include "transport/packet.hpp"
 
 namespace repencil::core {
+namespace {
+
+/// Calls `visit(stage, exchange)` for each exchange of the forward direction, with the stage that sends.
+template <class Visit>
+void each_forward_exchange(const Schedule& schedule, Visit visit) {
+  const Program& program = schedule.program(Operation::forward);
+  for (std::size_t i = 0; i < program.exchanges.size(); ++i)
+    visit(program.stages[i], schedule.exchanges[program.exchanges[i]]);
+}
+
+/// The partition that a forward stage stores, and the one that the next loads.
+std::pair<Partition, Partition> partitions_after(const Schedule& schedule, const Stage& stage) {
+  Partition from = schedule.partitions[stage.step];
+  for (const AxisTransform& transform : stage.transforms) from.resize(transform.axis, transform.outputs());
+  return {from, schedule.partitions[std::min(stage.step + 1, schedule.partitions.size() - 1)]};
+}
+
+Box without_fields(const Box& box, int axes) {
+  return {std::span(box.lower.begin(), axes), std::span(box.upper.begin(), axes)};
+}
+
+/// Gives the cells that leave this rank, and adds the ranks that it sends them to.
+std::int64_t count_sent(const Schedule& schedule, const Stage& stage, const Message& message, std::set<int>& peers) {
+  std::int64_t cells = 0;
+  for (const Piece& piece : message.pieces) cells += piece.box.size();
+  for (const Lane& lane : message.lanes) {
+    if (lane.own == schedule.rank) peers.insert(lane.peer);
+  }
+  if (!message.lanes.empty()) return cells;
+  peers.insert(message.peer);
+  if (message.peer != schedule.rank) return cells;
+  const Partition to = partitions_after(schedule, stage).second;  // It stays on the node.
+  for (const Piece& piece : message.pieces) {
+    const Box box = without_fields(piece.box, schedule.input.axes());
+    cells -= piece.box.size() / box.size() * intersection(box, to.box(schedule.rank)).size();
+    std::ranges::copy(to.owners(box), std::inserter(peers, peers.end()));
+  }
+  return cells;
+}
+
+int sweeps_of(const Program& program, const Executor& executor, std::vector<StageReport>* steps) {
+  std::map<std::pair<std::size_t, bool>, int> sweeps;  // The rounds of a stage are parts of one sweep.
+  for (const Stage& stage : program.stages) {
+    int& most = sweeps[{stage.step, stage.only_moves()}];
+    most = std::max(most, executor.sweeps(stage));
+  }
+  int total = 0;
+  for (const auto& [part, count] : sweeps) {
+    total += count;
+    if (steps != nullptr) (*steps)[part.first].sweeps += count;
+  }
+  return total;
+}
+
+}  // namespace
 
 Report report_of(const Schedule& schedule) {
-  Report report{to_text(schedule.choice)};
-  const Program& program = schedule.program(Operation::forward);
-  for (std::size_t i = 0; i < program.stages.size(); ++i) {
-    const Box& box = program.stages[i].box;
-    StageReport& stage = report.stages.emplace_back(StageReport{work_of(program.stages[i])});
-    for (int axis = 0; axis < schedule.input.axes(); ++axis) {
-      stage.box.lower.push_back(box.lower[axis]);
-      stage.box.upper.push_back(box.upper[axis]);
-    }
-    if (i == program.exchanges.size()) break;
-    for (const Message& message : schedule.exchanges[program.exchanges[i]].sends) {
+  Report report{.choice = to_text(schedule.choice),
+                .workspace_bytes = buffer_bytes(schedule),
+                .nodes = schedule.nodes->count(),
+                .route = schedule.reason};
+  const std::vector<Stage>& stages = schedule.program(Operation::forward).stages;
+  report.stages.resize(stages.back().step + 1);
+  for (const Stage& stage : stages) {
+    const std::size_t step = std::min(stage.step + 1, schedule.partitions.size());
+    report.stages[stage.step] = {work_of(stage), step == 0 ? without_fields(stage.box, schedule.input.axes())
+                                                           : schedule.partitions[step - 1].box(schedule.rank)};
+  }
+  std::vector<std::set<int>> peers(report.stages.size());
+  each_forward_exchange(schedule, [&](const Stage& stage, const Exchange& exchange) {
+    for (const Message& message : exchange.sends) {
       if (message.transport == self_transport) continue;
-      std::int64_t bytes = 0;
-      for (const Piece& piece : message.pieces)
-        bytes += piece.box.size() * program.stages[i].element_out.bytes;
-      stage.messages += 1;
-      stage.bytes += bytes;
-      report.bytes_by_transport[message.transport] += bytes;
+      const std::int64_t bytes = count_sent(schedule, stage, message, peers[stage.step]) * exchange.element_bytes;
+      report.stages[stage.step].bytes += bytes;
+      if (bytes > 0) report.bytes_by_transport[message.transport] += bytes;
     }
-  }
-  for (const auto& [name, mapped] : transports_of(schedule)) {
-    report.workspace_bytes += Arena(schedule, name, !mapped).bytes();
-  }
+    peers[stage.step].erase(schedule.rank);
+    report.stages[stage.step].messages = std::ssize(peers[stage.step]);
+  });
   return report;
 }
 
 void count_sweeps(const Schedule& schedule, const Executor& executor, Report& report) {
-  const std::vector<Stage>& stages = schedule.program(Operation::forward).stages;
-  for (std::size_t i = 0; i < stages.size(); ++i)
-    report.forward_sweeps += report.stages[i].sweeps = executor.sweeps(stages[i]);
-  for (const Stage& stage : schedule.program(Operation::backward).stages)
-    report.backward_sweeps += executor.sweeps(stage);
+  report.forward_sweeps = sweeps_of(schedule.program(Operation::forward), executor, &report.stages);
+  report.backward_sweeps = sweeps_of(schedule.program(Operation::backward), executor, nullptr);
+}
+
+NodeTraffic node_traffic_of(const Schedule& schedule) {
+  NodeTraffic traffic;
+  const NodeMap& nodes = *schedule.nodes;
+  const int own = nodes.node_of(schedule.rank);
+  const auto with_fields = [&](Box box) { return core::with_fields(box, schedule.fields); };
+  std::set<std::size_t> counted;  // Steps; all rounds of one are counted with its first.
+  each_forward_exchange(schedule, [&](const Stage& stage, const Exchange& exchange) {
+    if (schedule.is_aggregated()) {
+      for (const Message* message : served_by(exchange.config.messages, exchange.sends)) {
+        traffic.messages += std::ssize(packets_of(*message, schedule.rank));
+        traffic.bytes += message->bytes();
+      }
+      return;
+    }
+    if (nodes.count() == 1 || stage.step + 1 >= schedule.partitions.size() || !counted.insert(stage.step).second) return;
+    const bool in_rounds = schedule.choice.rounds > 1 && stage.step + 2 == schedule.partitions.size() &&
+                           schedule.program(Operation::forward).needs_separate_arrays;
+    const int count = in_rounds ? schedule.choice.rounds : exchange.config.chunks;
+    const auto [from, to] = partitions_after(schedule, stage);
+    for (int place = 0; place < nodes.size(own); ++place) {
+      const Box box = from.box(nodes.member(own, place));
+      for (const int peer : to.owners(box)) {
+        if (nodes.node_of(peer) == own) continue;
+        const Box wanted = with_fields(to.box(peer));
+        traffic.bytes += intersection(with_fields(box), wanted).size() * exchange.element_bytes;
+        for (int chunk = 0; chunk < count; ++chunk)
+          traffic.messages += overlap(chunk_of(with_fields(box), stage, chunk, count), wanted) ? 1 : 0;
+      }
+    }
+  });
+  return traffic;
 }
 
 }  // namespace repencil::core

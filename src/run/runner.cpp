@@ -1,6 +1,7 @@
 #include "run/runner.hpp"
 
 #include <array>
+#include <set>
 
 #include "cuda/cuda.hpp"
 #include "mpi/mpi.hpp"
@@ -12,7 +13,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 /// More than any program has stages.
-constexpr std::int64_t ticks_per_call = 64;
+constexpr std::int64_t ticks_per_call = std::int64_t{4} * most_rounds;
 
 constexpr const char* timeout_passed = "it was closed when its timeout passed";
 
@@ -21,13 +22,25 @@ const char* name_of(Operation operation, const PlanFacts& plan) {
   return std::array{"forward", "backward", "apply"}[static_cast<int>(operation)];
 }
 
+/// A halo's two directions have the same peers.
+std::vector<int> neighbours_of(const Schedule& schedule) {
+  std::set<int> peers;
+  for (const Exchange& exchange : schedule.exchanges) {
+    for (const Message& message : exchange.sends) peers.insert(message.peer);
+    for (const Message& message : exchange.receives) peers.insert(message.peer);
+  }
+  peers.erase(schedule.rank);
+  return {peers.begin(), peers.end()};
+}
+
 }  // namespace
 
-Runner::Runner(std::shared_ptr<const Context> context, const Choice& choice)
-    : plan_(std::move(context), choice),
+Runner::Runner(std::shared_ptr<const Context> context, const Choice& choice, std::shared_ptr<Workspace> shared)
+    : plan_(std::move(context), choice, std::move(shared)),
       agreement_(plan_.context->comm, plan_.context->options.timeout),
       meeting_(agreement_),
-      times_(plan_.schedule.program(Operation::forward).stages.size()) {
+      times_(plan_.schedule.program(Operation::forward).stages.back().step + 1) {
+  if (plan_.hears_neighbours) agreement_.limit_to(neighbours_of(plan_.schedule), 0);
   for (const auto& entry : plan_.kernels) names_[entry.first] = "stage: " + work_of(*entry.first);
 }
 
@@ -44,6 +57,16 @@ void Runner::require_idle() const {
   fail(ErrorCode::misuse, "the plan is busy: wait for its earlier request first");
 }
 
+void Runner::require_free(const Workspace& workspace, const Runner* self) {
+  const std::shared_ptr<Runner> user = std::static_pointer_cast<Runner>(workspace.user.lock());
+  if (!user || user.get() == self) return;
+  user->finish_detached();
+  if (user->state_ == State::idle) return;
+  fail(ErrorCode::misuse, "another plan is using shared_workspace '{}': {}",
+       user->plan_.context->options.shared_workspace.value_or(""),
+       user->state_ == State::abandoned ? "its call was given up" : "wait for its call first");
+}
+
 /// Its error is not raised, since other ranks may have taken theirs already.
 void Runner::finish_detached() {
   if (!detached_.exchange(false)) return;
@@ -54,6 +77,10 @@ void Runner::finish_detached() {
 void Runner::start(Operation operation, const Buffers& in, const Buffers& out, const Operator* op) {
   finish_detached();
   require_idle();  // Before the lock, which is held while an operator runs.
+  if (plan_.workspace->is_shared()) {
+    require_free(*plan_.workspace, this);
+    plan_.workspace->user = weak_from_this();
+  }
   {
     const std::lock_guard lock(mutex_);
     const PlanFacts facts = plan_.facts(operation);
@@ -64,6 +91,7 @@ void Runner::start(Operation operation, const Buffers& in, const Buffers& out, c
       call_.in_place = binding.in_place;
       call_.vote.mapped_output = binding.mapped_output;
     });
+    call_.has_arrays = !call_.vote.failure;
     if (call_.vote.failure && (!facts.checks || program().stages.empty())) throw Error(*call_.vote.failure);
     if (plan_.executor->is_asynchronous()) place_.join(plan_.ordered);
     awaited_ = false;
@@ -154,9 +182,13 @@ void Runner::end_call(State next) noexcept {
   place_.leave();
 }
 
+/// On a shared workspace a call begins with a tick of its own, which says that other plans are done with it.
+std::int64_t Runner::tick_of(std::size_t stage) const {
+  return calls_ * ticks_per_call + static_cast<std::int64_t>(stage) + (plan_.workspace->is_shared() ? 1 : 0);
+}
+
 ExchangeCall Runner::exchange_after(std::size_t stage) const {
-  return {program().exchanges[stage], calls_ * ticks_per_call + static_cast<std::int64_t>(stage),
-          plan_.addresses.data(), call_.variant == Variant::unpacked};
+  return {program().exchanges[stage], tick_of(stage), plan_.addresses.data(), call_.variant == Variant::unpacked, call_.chunk};
 }
 
 /// Asks each, since a transport advances when it is asked.
@@ -189,9 +221,7 @@ bool Runner::take_step() {
     case Step::open:
       return open_stage();
     case Step::store:
-      if (call_.stage < program().exchanges.size() && !all_carriers(call_.stage, &Transport::can_store))
-        return false;
-      run_stage();
+      if (!run_stage()) return false;
       next_stage();
       return true;
   }
@@ -200,7 +230,7 @@ bool Runner::take_step() {
 
 void Runner::select_program() {
   // No rank has touched a transport, so the call takes no ticks.
-  if (call_.vote.failure && !plan_.eager) return end_call(State::ended);
+  if (call_.vote.failure && !plan_.eager && !plan_.hears_neighbours) return end_call(State::ended);
   const bool heard = !agreement_.is_pending();
   call_.variant = select_variant(call_.plan, {.in_place = call_.in_place,
                                               .awaited = awaited_,
@@ -214,6 +244,9 @@ bool Runner::open_stage() {
   // Only workspace may be written, and no operator run, before the outcome of a vote is known.
   if (agreement_.is_pending() && (last || program().stages[call_.stage].site)) return false;
   if (call_.stage == 0 && !place_.may_enqueue()) return false;
+  if (call_.stage == 0 && plan_.workspace->is_shared()) {
+    for (const auto& entry : plan_.transports) entry.second->reached(tick_of(0));
+  }
   if (!last) {
     const ExchangeCall exchange = exchange_after(call_.stage);
     for (Transport* transport : plan_.carriers[exchange.exchange]) transport->open(exchange);
@@ -222,40 +255,54 @@ bool Runner::open_stage() {
   return true;
 }
 
-void Runner::run_stage() {
+/// Runs chunks for as long as there is room for them; true after the last.
+bool Runner::run_stage() {
   const Stage& stage = program().stages[call_.stage];
+  const auto can_store = [&] {
+    return call_.stage == program().exchanges.size() || all_carriers(call_.stage, &Transport::can_store);
+  };
+  if (!can_store()) return false;
   Times unused;
-  Times& times =
-      call_.operation == Operation::forward && call_.stage < times_.size() ? times_[call_.stage] : unused;
+  Times& times = call_.operation == Operation::forward && stage.step < times_.size() ? times_[stage.step] : unused;
   times.wait += std::chrono::duration<double>(Clock::now() - waiting_since_).count();
   const TraceRange range(names_.at(&stage).c_str(), &times.work);
-  std::optional<Error>& failure = call_.vote.failure;
-  const bool may_fail =
-      stage.site && plan_.schedule.choice.guarded && call_.vote.operator_can_throw && !failure;
-  Kernel& kernel = *plan_.kernels.at(&stage);
-  for (std::size_t chunk = 0; chunk < stage.chunks.size(); ++chunk) {
-    try {
-      if (!failure) kernel.run(chunk, plan_.addresses.data(), call_.op);
-    } catch (...) {
-      if (!may_fail) throw;
-      failure.emplace(ErrorCode::operator_failed,
-                      fmt::format("the operator failed: {}", current_error().what()));
-    }
-    if (call_.stage == program().exchanges.size()) continue;
-    const ExchangeCall exchange = exchange_after(call_.stage);
-    const bool last = chunk + 1 == stage.chunks.size();
-    const int done =
-        last ? plan_.schedule.exchanges[exchange.exchange].config.chunks - 1 : static_cast<int>(chunk);
-    for (Transport* transport : plan_.carriers[exchange.exchange]) transport->send(exchange, done);
+  if (call_.chunk == 0) {
+    call_.operator_may_fail =
+        stage.site && plan_.schedule.choice.guarded && call_.vote.operator_can_throw && !call_.vote.failure;
   }
-  if (may_fail) agreement_.start(call_.name, call_.vote);
+  do {
+    run_chunk(stage);
+    ++waits_;
+  } while (++call_.chunk < std::ssize(stage.chunks) && can_store());
   waiting_since_ = Clock::now();
+  if (call_.chunk < std::ssize(stage.chunks)) return false;
+  if (call_.operator_may_fail) agreement_.start(call_.name, call_.vote);
+  return true;
+}
+
+void Runner::run_chunk(const Stage& stage) {
+  const bool sends = call_.stage < program().exchanges.size();
+  std::optional<Error>& failure = call_.vote.failure;
+  // Ranks that have not heard of a neighbour's neighbour still count on what this one sends.
+  const bool computes = !failure || (plan_.hears_neighbours && sends && call_.has_arrays);
+  try {
+    if (computes) plan_.kernels.at(&stage)->run(call_.chunk, plan_.addresses.data(), call_.op);
+  } catch (...) {
+    if (!call_.operator_may_fail) throw;
+    failure.emplace(ErrorCode::operator_failed, fmt::format("the operator failed: {}", current_error().what()));
+  }
+  if (!sends) return;
+  const ExchangeCall exchange = exchange_after(call_.stage);
+  const bool last = call_.chunk + 1 == std::ssize(stage.chunks);
+  const int done = last ? plan_.schedule.exchanges[exchange.exchange].config.chunks - 1 : call_.chunk;
+  for (Transport* transport : plan_.carriers[exchange.exchange]) transport->send(exchange, done);
 }
 
 void Runner::next_stage() {
   const bool finished = ++call_.stage == program().stages.size();
   if (finished) ++calls_;
-  const std::int64_t tick = calls_ * ticks_per_call + (finished ? 0 : static_cast<std::int64_t>(call_.stage));
+  call_.chunk = 0;
+  const std::int64_t tick = finished ? calls_ * ticks_per_call : tick_of(call_.stage);
   for (const auto& entry : plan_.transports) entry.second->reached(tick);
   if (finished) return end_call(State::ended);
   exchanging_.emplace("exchange", TraceRange::exchange);

@@ -19,7 +19,8 @@ namespace repencil::core {
 
 class Runner final : public Task, public std::enable_shared_from_this<Runner> {
  public:
-  Runner(std::shared_ptr<const Context> context, const Choice& choice);
+  /// As CompiledPlan's.
+  Runner(std::shared_ptr<const Context> context, const Choice& choice, std::shared_ptr<Workspace> shared);
 
   /// Does what it can without waiting. `op` is for `Operation::apply`, and must last until the call has
   /// ended.
@@ -41,6 +42,8 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   void meet(const char* call);
   /// Throws, on this rank alone, unless a call can start.
   void require_idle() const;
+  /// Throws, on this rank alone, if a plan other than `self` has a call in flight on a shared workspace.
+  static void require_free(const Workspace& workspace, const Runner* self = nullptr);
 
   CompiledPlan& compiled() { return plan_; }
   Report report() const;
@@ -67,7 +70,10 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
     /// no more, but keeps signalling, so that no peer is left waiting.
     CallVote vote;
     Variant variant = Variant::separate;
+    bool has_arrays = true;  // False if this rank's own arguments were faulty.
+    bool operator_may_fail = false;  // In the stage at hand.
     std::size_t stage = 0;
+    int chunk = 0;
     Step step = Step::vote;
   };
 
@@ -76,7 +82,9 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   bool take_step();
   void select_program();
   bool open_stage();
-  void run_stage();
+  bool run_stage();
+  void run_chunk(const Stage& stage);
+  std::int64_t tick_of(std::size_t stage) const;
   void next_stage();
   void end_call(State next) noexcept;
   void break_off(const Error& error) noexcept;

@@ -1,6 +1,6 @@
 target_sources(repencil_core PRIVATE alltoall.cpp alltoall_request.cpp arena.cpp buffered.cpp codec.cpp compressed.cpp
-                                     datatype.cpp handles.cpp mapped.cpp p2p.cpp packet.cpp registry.cpp rma.cpp
-                                     self.cpp shared.cpp shared_memory.cpp window_lock.cpp)
+                                     datatype.cpp handles.cpp mapped.cpp node_clock.cpp p2p.cpp packet.cpp registry.cpp rma.cpp
+                                     self.cpp shared.cpp shared_memory.cpp window_lock.cpp workspace.cpp)
 if(REPENCIL_ZFP)
   find_path(REPENCIL_ZFP_INCLUDE zfp.h REQUIRED)
   find_library(REPENCIL_ZFP_LIBRARY zfp REQUIRED)

@@ -47,7 +47,7 @@ std::pair<AlltoallRequest::Form, std::int64_t> form_of(const Exchange& exchange,
 class AllToAll final : public Buffered {
  public:
   explicit AllToAll(const Setup& setup)
-      : Buffered(setup, Arena(setup.schedule, setup.name, true, Arena::usual_alignment, setup.comm.rank())) {
+      : Buffered(setup, Arena(setup.schedule, setup.name, setup.comm.rank())) {
     const std::vector<Exchange>& exchanges = setup.schedule.exchanges;
     const auto subcomms = subcommunicators_of(setup);
     std::vector<MessageSizes> most(subcomms.size());

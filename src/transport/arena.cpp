@@ -8,6 +8,43 @@
 #include "mpi/progress.hpp"
 
 namespace repencil::core {
+namespace {
+
+/// Its times count half steps: stage i runs at 2 i, and the exchange after it ends at 2 i + 1.
+struct Area {
+  int end;  // Of the block: 0 or 1.
+  int first;
+  int last;
+  std::int64_t bytes = 0;
+  std::int64_t distance = 0;  // From that end.
+  std::vector<const Message*> messages;
+
+  bool meets(const Area& other) const { return first <= other.last && other.first <= last; }
+};
+
+int emptier_end(std::span<const Area> areas, int time) {
+  std::array<std::int64_t, 2> used{};
+  for (const Area& area : areas) used[area.end] += area.last >= time ? area.bytes : 0;
+  return used[1] < used[0] ? 1 : 0;
+}
+
+/// Puts an area as near to its end as the earlier ones let it, and gives the size of block that this takes.
+std::int64_t place(Area& area, std::span<const Area> earlier) {
+  const auto is_in_the_way = [&](const Area& other) {
+    return other.end == area.end && other.meets(area) && other.distance < area.distance + area.bytes &&
+           area.distance < other.distance + other.bytes;
+  };
+  for (auto other = std::ranges::find_if(earlier, is_in_the_way); other != earlier.end();
+       other = std::ranges::find_if(earlier, is_in_the_way))
+    area.distance = other->distance + other->bytes;
+  std::int64_t opposite = 0;
+  for (const Area& other : earlier) {
+    if (other.end != area.end && other.meets(area)) opposite = std::max(opposite, other.distance + other.bytes);
+  }
+  return area.distance + area.bytes + opposite;
+}
+
+}  // namespace
 
 std::vector<const Message*> served_by(const std::string& name, const std::vector<Message>& messages) {
   std::vector<const Message*> served;
@@ -17,28 +54,56 @@ std::vector<const Message*> served_by(const std::string& name, const std::vector
   return served;
 }
 
-Arena::Arena(const Schedule& schedule, const std::string& name, bool with_sends, std::int64_t alignment,
-             std::optional<int> gap_rank) {
-  constexpr int send_area = 2;
-  for (int area = 0; area < (with_sends ? 3 : 2); ++area) {
-    const std::int64_t start = bytes_;
-    for (const Exchange& exchange : schedule.exchanges) {
-      std::int64_t end = start;
-      const auto messages = served_by(name, area == send_area ? exchange.sends : exchange.receives);
-      const std::int64_t gap =
-          gap_rank && messages.size() >= least_with_gap ? round_up(messages[0]->bytes(), alignment) : 0;
-      for (const Message* message : messages) {
-        if (message->borrowed || (area != send_area && message->slot != area)) continue;
-        offsets_[message->buffer] = end + (message->peer > gap_rank ? gap : 0);
-        end += round_up(message->bytes(), alignment);
+std::int64_t buffer_bytes(const Schedule& schedule) {
+  std::int64_t bytes = 0;
+  for (const auto& [name, mapped] : transports_of(schedule)) bytes += Arena(schedule, name).share();
+  return bytes;
+}
+
+Arena::Arena(const Schedule& schedule, const std::string& name, std::optional<int> gap_rank)
+    : offsets_(schedule.buffers, absent),
+      sharers_(schedule.is_aggregated() ? schedule.nodes->size(schedule.nodes->node_of(schedule.rank)) : 1) {
+  std::vector<Area> areas;
+  std::size_t program = 0;  // The first area of the program at hand.
+  for (const Exchange& exchange : schedule.exchanges) {
+    if (exchange.stage == 0) program = areas.size();
+    const auto add = [&](const std::vector<Message>& messages, bool travel, int end, int first, int last) {
+      Area area{end, first, last};
+      for (const Message& message : messages) {
+        const bool travels = message.transport == exchange.config.messages;
+        if (travels == travel && !message.borrowed && schedule.memory_of(message.transport) == name)
+          area.messages.push_back(&message);
       }
-      bytes_ = std::max(bytes_, end > start ? end + gap : end);
-    }
+      if (area.messages.empty()) return;
+      const bool ring = &messages == &exchange.sends && exchange.ring.depth > 0;
+      const bool has_gap = gap_rank && area.messages.size() >= least_with_gap;
+      const std::int64_t gap = has_gap ? round_up(area.messages[0]->bytes(), usual_alignment) : 0;
+      for (const Message* message : area.messages) {
+        offsets_[message->buffer] = ring ? 0 : area.bytes + (message->peer > gap_rank ? gap : 0);
+        area.bytes += round_up(message->bytes(), usual_alignment);
+      }
+      area.bytes = ring ? round_up(exchange.ring.bytes, usual_alignment) : area.bytes + gap;
+      bytes_ = std::max(bytes_, place(area, std::span(areas).subspan(program)));
+      areas.push_back(std::move(area));
+    };
+    const int stores = 2 * exchange.stage;
+    const int read = stores + 2 * exchange.readers;
+    const int free_end = emptier_end(std::span(areas).subspan(program), stores);
+    const bool late = exchange.receives_late;
+    add(exchange.receives, false, free_end, stores, exchange.lends ? read + 2 : read);
+    add(exchange.sends, true, late ? free_end : 1 - free_end, stores, stores + 1);
+    add(exchange.receives, true, late ? 1 - free_end : free_end, late ? stores + 1 : stores, read);
+  }
+  for (const Area& area : areas) {
+    const std::int64_t start = area.end == 0 ? area.distance : bytes_ - area.distance - area.bytes;
+    for (const Message* message : area.messages) offsets_[message->buffer] += start;
   }
 }
 
 void Arena::bind(std::byte* base, std::span<std::byte*> addresses) const {
-  for (const auto& [buffer, offset] : offsets_) addresses[buffer] = base + offset;
+  for (std::size_t buffer = 0; buffer < offsets_.size(); ++buffer) {
+    if (offsets_[buffer] != absent) addresses[buffer] = base + offsets_[buffer];
+  }
 }
 
 std::map<int, std::int64_t> Arena::remote_offsets(const Setup& setup) const {
@@ -64,7 +129,7 @@ std::map<int, std::int64_t> Arena::remote_offsets(const Setup& setup) const {
     }
     for (const Message& message : exchange.receives) {
       if (!is_own(message)) continue;
-      check_mpi(MPI_Isend(&offsets_.at(message.buffer), 1, MPI_INT64_T, message.peer, 0, setup.comm,
+      check_mpi(MPI_Isend(&offsets_[message.buffer], 1, MPI_INT64_T, message.peer, 0, setup.comm,
                           &requests.emplace_back()),
                 "MPI_Isend");
     }

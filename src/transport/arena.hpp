@@ -1,4 +1,4 @@
-// Places the buffers of one transport's messages in a single block of memory.
+// Places the buffers that lie in one transport's memory in a single block.
 #pragma once
 
 #include <cstdint>
@@ -7,24 +7,28 @@
 #include <string>
 #include <vector>
 
+#include "geometry/box.hpp"
 #include "transport/transport.hpp"
 
 namespace repencil::core {
 
-/// The two receive slots, then the send buffers, which all exchanges share. Within each, an exchange's
-/// messages follow one another in order of rank.
+/// An exchange has up to three areas, in each of which its messages follow one another in order of rank: what
+/// stages on the node store for this rank, what it sends, and what it receives. Areas that are never in use
+/// at once share memory. They are stacked from the two ends of the block, so that a stage reads at one end
+/// and writes at the other.
 class Arena {
  public:
   static constexpr std::int64_t usual_alignment = 256;
   static constexpr std::size_t least_with_gap = 3;
 
-  /// A mapped transport has no send buffers: it stores into its peers' arenas. Where an exchange has at least
-  /// `least_with_gap` messages, `gap_rank` gets the room of one too, as MPI_Alltoall needs.
-  Arena(const Schedule& schedule, const std::string& name, bool with_sends,
-        std::int64_t alignment = usual_alignment, std::optional<int> gap_rank = std::nullopt);
+  /// Where an area has at least `least_with_gap` messages, `gap_rank` gets the room of one too, as
+  /// MPI_Alltoall needs.
+  Arena(const Schedule& schedule, const std::string& name, std::optional<int> gap_rank = std::nullopt);
 
   std::int64_t bytes() const { return bytes_; }
-  std::int64_t offset(const Message& message) const { return offsets_.at(message.buffer); }
+  /// This rank's part of those. With aggregated messages, the ranks of a node have one arena.
+  std::int64_t share() const { return divide_up(bytes_, sharers_); }
+  std::int64_t offset(const Message& message) const { return offsets_[message.buffer]; }
 
   /// Fills in the addresses of the buffers, for an arena that starts at `base`.
   void bind(std::byte* base, std::span<std::byte*> addresses) const;
@@ -33,11 +37,17 @@ class Arena {
   std::map<int, std::int64_t> remote_offsets(const Setup& setup) const;
 
  private:
-  std::map<int, std::int64_t> offsets_;
+  static constexpr std::int64_t absent = -1;
+
+  std::vector<std::int64_t> offsets_;  // By buffer.
   std::int64_t bytes_ = 0;
+  int sharers_;
 };
 
 /// The messages that a transport serves.
 std::vector<const Message*> served_by(const std::string& name, const std::vector<Message>& messages);
+
+/// This rank's share of all the arenas of a schedule.
+std::int64_t buffer_bytes(const Schedule& schedule);
 
 }  // namespace repencil::core

@@ -4,18 +4,20 @@
 
 namespace repencil::core {
 
-Buffered::Buffered(const Setup& setup, const Arena& arena, Executor::Use use) {
+Buffered::Buffered(const Setup& setup) {
+  for (const Exchange& exchange : setup.schedule.exchanges) {
+    involved_.push_back(setup.clock != nullptr || !served_by(setup.name, exchange.sends).empty() ||
+                        !served_by(setup.name, exchange.receives).empty());
+    while (involved_.back() && setup.executor.is_asynchronous() && std::ssize(markers_) <= exchange.config.chunks)
+      markers_.emplace_back(setup.executor.make_marker(), 0);
+  }
+}
+
+Buffered::Buffered(const Setup& setup, const Arena& arena, Executor::Use use) : Buffered(setup) {
   agree(setup.comm, [&] {
     workspace_bytes_ = arena.bytes();
     memory_ = setup.executor.allocate(arena.bytes(), use);
     arena.bind(bytes_of(memory_), setup.addresses);
-    for (const Exchange& exchange : setup.schedule.exchanges) {
-      involved_.push_back(!served_by(setup.name, exchange.sends).empty() ||
-                          !served_by(setup.name, exchange.receives).empty());
-      while (involved_.back() && setup.executor.is_asynchronous() &&
-             std::ssize(markers_) <= exchange.config.chunks)
-        markers_.emplace_back(setup.executor.make_marker(), 0);
-    }
   });
 }
 

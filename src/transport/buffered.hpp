@@ -12,7 +12,9 @@ class Buffered : public Transport {
   bool arrived(const ExchangeCall& call) final;
 
  protected:
-  /// Collective.
+  /// For buffers that lie in the workspace.
+  explicit Buffered(const Setup& setup);
+  /// With memory of its own. Collective.
   Buffered(const Setup& setup, const Arena& arena, Executor::Use use = Executor::Use::mpi);
 
   /// The receive buffers are free.
@@ -29,7 +31,7 @@ class Buffered : public Transport {
 
   void post_up_to(const ExchangeCall& call, int chunk);
 
-  std::vector<bool> involved_;  // By exchange: whether this rank has any message.
+  std::vector<bool> involved_;  // By exchange: whether this rank has any message, or its node waits for it.
   /// On a GPU, the end of each `send` on the stream, and the chunk that it reported.
   std::vector<std::pair<std::unique_ptr<Marker>, int>> markers_;
   std::size_t markers_set_ = 0;

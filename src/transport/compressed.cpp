@@ -31,10 +31,12 @@ class Compressed final : public Transport {
         single_precision_(single_precision),
         sized_(Compression::of(setup.options).varies()) {
     agree(setup.comm, [&] {
-      const Arena arena(setup.schedule, setup.name, true);
+      const Arena arena(setup.schedule, setup.name);
       workspace_bytes_ = arena.bytes();
       memory_ = setup.executor.allocate(arena.bytes(), Executor::Use::kernels);
       arena.bind(bytes_of(memory_), setup.addresses);
+      coded_.buffers = setup.schedule.buffers;
+      coded_.nodes = setup.schedule.nodes;
       coded_.exchanges = setup.schedule.exchanges;
       addresses_.resize(setup.addresses.size());
       for (Exchange& exchange : coded_.exchanges) {
@@ -42,8 +44,9 @@ class Compressed final : public Transport {
         receives_.push_back(recut(setup, exchange, exchange.receives));
       }
     });
-    carrier_ = entry.make({setup.name, setup.comm, setup.host, setup.node, coded_, setup.options,
-                           setup.executor, addresses_, sized_});
+    carrier_ = entry.make({.name = setup.name, .comm = setup.comm, .host = setup.host, .schedule = coded_, .options = setup.options,
+                           .executor = setup.executor, .addresses = addresses_, .workspace = workspace_, .sized = sized_});
+    carrier_->bind();
     workspace_bytes_ += carrier_->workspace_bytes();
     std::byte* lowest = nullptr;
     for (std::byte* address : addresses_) {
@@ -126,6 +129,7 @@ class Compressed final : public Transport {
   Memory memory_;                      // The messages as the stages see them.
   Schedule coded_;                     // Only its exchanges, as the carrier sees them.
   std::vector<std::byte*> addresses_;  // Of the codes.
+  Workspace workspace_;
   std::unique_ptr<Transport> carrier_;
   std::vector<std::vector<CompressedChunk>> sends_;  // By exchange.
   std::vector<std::vector<CompressedChunk>> receives_;
@@ -138,7 +142,7 @@ class Compressed final : public Transport {
 std::unique_ptr<Transport> make_transport(const TransportEntry& entry, const Setup& setup) {
   const Datatype& element = setup.schedule.program(Operation::forward).stages[0].element_in;
   std::unique_ptr<Codec> codec;
-  if (!entry.mapped) agree(setup.comm, [&] { codec = make_codec(Compression::of(setup.options), element); });
+  if (!entry.mapped) codec = make_codec(Compression::of(setup.options), element);
   if (!codec) return entry.make(setup);
   return std::make_unique<Compressed>(setup, entry, std::move(codec), is_single(element));
 }

@@ -79,7 +79,7 @@ class UserArrayTypes {
 
 class Datatypes final : public Buffered {
  public:
-  explicit Datatypes(const Setup& setup) : Buffered(setup, Arena(setup.schedule, setup.name, true)) {
+  explicit Datatypes(const Setup& setup) : Buffered(setup, Arena(setup.schedule, setup.name)) {
     const std::vector<Exchange>& exchanges = setup.schedule.exchanges;
     const auto subcomms = subcommunicators_of(setup);
     agree(setup.comm, [&] {

@@ -10,6 +10,7 @@
 #include "cuda/cuda.hpp"
 #include "cuda/runtime.hpp"
 #include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
 #include "mpi/retire.hpp"
 #include "transport/mapped.hpp"
 #include "transport/registry.hpp"
@@ -29,32 +30,15 @@ using Ticks = std::array<std::atomic<std::int64_t>, event_count>;
 
 class Ipc final : public Mapped {
  public:
-  Ipc(const Setup& setup, const Arena& arena)
-      : Mapped(setup),
+  Ipc(const Setup& setup, Arena arena)
+      : Mapped(setup, std::move(arena)),
         stream_(static_cast<cudaStream_t>(setup.options.stream)),
         device_(setup.executor.gpu()),
         rank_(setup.comm.rank()),
-        ticks_(setup.comm, setup.node, sizeof(Ticks)) {
-    MemoryHandle mine{rank_, arena.bytes() > 0};
-    Memory memory;
-    agree(setup.comm, [&] {
-      if (setup.node.size() == 1) return;
-      memory = gpu::allocate_device(arena.bytes());
-      if (memory) reach(cudaIpcGetMemHandle(&mine.memory, memory.get()));
-      for (int i = 0; i < event_count; ++i) {
-        events_[i] = gpu::make_event(cudaEventInterprocess);
-        reach(cudaIpcGetEventHandle(&mine.events[i], events_[i].get()));
-      }
-    });
-    // Every peer must have closed these before they are freed.
-    exports_ = free_jointly(setup.comm, [memory, events = events_] {});
-    const std::vector<MemoryHandle> handles = setup.node.allgather(mine);
-    agree(setup.comm, [&] {
-      for (const MemoryHandle& handle : handles) {
-        if (handle.rank != rank_) open_peer(handle);
-      }
-    });
-    bind(setup, arena, [&](int rank) { return bytes_of(rank == rank_ ? memory : peers_.at(rank).memory); });
+        ticks_(setup, {.bytes = sizeof(Ticks)}) {
+    workspace_bytes_ = arena_.bytes();
+    open_events();
+    setup.workspace.provide(setup.comm, setup.name, arena_.bytes(), [&](std::int64_t bytes) { return open_memory(bytes); });
   }
 
   ~Ipc() override {
@@ -71,15 +55,7 @@ class Ipc final : public Mapped {
   }
 
  private:
-  struct MemoryHandle {
-    int rank;
-    bool has_memory;
-    cudaIpcMemHandle_t memory;
-    std::array<cudaIpcEventHandle_t, event_count> events;
-  };
-
   struct Peer {
-    Memory memory;
     Events events;
     std::int64_t awaited = 0;
   };
@@ -90,17 +66,66 @@ class Ipc final : public Mapped {
     fail(ErrorCode::unavailable, "{} (CUDA says: {})", gpu::unreachable_peers, cudaGetErrorString(status));
   }
 
-  void open_peer(const MemoryHandle& handle) {
-    Peer& peer = peers_[handle.rank];
-    for (int i = 0; i < event_count; ++i) {
-      cudaEvent_t event = nullptr;
-      reach(cudaIpcOpenEventHandle(&event, handle.events[i]));
-      peer.events[i] = gpu::owned(event, cudaEventDestroy);
+  /// Collective: calls `open(rank, handle)` for each other rank of the node, with what that rank gave.
+  template <class Handle, class Open>
+  void exchange_handles(const Handle& mine, Open open) {
+    struct Offer {
+      int rank;
+      Handle handle;
+    };
+    const NodeMap& nodes = *setup_.schedule.nodes;
+    std::vector<Offer> offers(setup_.host.size());
+    const Offer own{rank_, mine};
+    agree(setup_.comm);
+    check_mpi(MPI_Allgather(&own, sizeof own, MPI_BYTE, offers.data(), sizeof own, MPI_BYTE, setup_.host), "MPI_Allgather");
+    agree(setup_.comm, [&] {
+      for (const auto& [rank, handle] : offers) {
+        if (rank != rank_ && nodes.node_of(rank) == nodes.node_of(rank_)) open(rank, handle);
+      }
+    });
+  }
+
+  void open_events() {
+    std::array<cudaIpcEventHandle_t, event_count> mine{};
+    for (int i = 0; i < event_count && memory_->ranks().size() > 1; ++i) {
+      events_[i] = gpu::make_event(cudaEventInterprocess);
+      reach(cudaIpcGetEventHandle(&mine[i], events_[i].get()));
     }
-    if (!handle.has_memory) return;
-    void* memory = nullptr;
-    reach(cudaIpcOpenMemHandle(&memory, handle.memory, cudaIpcMemLazyEnablePeerAccess));
-    peer.memory = gpu::owned(memory, cudaIpcCloseMemHandle);
+    // Every peer must have closed what it opened before that is freed.
+    exports_ = free_jointly(setup_.comm, [events = events_] {});
+    exchange_handles(mine, [&](int rank, const auto& handles) {
+      for (int i = 0; i < event_count; ++i) {
+        cudaEvent_t event = nullptr;
+        reach(cudaIpcOpenEventHandle(&event, handles[i]));
+        peers_[rank].events[i] = gpu::owned(event, cudaEventDestroy);
+      }
+    });
+  }
+
+  Workspace::Block open_memory(std::int64_t bytes) {
+    struct Mapping {
+      int device;
+      std::shared_ptr<void> exported;
+      std::map<int, Memory> blocks;
+
+      ~Mapping() {
+        if (blocks.size() > 1) gpu::synchronize_device(device);
+      }
+    };
+    const auto mapping = std::make_shared<Mapping>();
+    mapping->device = device_;
+    const Memory memory = mapping->blocks[rank_] = gpu::allocate_device(bytes);
+    std::optional<cudaIpcMemHandle_t> mine;
+    if (memory) reach(cudaIpcGetMemHandle(&mine.emplace(), memory.get()));
+    mapping->exported = free_jointly(setup_.comm, [memory] {});
+    exchange_handles(mine, [&](int rank, const auto& handle) {
+      Memory& block = mapping->blocks[rank];
+      void* opened = nullptr;
+      if (!handle) return;
+      reach(cudaIpcOpenMemHandle(&opened, *handle, cudaIpcMemLazyEnablePeerAccess));
+      block = gpu::owned(opened, cudaIpcCloseMemHandle);
+    });
+    return [mapping](int rank) { return bytes_of(mapping->blocks.at(rank)); };
   }
 
   Ticks& ticks_of(int rank) const { return *reinterpret_cast<Ticks*>(ticks_.block(rank)); }
@@ -141,7 +166,7 @@ class Ipc final : public Mapped {
 }  // namespace
 
 std::unique_ptr<Transport> make_ipc_transport(const Setup& setup) {
-  return std::make_unique<Ipc>(setup, Arena(setup.schedule, setup.name, false));
+  return std::make_unique<Ipc>(setup, Arena(setup.schedule, setup.name));
 }
 
 }  // namespace repencil::core

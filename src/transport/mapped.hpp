@@ -1,29 +1,39 @@
 // What the transports share whose stages store straight into the arenas of ranks on the node.
 #pragma once
 
-#include <functional>
-
 #include "transport/arena.hpp"
+#include "transport/node_clock.hpp"
 #include "transport/shared_memory.hpp"
 
 namespace repencil::core {
 
+/// A derived class provides the workspace's block of `block_name`.
 class Mapped : public Transport {
  public:
+  void bind() override;
+  NodeClock* clock() final { return &clock_; }
   bool can_store(const ExchangeCall& call) override;
   bool arrived(const ExchangeCall& call) override;
-  void reached(std::int64_t tick) override { clock_.publish(tick); }
+  void reached(std::int64_t tick) override { clock_.publish(NodeClock::stages, tick); }
 
  protected:
-  explicit Mapped(const Setup& setup) : clock_(setup.comm, setup.node) {}
+  /// Collective. `memory_` gets blocks of `bytes`.
+  Mapped(const Setup& setup, Arena arena, std::int64_t bytes = 0);
 
-  /// Collective. `start_of` gives the address, in this process, of a rank's arena.
-  void bind(const Setup& setup, const Arena& arena, const std::function<std::byte*(int rank)>& start_of);
+  std::string block_name() const { return setup_.name + (setup_.schedule.is_aggregated() ? " joined" : ""); }
 
   /// Whether what this rank does next comes after that rank's stages below `tick`.
-  virtual bool follows(int rank, std::int64_t tick) { return clock_.has_reached(rank, tick); }
+  virtual bool follows(int rank, std::int64_t tick) { return clock_.has_reached(setup_.schedule.nodes->place_of(rank), tick); }
+
+  Setup setup_;
+  Arena arena_;
+  /// Each rank's header has the clock, and then where in its arena each sender of each exchange stores.
+  std::shared_ptr<SharedMemory> memory_;
 
  private:
+  std::size_t header_place(std::size_t exchange, int sender) const;
+  std::vector<std::int64_t> header() const;
+
   NodeClock clock_;
   std::vector<std::vector<const Message*>> receives_;  // By exchange.
 };

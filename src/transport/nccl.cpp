@@ -37,7 +37,7 @@ class NcclTransport final : public Streamed {
  public:
   explicit NcclTransport(const Setup& setup) : Streamed(setup), comm_(communicator_of(setup.comm)) {
     agree(setup.comm, [&] { side_ = gpu::make_stream(); });
-    const Arena arena(setup.schedule, setup.name, true);
+    const Arena arena(setup.schedule, setup.name);
     workspace_bytes_ = arena.bytes();
     memory_ = *NcclTransport::allocate(arena.bytes());
     arena.bind(bytes_of(memory_), setup.addresses);

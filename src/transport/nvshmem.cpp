@@ -11,7 +11,7 @@ class NvshmemTransport final : public Streamed {
  public:
   explicit NvshmemTransport(const Setup& setup) : Streamed(setup) {
     nvshmem_.join(setup.comm);
-    const Arena arena(setup.schedule, setup.name, true);
+    const Arena arena(setup.schedule, setup.name);
     workspace_bytes_ = setup.comm.allreduce(arena.bytes(), max);
     memory_ = *NvshmemTransport::allocate(arena.bytes());
     arena.bind(bytes_of(memory_), setup.addresses);

@@ -26,8 +26,12 @@ std::span<const TransportEntry> transports() {
   static const std::array entries{
       TransportEntry{"shared", "stores into the shared memory of ranks on the node", true, Device::cpu,
                      make_shared_transport},
-      TransportEntry{"p2p", "MPI sends and receives, in chunks", false, std::nullopt, make_p2p_transport,
-                     nullptr, Codes::any},
+      TransportEntry{.name = "p2p",
+                     .description = "MPI sends and receives, in chunks",
+                     .mapped = false,
+                     .make = make_p2p_transport,
+                     .codes = Codes::any,
+                     .paced = true},
       TransportEntry{"alltoall", "MPI_Alltoall[v] of packed buffers", false, std::nullopt,
                      make_alltoall_transport, nullptr, Codes::of_fixed_length},
       TransportEntry{.name = "datatype",
@@ -69,11 +73,16 @@ ExchangeConfig config_for(std::string_view transport, Device device) {
   if (transport == "auto") transport = device == Device::cpu ? "shared" : "ipc";
   const TransportEntry& entry = find_transport(transport, device);
   const std::string name(entry.name);
-  if (entry.mapped) return {name, "p2p"};
+  if (entry.mapped) {
+    ExchangeConfig config = config_for("p2p", device);
+    config.mapped = name;
+    return config;
+  }
   const bool unpacked = entry.reads_user_arrays && device == Device::cpu;
   return {.messages = name,
           .side = unpacked ? std::optional(Side::sender) : std::nullopt,
-          .takes_chunks = entry.takes_chunks};
+          .takes_chunks = entry.takes_chunks,
+.paced = entry.paced};
 }
 
 Choice read_choice(std::string_view text, const Choice& defaults) {
@@ -82,6 +91,7 @@ Choice read_choice(std::string_view text, const Choice& defaults) {
     for (ExchangeConfig& config : configs) {
       const auto entry = std::ranges::find(transports(), config.messages, &TransportEntry::name);
       config.takes_chunks = entry == transports().end() || entry->takes_chunks;
+      config.paced = entry != transports().end() && entry->paced;
     }
   }
   return choice;
@@ -105,9 +115,14 @@ void check_config(const ExchangeConfig& config, const Options& options) {
   if (compression.mode == Compression::Mode::none) return;
   using Codes = TransportEntry::Codes;
   require(cpu, "compression works only with device cpu");
-  require(carrier.codes >= (compression.varies() ? Codes::any : Codes::of_fixed_length),
-          "transport {} cannot carry messages under compression {}; {} can", config.messages,
-          *options.compression, compression.varies() ? "p2p and rma" : "p2p, alltoall and rma");
+  const Codes needed = compression.varies() ? Codes::any : Codes::of_fixed_length;
+  std::vector<std::string_view> able;
+  for (const TransportEntry& entry : transports()) {
+    if (entry.codes >= needed) able.push_back(entry.name);
+  }
+  require(carrier.codes >= needed,
+          "transport {} cannot carry messages under compression {}; these can: {}", config.messages,
+          *options.compression, fmt::join(able, ", "));
 }
 
 }  // namespace repencil::core

@@ -26,6 +26,8 @@ struct TransportEntry {
   bool takes_chunks = true;  ///< Whether it can send a message in parts.
   /// Whether it can send from and receive into the caller's arrays, if those are in host memory.
   bool reads_user_arrays = false;
+  /// Whether it sends from any memory, when the schedule says: from a ring, in lanes, and to late receivers.
+  bool paced = false;
 
   Feature feature() const;
 };

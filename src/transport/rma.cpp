@@ -22,13 +22,14 @@ class OneSided final : public Buffered {
   OneSided(const Setup& setup, const Arena& arena)
       : Buffered(setup, arena, Executor::Use::window),
         sized_(setup.sized),
+addresses_(setup.addresses),
         targets_(arena.remote_offsets(setup)) {
     if (setup.comm.allreduce(arena.bytes(), max) > 0) open_window(setup, arena);
     agree(setup.comm, [&] {
       for (const Exchange& exchange : setup.schedule.exchanges) {
         const int tag = tag_of(static_cast<int>(traffic_.size()));
         Traffic& traffic =
-            traffic_.emplace_back(Traffic{packets_of(setup, exchange.sends),
+            traffic_.emplace_back(Traffic{packets_of(setup.schedule, setup.name, exchange.sends, setup.comm.rank()),
                                           served_by(setup.name, exchange.sends), exchange.config.chunks});
         for (const Message* message : traffic.sends) {
           traffic.hear_free.add_receive(nullptr, 0, message->peer, tag, setup.comm);
@@ -131,8 +132,8 @@ class OneSided final : public Buffered {
     if (!traffic.hear_free.test()) return false;
     while (puts_.size() < traffic.packets.size() && traffic.packets[puts_.size()].chunk < ready_) {
       const Packet& packet = traffic.packets[puts_.size()];
-      const int bytes = sized_ ? packet.used_bytes() : packet.bytes;
-      check_mpi(MPI_Rput(packet.data, bytes, MPI_BYTE, packet.message->peer,
+      const int bytes = sized_ ? packet.used_bytes(addresses_) : packet.bytes;
+      check_mpi(MPI_Rput(packet.data(addresses_), bytes, MPI_BYTE, packet.message->peer,
                          targets_.at(packet.message->buffer) + packet.offset, bytes, MPI_BYTE, window_,
                          &puts_.emplace_back()),
                 "MPI_Rput");
@@ -149,6 +150,7 @@ class OneSided final : public Buffered {
   }
 
   bool sized_;
+  std::span<std::byte*> addresses_;
   std::map<int, std::int64_t> targets_;  // By buffer: its place in the receiver's window.
   MPI_Win window_ = MPI_WIN_NULL;
   std::shared_ptr<void> retirement_;
@@ -161,7 +163,7 @@ class OneSided final : public Buffered {
 }  // namespace
 
 std::unique_ptr<Transport> make_rma_transport(const Setup& setup) {
-  return std::make_unique<OneSided>(setup, Arena(setup.schedule, setup.name, true));
+  return std::make_unique<OneSided>(setup, Arena(setup.schedule, setup.name));
 }
 
 }  // namespace repencil::core

@@ -1,6 +1,5 @@
 // Hands a rank's own data from one stage to the next.
-#include "mpi/agree.hpp"
-#include "transport/arena.hpp"
+#include "transport/local_block.hpp"
 #include "transport/registry.hpp"
 
 namespace repencil::core {
@@ -8,18 +7,14 @@ namespace {
 
 class Self final : public Transport {
  public:
-  explicit Self(const Setup& setup) {
-    const Arena arena(setup.schedule, setup.name, false);
-    workspace_bytes_ = arena.bytes();
-    agree(setup.comm, [&] { memory_ = setup.executor.allocate(arena.bytes(), Executor::Use::kernels); });
-    arena.bind(bytes_of(memory_), setup.addresses);
-  }
+  explicit Self(const Setup& setup) : block_(setup, Executor::Use::kernels) { workspace_bytes_ = block_.bytes(); }
 
+  void bind() override { block_.bind(); }
   bool arrived(const ExchangeCall& /*call*/) override { return true; }
   bool can_be_captured() const override { return true; }
 
  private:
-  Memory memory_;
+  LocalBlock block_;
 };
 
 }  // namespace

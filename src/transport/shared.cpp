@@ -9,15 +9,21 @@ namespace {
 
 class Shared final : public Mapped {
  public:
+  /// A block that no other plan uses comes with the clock, which saves a round of collective calls.
   Shared(const Setup& setup, const Arena& arena)
-      : Mapped(setup), setup_(setup), memory_(setup.comm, setup.node, arena.bytes()) {
-    bind(setup, arena, [&](int rank) { return memory_.block(rank); });
+      : Mapped(setup, arena, setup.workspace.is_shared() ? 0 : arena.bytes()) {
+    workspace_bytes_ = arena.share();
+    setup.workspace.provide(setup.comm, block_name(), arena.bytes(), [&](std::int64_t bytes) {
+      const SharedMemory::Request request{.bytes = bytes, .joined = setup.schedule.is_aggregated()};
+      const auto memory = setup.workspace.is_shared() ? std::make_shared<SharedMemory>(setup, request) : memory_;
+      return [memory](int rank) { return memory->block(rank); };
+    });
   }
 
   std::optional<Memory> allocate(std::int64_t bytes) override {
     // Even an empty rank needs an address, by which to name the allocation.
     const auto memory =
-        std::make_shared<SharedMemory>(setup_.comm, setup_.node, std::max<std::int64_t>(bytes, 1));
+        std::make_shared<SharedMemory>(setup_, SharedMemory::Request{std::max<std::int64_t>(bytes, 1)});
     std::erase_if(arrays_, [](const auto& array) { return array.second.expired(); });
     arrays_.emplace_back(++allocations_, memory);
     return Memory(memory, memory->block(setup_.comm.rank()));
@@ -34,8 +40,6 @@ class Shared final : public Mapped {
   }
 
  private:
-  Setup setup_;
-  SharedMemory memory_;
   std::vector<std::pair<std::int64_t, std::weak_ptr<SharedMemory>>> arrays_;
   std::int64_t allocations_ = 0;
 };
@@ -43,7 +47,7 @@ class Shared final : public Mapped {
 }  // namespace
 
 std::unique_ptr<Transport> make_shared_transport(const Setup& setup) {
-  return std::make_unique<Shared>(setup, Arena(setup.schedule, setup.name, false));
+  return std::make_unique<Shared>(setup, Arena(setup.schedule, setup.name));
 }
 
 }  // namespace repencil::core

@@ -6,13 +6,13 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <random>
 #include <system_error>
 
 #include "base/temporary.hpp"
 #include "base/text.hpp"
+#include "device/host_memory.hpp"
 #include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
 
@@ -21,10 +21,17 @@ namespace {
 
 struct MemoryHandle {
   int rank;
+  std::int64_t header_bytes;
   std::int64_t bytes;
+  double unchecked_bytes;
+  double unclaimed_bytes;
   std::uint64_t mark;
   std::array<char, 64> path;
 };
+
+/// Each rank's memory lies in so many parts of a joined block, so that every area of it is spread over all
+/// the node's memory controllers.
+constexpr int stripes = 8;
 
 /// Runs `work`, and says what the system refused.
 template <class Work>
@@ -40,67 +47,76 @@ void on_memory(const char* action, std::int64_t bytes, Work&& work) {
   }
 }
 
-Memory map(const MemoryHandle& handle) {
-  Temporary::check_reach(handle.path.data(), handle.mark);
-  void* base = mmap(nullptr, handle.bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-                    Descriptor(handle.path.data(), O_RDWR), 0);
+Memory map(std::int64_t bytes, int protection, int flags, int descriptor) {
+  void* base = mmap(nullptr, bytes, protection, flags, descriptor, 0);
   check_system(base != MAP_FAILED);
-  madvise(base, handle.bytes, MADV_HUGEPAGE);
-  return {base, [bytes = handle.bytes](void* mapped) { munmap(mapped, bytes); }};
-}
-
-std::atomic_ref<std::int64_t> counter(std::byte* block) {
-  static_assert(std::atomic_ref<std::int64_t>::is_always_lock_free,
-                "a lock would not reach across processes");
-  return std::atomic_ref(*reinterpret_cast<std::int64_t*>(block));
+  madvise(base, bytes, MADV_HUGEPAGE);
+  return {base, [bytes](void* mapped) { munmap(mapped, bytes); }};
 }
 
 }  // namespace
 
-SharedMemory::SharedMemory(const Communicator& comm, const Communicator& node, std::int64_t bytes) {
+SharedMemory::SharedMemory(const Setup& setup, const Request& request) {
+  const Communicator& comm = setup.comm;
+  const NodeMap& nodes = *setup.schedule.nodes;
+  const int node = nodes.node_of(comm.rank());
+  for (int place = 0; place < nodes.size(node); ++place) ranks_.push_back(nodes.member(node, place));
+  const std::int64_t page = getpagesize();
+  const std::int64_t parts = stripes * std::ssize(ranks_);
+  const std::int64_t stripe = request.joined ? round_up(divide_up(request.bytes, parts), page) : 0;
+  const std::int64_t header_bytes = round_up(std::ssize(std::as_bytes(request.header)), page);
+  const std::int64_t bytes = header_bytes + (request.joined ? stripes * stripe : request.bytes);
+
+  const auto open = [&](const MemoryHandle& handle) {
+    const std::int64_t place = nodes.place_of(handle.rank);
+    Temporary::check_reach(handle.path.data(), handle.mark);
+    const Descriptor file(handle.path.data(), O_RDWR);
+    const Memory memory = map(handle.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file);
+    parts_[place] = {memory, bytes_of(memory) + handle.header_bytes};
+    for (int i = 0; i < stripes && stripe > 0; ++i) {
+      check_system(mmap(bytes_of(joined_) + (i * std::ssize(ranks_) + place) * stripe, stripe, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_FIXED, file, handle.header_bytes + i * stripe) != MAP_FAILED);
+    }
+  };
   std::optional<Temporary> own;
-  std::vector<MemoryHandle> handles(node.size());
+  std::vector<MemoryHandle> handles(setup.host.size());
   const auto attach = [&](bool named) {
-    MemoryHandle mine{comm.rank(), bytes, 0, {}};
+    MemoryHandle mine{comm.rank(), header_bytes, bytes, request.unchecked_bytes, unclaimed_bytes(), 0, {}};
     on_memory("create", bytes, [&] {
       std::random_device random;
       own.emplace(fmt::format("/dev/shm/repencil-{}-{:x}{:x}", getpid(), random(), random()), named, 0600);
       own->path().copy(mine.path.data(), mine.path.size() - 1);
       mine.mark = own->mark();
+      errno = ENOSPC;  // A short write sets none.
+      check_system(write(own->descriptor(), request.header.data(), request.header.size_bytes()) ==
+                   std::ssize(std::as_bytes(request.header)));
+      if (stripe > 0) joined_ = map(parts * stripe, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     });
+    parts_.assign(ranks_.size(), {});
     agree(comm);
-    check_mpi(MPI_Allgather(&mine, sizeof mine, MPI_BYTE, handles.data(), sizeof mine, MPI_BYTE, node),
+    check_mpi(MPI_Allgather(&mine, sizeof mine, MPI_BYTE, handles.data(), sizeof mine, MPI_BYTE, setup.host),
               "MPI_Allgather");
-    blocks_.assign(handles.size(), nullptr);
-    for (std::size_t i = 0; i < handles.size(); ++i)
-      on_memory("map", handles[i].bytes, [&] { blocks_[i] = map(handles[i]); });
+    double needed = 0;
+    double unclaimed = 0;
+    for (const MemoryHandle& handle : handles) {
+      needed += handle.unchecked_bytes;
+      unclaimed += handle.unclaimed_bytes;
+      if (nodes.node_of(handle.rank) == node) on_memory("map", handle.bytes, [&] { open(handle); });
+    }
+    if (needed > 0) require_host_memory("the plan's workspace", needed, unclaimed);
   };
   if (attempt_jointly(comm, [&] { attach(false); })) agree(comm, [&] { attach(true); });
   // Pages are claimed only once no name is left, so that a killed job cannot leave them behind.
-  agree(comm, [&] {
-    for (const MemoryHandle& handle : handles) ranks_.push_back(handle.rank);
-    on_memory("reserve", bytes, [&] {
-      own->unname();
-      while ((errno = posix_fallocate(own->descriptor(), 0, bytes)) == EINTR) {
-      }
-      check_system(errno == 0);
-    });
+  on_memory("reserve", bytes, [&] {
+    own->unname();
+    while ((errno = posix_fallocate(own->descriptor(), 0, bytes)) == EINTR) {
+    }
+    check_system(errno == 0);
   });
 }
 
-std::byte* SharedMemory::block(int rank) const {
-  return bytes_of(blocks_[std::lower_bound(ranks_.begin(), ranks_.end(), rank) - ranks_.begin()]);
-}
-
-NodeClock::NodeClock(const Communicator& comm, const Communicator& node)
-    : memory_(comm, node, sizeof(std::int64_t)), rank_(comm.rank()) {}
-
-void NodeClock::publish(std::int64_t tick) {
-  counter(memory_.block(rank_)).store(tick, std::memory_order_release);
-}
-
-bool NodeClock::has_reached(int rank, std::int64_t tick) const {
-  return counter(memory_.block(rank)).load(std::memory_order_acquire) >= tick;
+const SharedMemory::Part& SharedMemory::part_of(int rank) const {
+  return parts_[std::lower_bound(ranks_.begin(), ranks_.end(), rank) - ranks_.begin()];
 }
 
 }  // namespace repencil::core

@@ -1,12 +1,11 @@
-// Shared memory among the ranks of a node, and the counters by which they order their stores.
+// Shared memory among the ranks of a node.
 #pragma once
 
-#include <repencil/communicator.hpp>
-
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "device/executor.hpp"
+#include "transport/transport.hpp"
 
 namespace repencil::core {
 
@@ -14,34 +13,35 @@ namespace repencil::core {
 /// destructor is local.
 class SharedMemory {
  public:
-  /// Collective over `comm`, of which `node` is part. A full /dev/shm is `out_of_memory` on all ranks.
-  SharedMemory(const Communicator& comm, const Communicator& node, std::int64_t bytes);
+  struct Request {
+    std::int64_t bytes = 0;
+    /// Makes it one block of `bytes` for the whole node, to which each rank gives an equal part.
+    bool joined = false;
+    std::span<const std::int64_t> header;  ///< Numbers that lie beside the block.
+    double unchecked_bytes = 0;            ///< See Setup.
+  };
 
-  /// The block of a rank of `comm` on this node.
-  std::byte* block(int rank) const;
-  /// The ranks of `comm` on this node, ascending.
+  /// Collective, within an `agree`. A full /dev/shm is `out_of_memory`. Headers may be read at once, and
+  /// blocks after the next vote.
+  SharedMemory(const Setup& setup, const Request& request);
+
+  /// Those of a rank on this node.
+  std::byte* block(int rank) const { return joined_ ? bytes_of(joined_) : part_of(rank).block; }
+  std::int64_t* header(int rank) const { return static_cast<std::int64_t*>(part_of(rank).mapping.get()); }
+  /// The ranks on this node, ascending.
   const std::vector<int>& ranks() const { return ranks_; }
 
  private:
+  struct Part {
+    Memory mapping;
+    std::byte* block = nullptr;
+  };
+
+  const Part& part_of(int rank) const;
+
   std::vector<int> ranks_;
-  std::vector<Memory> blocks_;
-};
-
-/// How far each rank of a node has come. A rank that has run stage t has stored that stage's results and is
-/// done with its sources, so this one counter says both when a mapped buffer is ready and when it is free.
-class NodeClock {
- public:
-  NodeClock(const Communicator& comm, const Communicator& node);
-
-  /// Releases this rank's earlier stores.
-  void publish(std::int64_t tick);
-  /// Whether that rank has published at least `tick`. If so, acquires its stores.
-  bool has_reached(int rank, std::int64_t tick) const;
-  const std::vector<int>& ranks() const { return memory_.ranks(); }
-
- private:
-  SharedMemory memory_;
-  int rank_;
+  std::vector<Part> parts_;
+  Memory joined_;
 };
 
 }  // namespace repencil::core

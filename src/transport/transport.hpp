@@ -10,19 +10,26 @@
 
 #include "device/executor.hpp"
 #include "plan/schedule.hpp"
+#include "transport/workspace.hpp"
 
 namespace repencil::core {
+
+class NodeClock;
 
 /// What a transport is built from. All that it refers to outlives the transport.
 struct Setup {
   std::string name;  ///< The transport serves the messages that bear this name.
   const Communicator& comm;
   const Communicator& host;  ///< The ranks of `comm` that share memory, in the same order; without checks.
-  const Communicator& node;  ///< The same, or fewer if the host is cut into pretend nodes.
   const Schedule& schedule;
   const Options& options;
   Executor& executor;
-  std::span<std::byte*> addresses;  ///< The transport fills in those of its messages' buffers.
+  std::span<std::byte*> addresses;  ///< The transport fills in those of the buffers in its memory.
+  Workspace& workspace;
+  /// The mapped transport's, if this transport's buffers lie in that one's memory.
+  NodeClock* clock = nullptr;
+  /// The host memory that the plan needs, if it falls to this transport to check that the host has it.
+  double unchecked_bytes = 0;
   bool sized = false;  ///< Whether each chunk starts with an int64 that says how many of its bytes matter.
 };
 
@@ -33,23 +40,29 @@ struct ExchangeCall {
   std::int64_t tick;
   Addresses addresses;
   bool unpacked = false;  ///< Whether this rank runs the unpacked program.
+  int chunk = 0;          ///< That the stage is about to run.
 };
 
-/// The tag of an exchange's MPI messages. Tag 0 serves the constructors.
+/// The tag of an exchange's MPI messages. Tag 0 serves the constructors, and votes among neighbours.
 constexpr int tag_of(int exchange) { return 1 + exchange; }
 
 /// For each exchange whose configuration names it, a transport is called in this order on every rank, whether
-/// or not the rank has messages: `open`, `can_store` until true, `send` for each chunk, `arrived` until true.
-/// No call blocks. The constructor and `allocate` are collective, and run within an `agree` on `comm`, so
+/// or not the rank has messages: `open`; for each chunk `can_store` until true, and `send`; then `arrived`
+/// until true. No call blocks. The constructor and `allocate` are collective, and run within an `agree` on `comm`, so
 /// each of their waits begins with a vote (see mpi/agree.hpp). The destructor is local (see mpi/retire.hpp)
 /// and runs only when no exchange is under way.
 class Transport {
  public:
   virtual ~Transport() = default;
 
+  /// Fills in the addresses of the buffers that lie in the workspace: before the first call, and whenever
+  /// another plan has moved that.
+  virtual void bind() {}
+  virtual NodeClock* clock() { return nullptr; }
+
   /// The stage that last read this exchange's receive buffers has run.
   virtual void open(const ExchangeCall& /*call*/) {}
-  /// Whether the stage may write the send buffers.
+  /// Whether the stage may write that chunk of the send buffers.
   virtual bool can_store(const ExchangeCall& /*call*/) { return true; }
   /// The stage has run chunks up to `chunk`. If it has fewer than the exchange, only the last of those is
   /// reported.

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "geometry/grid.hpp"
 #include "plan/route.hpp"
 #include "run/devices.hpp"
 #include "transport/registry.hpp"
@@ -17,13 +18,18 @@ void check_layouts(const Choice& choice, const Job& job, const Options& options)
   bool changes = choice.pencils;
   if (!choice.grid.empty()) {
     const Index order = natural_order(job.axes());
-    const Index usual = find_route(job, estimated_choice(options), order).grid;
+    // Where the usual field is cut by nodes, the grid that it replaces is still accepted.
+    const Index usual = PartialRoute(job, order).field_grid();
     complete_grid(job.input_shape, choice.grid, job.ranks(), order);
     for (int axis = 0; axis < job.grid.size(); ++axis) {
       require(job.grid[axis] == 0 || job.grid[axis] == choice.grid[axis], "the program asks for grid {}",
               shape_text(job.grid));
     }
     changes = changes || choice.grid != usual;
+  }
+  if (choice.by_nodes) {
+    require(job.grid.empty(), "the program asks for grid {}", shape_text(job.grid));
+    changes = changes || !find_route(job, estimated_choice(options)).choice.by_nodes;
   }
   require(!changes || *options.tune_grid,
           "it changes the plan's layouts, which only a program that sets tune_grid allows");
@@ -129,6 +135,7 @@ Choice checked_choice(std::string_view text, const Job& job, const Options& opti
   const auto error = attempt([&] {
     choice = read_choice(text, choice);
     if (!has_open_grid(job)) choice.grid = {};
+    choice.by_nodes = choice.by_nodes && has_open_grid(job);
     choice.pencils = choice.pencils && job.type == Job::Type::fft;
     for (const std::vector<ExchangeConfig>& configs : choice.configs) {
       for (const ExchangeConfig& config : configs) check_config(config, options);
@@ -159,16 +166,22 @@ std::vector<Dimension> dimensions_of(const Job& job, const Options& options) {
   const bool brief = options.effort == Effort::measure;
   std::vector<Dimension> dimensions;
   if (transforms && *options.tune_grid) {
-    const std::vector<Index> grids =
-        has_open_grid(job) ? grids_of(job, *options.effort) : std::vector<Index>();
-    if (!grids.empty())
-      dimensions.push_back(over(grids, [](Choice& choice, const Index& grid) { choice.grid = grid; }));
+    std::vector<Index> grids = has_open_grid(job) ? grids_of(job, *options.effort) : std::vector<Index>();
+    if (has_open_grid(job) && job.grid.empty() && job.layout_nodes->count() > 1) grids.emplace_back();
+    if (!grids.empty()) {
+      dimensions.push_back(over(grids, [](Choice& choice, const Index& grid) {
+        choice.grid = grid;
+        choice.by_nodes = grid.empty();
+      }));
+    }
     dimensions.push_back(
         over(std::vector{false, true}, [](Choice& choice, bool pencils) { choice.pencils = pencils; }));
   }
   dimensions.push_back(over(configs_of(options), [](Choice& choice, const ExchangeConfig& config) {
     choice.configs = {{{config}, {config}}};
   }));
+  if (job.type != Job::Type::halo && job.nodes->count() > 1 && job.nodes->largest() > 1)
+    dimensions.push_back(over(std::vector{true, false}, [](Choice& choice, bool on) { choice.aggregate = on; }));
   if (!options.chunks) {
     dimensions.push_back(over(brief ? std::vector{4, 1, 64} : std::vector{1, 2, 4, 8, 16, 32, 64, 128},
                               [](Choice& choice, int chunks) {

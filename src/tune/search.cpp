@@ -18,7 +18,7 @@ namespace {
 
 /// Equal for choices that do the same on this rank, as all message transports do if it has no messages.
 std::uint64_t fingerprint(const Schedule& schedule, int rank) {
-  std::string text = fmt::format("{} {} {}", rank, schedule.choice.engine, schedule.choice.kernel);
+  std::string text = fmt::format("{} {} {} {}", rank, schedule.choice.engine, schedule.choice.kernel, schedule.is_aggregated());
   const auto add = std::back_inserter(text);
   for (const Operation operation : {Operation::forward, Operation::backward}) {
     const Program& program = schedule.program(operation);
@@ -26,7 +26,7 @@ std::uint64_t fingerprint(const Schedule& schedule, int rank) {
     for (const int number : program.exchanges) {
       for (const Message& message : schedule.exchanges[number].sends) {
         fmt::format_to(add, "|{}{}{}{}", message.peer, message.transport, fmt::join(message.cuts, ","),
-                       message.pieces[0].strides);
+                       message.pieces.empty() ? Index() : message.pieces[0].strides);
       }
     }
   }
@@ -72,6 +72,7 @@ class Search {
         !keeps_layouts(*best())) {  // For programs that share the wisdom but not the grid.
       Choice unmoved = best()->choice;
       unmoved.grid = first.grid;
+      unmoved.by_nodes = first.by_nodes;
       unmoved.pencils = first.pencils;
       if (has_time(1)) consider(unmoved);
     }
@@ -85,7 +86,7 @@ class Search {
     Choice choice;
     Timing timing;
     std::size_t exchanges = 0;
-    Index grid;
+    std::pair<Index, bool> grid;  // As settled, and whether it is cut by nodes.
   };
 
   static std::vector<Choice> cross(const std::vector<Dimension>& dimensions, const Choice& first) {
@@ -155,7 +156,7 @@ class Search {
       const Schedule schedule = build(context_.job, choice, comm.rank());
       report = report_of(schedule);
       entry.exchanges = report.stages.size() - 1;
-      entry.grid = schedule.choice.grid;
+      entry.grid = {schedule.choice.grid, schedule.choice.by_nodes};
       print = fingerprint(schedule, comm.rank());
     });
     const auto [known, fresh] = known_.try_emplace(comm.allreduce(print, bit_xor), entries_.size());
@@ -219,7 +220,11 @@ class Search {
       if (&entry == winner) result.tuning.trials.back().note = "winner";
     }
     if (winner != nullptr) result.best = winner->choice;
-    if (const Entry* unmoved = best(true)) (result.best_unmoved = unmoved->choice)->grid = {};
+    if (const Entry* unmoved = best(true)) {
+ result.best_unmoved = unmoved->choice;
+ result.best_unmoved->grid = {};
+ result.best_unmoved->by_nodes = false;
+}
     const std::int64_t needed = least().timing.trial.workspace_bytes;
     if (winner == nullptr && needed > options_.tune_workspace.value_or(INT64_MAX)) {
       fail(ErrorCode::out_of_memory,

@@ -7,6 +7,7 @@
 #include "base/trace.hpp"
 #include "mpi/agree.hpp"
 #include "mpi/retire.hpp"
+#include "run/cap.hpp"
 #include "transport/codec.hpp"
 
 namespace repencil::core {
@@ -116,7 +117,8 @@ Timing Stopwatch::time(const Choice& choice, double record) {
   Timing timing;
   std::shared_ptr<Runner> runner;
   const std::optional<Error> error = attempt_jointly(context_->comm, [&] {
-    runner = std::make_shared<Runner>(context_, choice);
+    bool refused = false;
+    runner = make_runner(context_, choice, nullptr, refused);
     timing.trial.workspace_bytes = context_->comm.allreduce(runner->compiled().workspace_bytes, max);
     if (timing.trial.workspace_bytes <= context_->options.tune_workspace.value_or(INT64_MAX))
       return provide_arrays(runner->compiled());

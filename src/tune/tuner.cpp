@@ -43,19 +43,23 @@ std::map<std::string, std::string> key_of(const Context& context, bool tune_grid
   for (const auto& [name, value] : options_text(context.options, false)) {
     static const std::set<std::string> telling{"device",      "transport",       "threads",
                                                "chunks",      "tile_bytes",      "engine",
-                                               "compression", "tune_transports", "tune_workspace"};
+                                               "compression", "tune_transports", "tune_workspace", "workspace"};
     if (telling.contains(name) && value != "auto" && value != "none") key[name] = value;
   }
   if (tune_grid) key["tune_grid"] = "true";
   std::string layouts;
   for (const auto* placements : {&job.inputs, &job.outputs}) {
-    for (const Placement& one : *placements)
+    for (int rank = 0; rank < job.ranks() && !placements->empty(); ++rank) {
+      const Placement one = (*placements)[rank];
       layouts += fmt::format("{}{}{}", one.box, one.ghosts, one.strides);
+    }
   }
   if (!layouts.empty()) key["layouts"] = digest(layouts);
+  std::vector<int> leaders(job.ranks());
+  for (int rank = 0; rank < job.ranks(); ++rank) leaders[rank] = job.nodes->member(job.nodes->node_of(rank), 0);
   key["ranks"] =
-      fmt::format("{} on {} nodes, {}", job.ranks(), std::set(job.nodes.begin(), job.nodes.end()).size(),
-                  digest(fmt::format("{}", fmt::join(job.nodes, ","))));
+      fmt::format("{} on {} nodes, {}", job.ranks(), job.nodes->count(),
+                  digest(fmt::format("{}", fmt::join(leaders, ","))));
   key["hardware"] = processor() + ", " + instruction_sets(context.options.simd).front();
   if (context.options.device != Device::cpu)
     key["hardware"] += ", " + device_features().at(static_cast<int>(context.options.device)).detail;
@@ -76,6 +80,7 @@ class Wisdom {
 
   /// Collective: what was found for this key with at least the effort that is asked for now.
   std::optional<Choice> recall() {
+    if (!context_.has_wisdom) return std::nullopt;
     std::string text;
     readable_ = on_file([&] {
       const auto key = key_of(context_, *context_.options.tune_grid);
@@ -104,6 +109,7 @@ class Wisdom {
 
   /// Collective.
   void save(const Findings& findings) {
+    if (!context_.has_wisdom) return;
     on_file([&] {
       if (!readable_) return;
       const std::string effort(name(*context_.options.effort));
@@ -146,8 +152,7 @@ void log_table(const Log& log, const Tuning& tuning) {
 
 Decision decide(const std::shared_ptr<const Context>& context, const Progress& progress) {
   const Options& options = context->options;
-  Decision decision;
-  agree(context->comm, [&] { decision.choice = untimed_choice(context->job, options); });
+  Decision decision{untimed_choice(context->job, options)};
   if (options.choice) return {decision.choice, {"pinned"}};
 
   std::string warning;

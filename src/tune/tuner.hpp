@@ -16,7 +16,7 @@ struct Decision {
   Tuning tuning;
 };
 
-/// Collective, and the same on all ranks. Trouble with the wisdom file is only a warning.
+/// Collective, within an `agree`, and the same on all ranks. Trouble with the wisdom file is only a warning.
 Decision decide(const std::shared_ptr<const Context>& context, const Progress& progress);
 
 }  // namespace repencil::core

@@ -41,7 +41,7 @@ std::set<std::string> sources_of(Case test, const std::string& expression = "val
   Element spectrum = test.field;
   if (test.transform.kinds[0] == rfft) spectrum = {2 * spectrum.bytes, spectrum.scalar, true};
   core::Job job = core::make_job(FftProblem{test.field, spectrum, test.shape, test.transform});
-  job.nodes.resize(test.ranks);
+  job.set_nodes({test.ranks, test.ranks});
   test.choice.guarded = false;
   test.choice.tile_bytes = INT64_MAX;
   test.choice.configs.fill({{"ipc", "p2p"}});

@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "mpi/support/operators.hpp"
-#include "transport/shared_memory.hpp"
+#include "transport/node_clock.hpp"
 
 namespace repencil::test {
 namespace {
@@ -11,21 +11,22 @@ using enum Kind;
 
 // ThreadSanitizer sees one process, so two threads stand for two ranks.
 TEST(Signalling, AClockOrdersPlainStoresBothWays) {
-  const Communicator self = Communicator::wrap(MPI_COMM_SELF);
-  core::NodeClock sender(self, self), receiver(self, self);
+  std::array<std::array<std::int64_t, core::NodeClock::header_size>, 2> headers{};
+  core::NodeClock sender({headers[0].data(), headers[1].data()}, 0);
+  core::NodeClock receiver({headers[0].data(), headers[1].data()}, 1);
   constexpr int turns = 500;
   std::array<int, 2> slots{};
   std::jthread sending([&] {
     for (int tick = 0; tick < turns; ++tick) {
-      while (!receiver.has_reached(0, tick - 1)) std::this_thread::yield();
+      while (!sender.has_reached(1, tick - 1)) std::this_thread::yield();
       slots[tick % 2] = tick;
-      sender.publish(tick + 1);
+      sender.publish(core::NodeClock::stages, tick + 1);
     }
   });
   for (int tick = 0; tick < turns; ++tick) {
-    while (!sender.has_reached(0, tick + 1)) std::this_thread::yield();
+    while (!receiver.has_reached(0, tick + 1)) std::this_thread::yield();
     EXPECT_EQ(slots[tick % 2], tick);
-    receiver.publish(tick + 1);
+    receiver.publish(core::NodeClock::stages, tick + 1);
   }
 }
 

@@ -1,42 +1,43 @@
 #include "cluster.hpp"
 
 #include <cstring>
+#include <deque>
 #include <stdexcept>
 
 #include "base/options.hpp"
 #include "plan/build.hpp"
 #include "run/devices.hpp"
 #include "transport/arena.hpp"
+#include "transport/packet.hpp"
+#include "transport/registry.hpp"
 
 namespace repencil::test {
 
 using namespace core;
 
-Cluster::Cluster(const std::vector<Problem>& problems, const Options& given, bool pencils)
+Cluster::Cluster(const std::vector<Problem>& problems, const Options& given, const std::string& pinned,
+                 const std::vector<int>& nodes)
     : ranks_(problems.size()) {
   const Options options = with_variables(given);
-  Choice choice = estimated_choice(options);
-  choice.pencils = pencils;
-  if (make_gpu) choice.padded = choice.guarded = false;
-  Job all;
+  Choice choice = read_choice(pinned, estimated_choice(options));
+  if (make_gpu) choice.padded = choice.guarded = choice.pooled = false;
+  Job all = make_job(problems[0]);
+  std::array<std::vector<std::int64_t>, 2> records;
   for (const Problem& problem : problems) {
     const Job job = make_job(problem);
-    if (job.input) all.inputs.push_back(Placement::of(*job.input));
-    if (job.output) all.outputs.push_back(Placement::of(*job.output));
-    all.nodes.push_back(all.ranks() / options.ranks_per_node.value_or(1000));
+    if (job.input) Placements::pack(*job.input, records[0]);
+    if (job.output) Placements::pack(*job.output, records[1]);
   }
+  if (all.input) all.inputs = Placements(all.input_shape, records[0], Placements::packed_size(all.axes()));
+  if (all.output) all.outputs = Placements(all.output_shape, records[1], Placements::packed_size(all.axes()));
+  all.set_nodes(NodeMap(nodes.empty() ? std::vector<int>(problems.size()) : nodes));
   for (int number = 0; number < all.ranks(); ++number) {
-    Job job = make_job(problems[number]);
-    std::tie(job.inputs, job.outputs, job.nodes) = std::tie(all.inputs, all.outputs, all.nodes);
+    const Job own = make_job(problems[number]);
+    std::tie(all.input, all.output) = std::tie(own.input, own.output);
     Rank& rank = ranks_[number];
-    rank.schedule = build(job, choice, number);
+    rank.schedule = build(all, choice, number);
     rank.executor = make_gpu ? make_gpu() : make_cpu_executor(options);
-    rank.addresses.resize(rank.schedule.buffers);
-    for (const auto& [name, mapped] : transports_of(rank.schedule)) {
-      const Arena arena(rank.schedule, name, !mapped);
-      rank.memory.emplace_back(new std::byte[arena.bytes()], std::default_delete<std::byte[]>());
-      arena.bind(bytes_of(rank.memory.back()), rank.addresses);
-    }
+    allocate(number);
     for (const auto& variants : rank.schedule.programs) {
       for (const Program& program : variants) {
         for (const Stage& stage : program.stages) rank.kernels[&stage] = rank.executor->compile(stage);
@@ -44,22 +45,58 @@ Cluster::Cluster(const std::vector<Problem>& problems, const Options& given, boo
     }
     rank.executor->finish();
   }
-  for (int number = 0; number < all.ranks(); ++number) {
-    Rank& rank = ranks_[number];
-    for (int exchange = 0; exchange < std::ssize(rank.schedule.exchanges); ++exchange) {
-      for (const Message* message : served_by("shared", rank.schedule.exchanges[exchange].sends)) {
-        if (!message->borrowed) rank.addresses[message->buffer] = destination(number, exchange, *message);
-      }
-    }
+  for (int exchange = 0; exchange < std::ssize(schedule(0).exchanges); ++exchange) connect(exchange);
+}
+
+void Cluster::allocate(int number) {
+  Rank& rank = ranks_[number];
+  const NodeMap& nodes = *rank.schedule.nodes;
+  const int owner = rank.schedule.is_aggregated() ? nodes.member(nodes.node_of(number), 0) : number;
+  rank.addresses.resize(rank.schedule.buffers);
+  for (const auto& [name, mapped] : transports_of(rank.schedule)) {
+    const Arena arena(rank.schedule, name);
+    if (arena.bytes() != Arena(schedule(owner), name).bytes()) throw std::logic_error("a node has two arenas");
+    if (owner == number) rank.memory[name].reset(new std::byte[arena.bytes()], std::default_delete<std::byte[]>());
+    arena.bind(bytes_of(ranks_[owner].memory.at(name)), rank.addresses);
   }
 }
 
-std::byte* Cluster::destination(int sender, int exchange, const Message& message) const {
-  const Rank& receiver = ranks_[message.peer];
-  for (const Message& received : receiver.schedule.exchanges.at(exchange).receives) {
-    if (received.peer == sender && received.cuts == message.cuts) return receiver.addresses[received.buffer];
+/// Messages between two ranks match in order, as MPI's do.
+void Cluster::connect(int exchange) {
+  std::map<std::pair<int, int>, std::deque<std::span<std::byte>>> expected;
+  std::map<std::pair<int, int>, std::byte*> mapped;
+  for (int number = 0; number < std::ssize(ranks_); ++number) {
+    const Rank& rank = ranks_[number];
+    const std::vector<Message>& receives = rank.schedule.exchanges.at(exchange).receives;
+    for (const Packet& packet : packets_of(rank.schedule, "p2p", receives, number))
+      expected[{packet.lane.peer, number}].emplace_back(packet.data(rank.addresses), packet.bytes);
+    for (const Message* message : served_by("shared", receives))
+      mapped[{message->peer, number}] = rank.addresses[message->buffer];
   }
-  throw std::logic_error("a message is not expected as it is sent");
+  for (int number = 0; number < std::ssize(ranks_); ++number) {
+    Rank& rank = ranks_[number];
+    const std::vector<Message>& sends = rank.schedule.exchanges[exchange].sends;
+    std::vector<Delivery>& deliveries = rank.deliveries.emplace_back();
+    for (const Packet& packet : packets_of(rank.schedule, "p2p", sends, number)) {
+      auto& waiting = expected[{number, packet.lane.peer}];
+      if (waiting.empty() || std::ssize(waiting.front()) != packet.bytes)
+        throw std::logic_error("a message is not expected as it is sent");
+      deliveries.push_back({packet.chunk, packet.data(rank.addresses), waiting.front().data(), packet.bytes});
+      waiting.pop_front();
+    }
+    for (const Message* message : served_by("shared", sends)) {
+      if (!message->borrowed) rank.addresses[message->buffer] = mapped.at({number, message->peer});
+    }
+  }
+  for (const auto& [pair, waiting] : expected) {
+    if (!waiting.empty()) throw std::logic_error("a message is expected, but not sent");
+  }
+}
+
+void Cluster::deliver(int number, int exchange, int chunk) {
+  for (const Delivery& delivery : ranks_[number].deliveries[exchange]) {
+    if (delivery.chunk == chunk) std::memcpy(delivery.to, delivery.from, delivery.bytes);
+  }
 }
 
 void Cluster::run(Operation operation, Variant variant, const Arrays& in, const Arrays& out,
@@ -75,26 +112,35 @@ void Cluster::run(Operation operation, Variant variant, const Arrays& in, const 
     for (const auto& [peer, buffer] : rank.schedule.peer_outputs)
       rank.addresses[buffer] = static_cast<std::byte*>(out(peer, 0));
   }
-  // Each rank sends as soon as it has run a stage, so a buffer that is reused too early shows.
-  for (std::size_t stage = 0, running = 1; running > 0; ++stage) {
+  const auto program_of = [&](const Rank& rank) -> const Program& {
+    const bool exists = !rank.schedule.program(operation, variant).stages.empty();
+    return rank.schedule.program(operation, exists ? variant : Variant::separate);
+  };
+  // A chunk travels as soon as the schedule lets it, so a buffer that is reused too early shows.
+  for (std::size_t stage = 0, chunk = 0, running = 1; running > 0;) {
     running = 0;
+    bool more_chunks = false;
+    std::vector<std::pair<int, int>> held_back;
     for (int number = 0; number < std::ssize(ranks_); ++number) {
       Rank& rank = ranks_[number];
-      const bool exists = !rank.schedule.program(operation, variant).stages.empty();
-      const Program& program = rank.schedule.program(operation, exists ? variant : Variant::separate);
+      const Program& program = program_of(rank);
       if (stage >= program.stages.size()) continue;
       ++running;
-      for (std::size_t chunk = 0; chunk < program.stages[stage].chunks.size(); ++chunk) {
-        rank.kernels.at(&program.stages[stage])->run(chunk, rank.addresses.data(), op);
-        if (stage == program.exchanges.size()) continue;
-        const int exchange = program.exchanges[stage];
-        for (const Message* message : served_by("p2p", rank.schedule.exchanges[exchange].sends)) {
-          const std::int64_t at = message->cuts.at(chunk);
-          std::memcpy(destination(number, exchange, *message) + at, rank.addresses[message->buffer] + at,
-                      message->cuts.at(chunk + 1) - at);
-        }
+      const std::size_t chunks = program.stages[stage].chunks.size();
+      more_chunks = more_chunks || chunk + 1 < chunks;
+      if (chunk >= chunks) continue;
+      rank.kernels.at(&program.stages[stage])->run(chunk, rank.addresses.data(), op);
+      if (stage == program.exchanges.size()) continue;
+      const int exchange = program.exchanges[stage];
+      if (rank.schedule.is_aggregated() || rank.schedule.exchanges[exchange].receives_late) {
+        held_back.emplace_back(number, exchange);
+      } else {
+        deliver(number, exchange, static_cast<int>(chunk));
       }
     }
+    for (const auto& [number, exchange] : held_back) deliver(number, exchange, static_cast<int>(chunk));
+    chunk = more_chunks ? chunk + 1 : 0;
+    if (!more_chunks) ++stage;
   }
 }
 

@@ -14,8 +14,10 @@ class Cluster {
   /// If set, gives the executor of a GPU in place of the CPU's.
   static inline std::function<std::unique_ptr<core::Executor>()> make_gpu;
 
-  /// `problems` has one entry for each rank.
-  Cluster(const std::vector<Problem>& problems, const Options& options, bool pencils = false);
+  /// `problems` has one entry for each rank, and so has `nodes`, unless all share one. `choice` is a part of
+  /// one, as text.
+  Cluster(const std::vector<Problem>& problems, const Options& options, const std::string& choice = "",
+          const std::vector<int>& nodes = {});
 
   const core::Schedule& schedule(int rank) const { return ranks_[rank].schedule; }
 
@@ -25,15 +27,26 @@ class Cluster {
            const Operator* op = nullptr, const Arrays& multipliers = {});
 
  private:
+  /// What one MPI message would do.
+  struct Delivery {
+    int chunk;
+    std::byte* from;
+    std::byte* to;
+    int bytes;
+  };
+
   struct Rank {
     core::Schedule schedule;
     std::unique_ptr<core::Executor> executor;
     std::map<const core::Stage*, std::unique_ptr<core::Kernel>> kernels;
-    std::vector<core::Memory> memory;
+    std::map<std::string, core::Memory> memory;
     std::vector<std::byte*> addresses;
+    std::vector<std::vector<Delivery>> deliveries;  // By exchange.
   };
 
-  std::byte* destination(int sender, int exchange, const core::Message& message) const;
+  void allocate(int number);
+  void connect(int exchange);
+  void deliver(int number, int exchange, int chunk);
 
   std::vector<Rank> ranks_;
 };

@@ -4,7 +4,7 @@
 #include <repencil/error.hpp>
 #include <repencil/report.hpp>
 
-#include "geometry/partition.hpp"
+#include "geometry/box_list.hpp"
 #include "plan/build.hpp"
 
 namespace repencil::test {
@@ -56,7 +56,7 @@ TEST(Geometry, GhostsOfManyPeriodsAreRefused) {
 TEST(Geometry, TheScaleOfAHugeTransformDoesNotOverflow) {
   const Element element = Element::of<std::complex<float>>();
   core::Job job = core::make_job(FftProblem{element, element, Shape{1536, 1536, 1536}, {}});
-  job.nodes = {0, 0};
+  job.set_nodes({2, 2});
   const core::ExchangeConfig config{"shared", "p2p"};
   const core::Schedule schedule = core::build(job, {.configs = {{{config}, {config}}}}, 0);
   EXPECT_EQ(schedule.program(core::Operation::backward).stages.back().transforms.back().scale,
@@ -64,8 +64,8 @@ TEST(Geometry, TheScaleOfAHugeTransformDoesNotOverflow) {
 }
 
 TEST(Geometry, AGapIsNamedByACell) {
-  const core::Partition partition{{4, 4}, {{{0, 0}, {4, 2}}, {{0, 2}, {3, 4}}, {{3, 2}, {4, 3}}}};
-  expect_refused([&] { partition.check_cover("the layout"); }, "cell (3, 3)");
+  const core::BoxList boxes({4, 4}, {0, 0, 4, 2, 0, 2, 3, 4, 3, 2, 4, 3});
+  expect_refused([&] { boxes.check_cover("the layout"); }, "cell (3, 3)");
 }
 
 TEST(Geometry, SlabsTakeTwoStagesAndPencilsThree) {

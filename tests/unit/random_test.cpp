@@ -12,6 +12,8 @@
 #include "cuda/engines.hpp"
 #include "definitions.hpp"
 #include "emulator.hpp"
+#include "geometry/grid.hpp"
+#include "plan/exchange.hpp"
 
 namespace repencil::test {
 namespace {
@@ -34,7 +36,7 @@ class Draw {
   /// Large arrays outgrow the cache, and so take the paths that fetch ahead and stream.
   Draw(int seed, bool large) : random_(seed), large_(large) {}
 
-  int ranks() { return large_ ? number(1, 2) : number(1, 8); }
+  int ranks() { return large_ ? number(1, 2) : number(1, one_in(4) ? 16 : 8); }
 
   int number(int64_t least, int64_t most) { return static_cast<int>(least + random_() % (most - least + 1)); }
   bool one_in(int n) { return number(1, n) == 1; }
@@ -63,7 +65,7 @@ class Draw {
       for (int left = ranks, factor = 2; left > 1; ++factor) {
         for (; left % factor == 0; left /= factor) grid[number(0, shape.size() - 1)] *= factor;
       }
-      boxes = core::Partition::split(shape, grid).boxes;
+      for (int rank = 0; rank < ranks; ++rank) boxes[rank] = core::block_of(shape, grid, rank);
     }
     std::shuffle(boxes.begin(), boxes.end(), random_);
     std::vector<Layout> result;
@@ -74,17 +76,30 @@ class Draw {
     return result;
   }
 
+  /// On nodes in runs, in turn or at random, with any way of sending between them.
+  Cluster cluster(const std::vector<Problem>& problems, std::string choice = "") {
+    const int ranks = static_cast<int>(problems.size());
+    const int form = number(0, 2);
+    const int size = number(1, 6);
+    std::vector<int> nodes(ranks);
+    for (int rank = 0; rank < ranks; ++rank)
+      nodes[rank] = std::array{rank / size, rank % size, number(0, ranks / size) % ranks}[form];
+    if (one_in(3)) choice += " aggregate=off";
+    if (one_in(4)) choice += fmt::format(" rounds={}", number(1, 4));
+    core::least_lane_bytes = one_in(2) ? 1 : 128 << 10;
+    return {problems, options(), choice, nodes};
+  }
+
+ private:
   Options options() {
     const std::vector<std::string> sets = core::instruction_sets({});
     Options result{
-        .transport = one_in(4) ? "p2p" : "auto", .threads = one_in(16) ? 2 : 1, .chunks = number(1, 4)};
+        .transport = one_in(4) ? "p2p" : "auto", .threads = one_in(16) ? 2 : 1, .chunks = one_in(3) ? 1 : number(2, 6)};
     result.simd = sets[number(0, std::ssize(sets) - 1)];
-    result.ranks_per_node = number(1, 6);
     if (one_in(3)) result.tile_bytes = number(1, 5000);
     return result;
   }
 
- private:
   Storage storage(int axes, int most_ghosts) {
     Storage result{{}, core::natural_order(axes)};
     if (one_in(2)) std::shuffle(result.order.begin(), result.order.end(), random_);
@@ -154,7 +169,7 @@ void redistribution(Draw& draw) {
   std::vector<Problem> problems(ranks);
   for (int rank = 0; rank < ranks; ++rank)
     problems[rank] = RedistributionProblem{element, layouts[0][rank], layouts[1][rank], fields};
-  Cluster cluster(problems, draw.options());
+  Cluster cluster = draw.cluster(problems);
 
   const Arrays blank(draw, ranks, fields, [&](int rank) {
     return element.bytes * std::max(layouts[0][rank].size(), layouts[1][rank].size());
@@ -172,7 +187,8 @@ void redistribution(Draw& draw) {
     return arrays;
   };
   const int from = draw.number(0, 1);
-  const auto variant = static_cast<Variant>(draw.number(0, 2));
+  const bool separate = cluster.schedule(0).program(Operation::forward).needs_separate_arrays;
+  const auto variant = separate ? Variant::separate : static_cast<Variant>(draw.number(0, 2));
   Arrays in = fill(blank, from);
   Arrays other = blank;
   Arrays& out = variant == Variant::in_place ? in : other;
@@ -191,7 +207,7 @@ void halo(Draw& draw) {
   std::vector<Problem> problems(ranks);
   for (int rank = 0; rank < ranks; ++rank)
     problems[rank] = HaloProblem{Element::of<int64_t>(), layouts[rank], boundary};
-  Cluster cluster(problems, draw.options());
+  Cluster cluster = draw.cluster(problems);
 
   std::vector<std::vector<int64_t>> arrays(ranks * boundary.fields);
   for (int i = 0; i < std::ssize(arrays); ++i) {
@@ -255,7 +271,17 @@ class TransformCase {
       if (named[1]) problem.transform.spectrum = layouts[1][rank];
       problems.emplace_back(problem);
     }
-    cluster_.emplace(problems, draw.options(), draw.one_in(3));
+    cluster_ = draw.cluster(problems, std::array{"", "pencils", named[0] ? "" : "grid=nodes"}[draw.number(0, 2)]);
+  }
+
+  TransformCase(Draw& draw, const Shape& shape, const std::vector<int>& nodes)
+      : draw_(draw),
+        shape_(shape),
+        ranks_(static_cast<int>(nodes.size())),
+        transform_{.kinds = {Kind::fft, Kind::fft, Kind::rfft}, .modes = shape},
+        elements_{Element::of<Real>(), Element::of<std::complex<Real>>()} {
+    cluster_.emplace(std::vector<Problem>(ranks_, FftProblem{elements_[0], elements_[1], shape, transform_}), Options{}, "", nodes);
+    EXPECT_TRUE(cluster_->schedule(0).is_aggregated());
   }
 
   /// The backward transform and `apply` are checked through the defining sum of the forward one.
@@ -270,6 +296,7 @@ class TransformCase {
     std::vector<Dense> smooth = run(Operation::backward, spectrum);
     expect_close(by_definition(smooth), spectrum, "backward");
     if (transform_.modes == shape_) expect_close(smooth, field, "round trip");
+    if (cluster_->schedule(0).choice.rounds > 0) return;
 
     const auto weight = [&](const Index& numbers) {
       Real sum = 1;
@@ -350,7 +377,7 @@ class TransformCase {
       std::memcpy(at, &rounded, elements_[from].bytes);
     });
     const Arrays before = in;
-    const bool in_place = draw_.one_in(3);
+    const bool in_place = draw_.one_in(3) && cluster_->schedule(0).choice.rounds == 0;
     cluster_->run(operation, in_place ? Variant::in_place : Variant::separate, in, in_place ? in : other, op,
                   multipliers);
     std::vector<Dense> result(transform_.fields, Dense{layout(0, to).shape()});
@@ -390,6 +417,20 @@ class TransformCase {
 
 void transform(Draw& draw) {
   draw.one_in(2) ? TransformCase<float>(draw).check() : TransformCase<double>(draw).check();
+}
+
+/// As a user would run it: with default options, and enough ranks for the planner to choose the layouts.
+TEST(Large, TheSchedulesOf512RanksMeetEachOther) {
+  constexpr int ranks = 512;
+  const std::vector<std::function<int(int)>> maps{[](int rank) { return rank / 128; }, [](int rank) { return rank / 12; },
+                                                  [](int rank) { return rank % 8; }, [](int rank) { return rank * rank / 16384; }};
+  for (std::size_t map = 0; map < maps.size(); ++map) {
+    SCOPED_TRACE(fmt::format("node map {}", map));
+    std::vector<int> nodes(ranks);
+    for (int rank = 0; rank < ranks; ++rank) nodes[rank] = maps[map](rank);
+    Draw draw(static_cast<int>(map), false);
+    TransformCase<double>(draw, {32, 36, 40}, nodes).check();
+  }
 }
 
 TEST(Random, RedistributionsMoveEveryCellAndNothingElse) { for_seeds(1500, redistribution); }

@@ -1,0 +1,43 @@
+// What each way of cutting an array among ranks must answer. Partition is the face of them all.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "geometry/box.hpp"
+#include "geometry/nodes.hpp"
+
+namespace repencil::core {
+
+struct Balance {
+  int fullest = 0;  ///< A rank with the largest box.
+  bool idle = false;  ///< Whether some rank owns nothing.
+};
+
+class Cuts {
+ public:
+  virtual ~Cuts() = default;
+
+  virtual Box box(int rank) const = 0;
+  /// Adds the ranks whose boxes meet `region`, in any order.
+  virtual void find(const Box& region, std::vector<int>& ranks) const = 0;
+  /// See Partition::regrouped. `extents` are those that the array has now.
+  virtual std::shared_ptr<const Cuts> regrouped(const Shape& /*extents*/, int /*joined*/, int /*cut*/) const {
+    return nullptr;
+  }
+
+  /// The nodes that each own one box, if the cuts were made for such a map.
+  virtual const NodeMap* nodes() const { return nullptr; }
+  virtual Box node_box(int /*node*/) const { return {}; }
+  virtual void find_nodes(const Box& /*region*/, std::vector<int>& /*nodes*/) const {}
+
+  Shape shape;
+  int ranks = 0;
+  AxisSet whole;  ///< Axes that no box cuts.
+  Balance balance;
+};
+
+/// `box`, which lies in an array of shape `from`, once the whole axes have the extents of `to`.
+Box resized(Box box, const Shape& from, const Shape& to);
+
+}  // namespace repencil::core

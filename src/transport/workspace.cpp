@@ -1,0 +1,54 @@
+#include "transport/workspace.hpp"
+
+#include <mutex>
+#include <tuple>
+
+#include "base/hash.hpp"
+#include "mpi/agree.hpp"
+#include "mpi/mpi.hpp"
+
+namespace repencil::core {
+
+std::shared_ptr<Workspace> Workspace::shared(MPI_Comm comm, const Options& options) {
+  using Key = std::tuple<std::string, std::uint64_t, Device, int>;
+  static std::mutex mutex;
+  static auto& alive = *new std::map<Key, std::weak_ptr<Workspace>>;  // Plans may outlive static objects.
+  const std::vector<int> members = members_of(comm);
+  const std::string_view bytes(reinterpret_cast<const char*>(members.data()), members.size() * sizeof(int));
+  const std::lock_guard lock(mutex);
+  std::erase_if(alive, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<Workspace>& known = alive[{options.shared_workspace.value_or(""), stable_hash(bytes), options.device,
+                                           options.ranks_per_node.value_or(0)}];
+  std::shared_ptr<Workspace> found = known.lock();
+  if (!found) {
+    known = found = std::make_shared<Workspace>();
+    found->shared_ = true;
+    found->stream_ = options.stream;
+  }
+  require(options.device == Device::cpu || found->stream_ == options.stream,
+          "the plans of shared_workspace '{}' must have the same stream", options.shared_workspace.value_or(""));
+  return found;
+}
+
+std::int64_t Workspace::bytes() const {
+  std::int64_t total = 0;
+  for (const auto& [name, entry] : blocks_) total += entry.bytes;
+  return total;
+}
+
+void Workspace::provide(MPI_Comm comm, const std::string& name, std::int64_t bytes,
+                        const std::function<Block(std::int64_t)>& make) {
+  Entry& entry = blocks_[name];
+  Entry larger{std::max(bytes, entry.bytes)};
+  if (!shared_) {
+    larger.block = make(larger.bytes);
+  } else if (vote(comm, entry.block && bytes <= entry.bytes ? 0 : 1).greatest == 0) {
+    return;
+  } else {
+    agree(comm, [&] { larger.block = make(larger.bytes); });  // The other plans need one block on all ranks.
+  }
+  entry = std::move(larger);
+  ++version_;
+}
+
+}  // namespace repencil::core
