@@ -23,6 +23,17 @@ foreach(comparison fft transpose transpose-allocated workspace-named apply padde
                         --compare ${comparison} --shape 12x10x8 --kinds rfft --repeats 1)
 endforeach()
 
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SIMGRID QUIET IMPORTED_TARGET simgrid)
+if(SIMGRID_FOUND)
+  add_executable(repencil-simulate simulate.cpp)  # It reads schedules, so it looks inside the library.
+  target_compile_options(repencil-simulate PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_link_libraries(repencil-simulate PRIVATE repencil_core CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::SIMGRID)
+  add_test(NAME simulate COMMAND repencil-simulate --side 256 --nodes 8)
+  # Simulated times are exact. Pencils cross the network more than once, and nothing beats the links.
+  set_tests_properties(simulate PROPERTIES LABELS bench PASS_REGULAR_EXPRESSION "8 . 1.184 ms . 1.[01][0-9]× . 1.[0-9]+× . 1.[5-9]")
+endif()
+
 add_executable(repencil-collectives collectives.cpp)
 # The plain sum that it is measured against should have this machine's widest vectors.
 include(CheckCXXCompilerFlag)

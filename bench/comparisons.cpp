@@ -234,6 +234,13 @@ Result with_messages(Scenario scenario, const Settings& settings) {
   return transform(scenario, settings);
 }
 
+Result in_a_quarter(Scenario scenario, const Settings& settings) {
+  const Scenario uncapped = scenario;
+  scenario.options.workspace =
+      scenario.shape.product() * scenario.output_element().bytes / size_of(world()) / 4;
+  return against_ourselves(scenario, uncapped, "no cap", settings);
+}
+
 template <bool named_output>
 Result workspace(Scenario scenario, const Settings& /*settings*/) {
   scenario = named_output ? with_named_output(on_slabs(scenario)) : on_slabs(scenario);
@@ -269,6 +276,7 @@ std::vector<Comparison> comparisons() {
       {"transpose-allocated", "transposition in the plan's memory", false, transposition<from_plan>},
       {"workspace", "workspace", false, workspace<false>},
       {"workspace-named", "workspace with a named output", false, workspace<true>},
+      {"quarter", "workspace capped at a quarter of the array", false, in_a_quarter},
       {"apply", "apply", true, apply},
       {"padded", "3/2 padding", true, padded},
       {"threads", "one rank with threads", false, threads},

@@ -32,8 +32,10 @@ std::string project(const Point& point) {
                      140 + edge * point[0] - depth * point[2]);
 }
 
-/// The faces of a rank's box that lie on the top, the right side and the front of the block. With several nodes, the colour is that of the node.
-std::string faces(const Box& box, const Shape& shape, std::size_t rank, std::optional<int> node, double stroke) {
+/// The faces of a rank's box that lie on the top, the right side and the front of the block. With several
+/// nodes, the colour is that of the node.
+std::string faces(const Box& box, const Shape& shape, std::size_t rank, std::optional<int> node,
+                  double stroke) {
   Point ends[2] = {{0, 0, 0}, {1, 1, shape.size() > 2 ? 1.0 : 0.0}};
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (axis >= 3 && box.lower[axis] > 0) return "";
@@ -56,8 +58,8 @@ std::string faces(const Box& box, const Shape& shape, std::size_t rank, std::opt
     text += fmt::format(
         "<polygon points='{}' fill='hsl({},60%,{}%)' stroke='#222' stroke-width='{}'><title>rank "
         "{}{}</title></polygon>\n",
-        corners, (210 + 137 * (node ? static_cast<std::size_t>(*node) : rank)) % 360, lightness[normal], stroke, rank,
-        node ? fmt::format(", node {}", *node) : "");
+        corners, (210 + 137 * (node ? static_cast<std::size_t>(*node) : rank)) % 360, lightness[normal],
+        stroke, rank, node ? fmt::format(", node {}", *node) : "");
   }
   return text;
 }
@@ -96,7 +98,9 @@ std::string drawing(const std::string& title, const Preview& plan) {
                         label(30, 60, fmt::format("stage {}: {}", i + 1, plan.report.stages[i].work)),
                         panel(plan.decompositions[i], plan));
   }
-  text += label(30, 380, plan.report.nodes > 1 ? fmt::format("{} nodes, each in its own colour", plan.report.nodes) : "1 node");
+  text += label(
+      30, 380,
+      plan.report.nodes > 1 ? fmt::format("{} nodes, each in its own colour", plan.report.nodes) : "1 node");
   double y = 380;
   for (const auto clause : std::views::split(plan.report.route, ';'))
     text += label(30, y += 20, std::string(clause.begin(), clause.end()));

@@ -97,7 +97,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   check.add_option("--folder", arguments.folder, "Where to try a file; the current folder by default");
   check.add_flag("--json", arguments.json, "Print one JSON object");
   for (CLI::Option* option : check.get_options()) {  // It picks the grids and choices itself.
-    const std::set<std::string> fixed{"--grid", "--compression", "--effort", "--wisdom", "--choice", "--workspace"};
+    const std::set<std::string> fixed{"--grid",   "--compression", "--effort",
+                                      "--wisdom", "--choice",      "--workspace"};
     if (fixed.contains(option->get_name()) || option->get_name().starts_with("--tune"))
       check.remove_option(option);
   }

@@ -157,12 +157,16 @@ void plan_command(const Arguments& arguments) {
       refuse("cannot write {}: {}", *arguments.svg, std::generic_category().message(errno));
     }
   });
-  Json object = {{"stages", Json::array()}, {"planning_ms", milliseconds}, {"node_messages", plan.node_messages}, {"node_bytes", plan.node_bytes}, {"imbalance", plan.imbalance}, {"local_bytes", plan.local_bytes}};
+  Json object = {
+      {"stages", Json::array()},       {"planning_ms", milliseconds}, {"node_messages", plan.node_messages},
+      {"node_bytes", plan.node_bytes}, {"imbalance", plan.imbalance}, {"local_bytes", plan.local_bytes}};
   std::string text = line("local array", bytes_text(static_cast<double>(plan.local_bytes))) +
                      line("imbalance", fmt::format("{:.2f}", plan.imbalance)) +
                      line("planning", fmt::format("{:.1f} ms", milliseconds));
   if (plan.report.nodes > 1) {
-    text += line("leaves the node", fmt::format("{} in {} messages", bytes_text(static_cast<double>(plan.node_bytes)), plan.node_messages));
+    text += line("leaves the node",
+                 fmt::format("{} in {} messages", bytes_text(static_cast<double>(plan.node_bytes)),
+                             plan.node_messages));
   }
   for (const StageReport& stage : plan.report.stages) {
     object["stages"].push_back({{"work", stage.work},

@@ -15,7 +15,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, choice, min_seconds, mean_seconds, max
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, source, trials, seconds, warning)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, choice, tuning, stages, workspace_bytes, bytes_by_transport,
                                    forward_sweeps, backward_sweeps, nodes, route)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preview, report, decompositions, nodes, node_messages, node_bytes, imbalance, local_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preview, report, decompositions, nodes, node_messages, node_bytes,
+                                   imbalance, local_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feature, name, found, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SystemInfo, version, mpi, instruction_sets, devices, transports, engines,
                                    compressions)

@@ -77,7 +77,8 @@ Allocations& allocations = *new Allocations;
 /// Makes a plan's state, in as few votes as it can.
 class PlanMaker {
  public:
-  explicit PlanMaker(std::shared_ptr<Context> context) : context_(std::move(context)), options_(context_->options) {}
+  explicit PlanMaker(std::shared_ptr<Context> context)
+      : context_(std::move(context)), options_(context_->options) {}
 
   std::unique_ptr<PlanState> make(const Progress& progress) {
     const std::optional<Error> error = attempt_jointly(context_->comm, [&] {
@@ -99,7 +100,8 @@ class PlanMaker {
     std::shared_ptr<Runner> runner = make_runner(context_, choice, shared_, refused_);
     const Schedule& schedule = runner->compiled().schedule;
     state_ = std::unique_ptr<PlanState>(new PlanState{std::move(runner), schedule.input, schedule.output,
-                                                      schedule.operator_layout, options_.device, decision_->tuning});
+                                                      schedule.operator_layout, options_.device,
+                                                      decision_->tuning});
   }
 
   /// With the transport left to the library, a choice that lacks memory or a feature gives way to messages.

@@ -69,7 +69,8 @@ void assign(Options& options, const Setting& setting, std::string_view what, std
           const bool none = member == &Options::timeout && (normalized(text) == "none" || text == "inf");
           options.*member = none ? HUGE_VAL : parse_positive(what, text);
         } else {
-          const std::int64_t value = std::is_same_v<T, int> ? parse_integer(what, text) : parse_bytes(what, text);
+          const std::int64_t value =
+              std::is_same_v<T, int> ? parse_integer(what, text) : parse_bytes(what, text);
           require(value >= setting.least && value <= setting.most, "{} must lie between {} and {}, not {}",
                   what, setting.least, setting.most, value);
           options.*member = static_cast<T>(value);
@@ -121,7 +122,8 @@ Options with_variables(Options options) {
     }
   }
   warn_of_unknown_variables(variables);
-  for (const auto member : {&Options::engine, &Options::compression, &Options::choice, &Options::shared_workspace, &Options::halo_check}) {
+  for (const auto member : {&Options::engine, &Options::compression, &Options::choice,
+                            &Options::shared_workspace, &Options::halo_check}) {
     if (options.*member == "auto") (options.*member).reset();
   }
   if (options.shared_workspace == "") options.shared_workspace.reset();

@@ -57,8 +57,10 @@ std::int64_t parse_bytes(std::string_view what, std::string_view text) {
   const std::size_t power = unit.empty() ? 0 : std::string_view("kmgtp").find(unit[0]) + 1;
   if (power > 0) unit.erase(0, 1);
   const bool is_known = unit.empty() || unit == "b" || (power > 0 && (unit == "i" || unit == "ib"));
-  const long double bytes = number * std::pow(unit == "b" ? 1000.0L : 1024.0L, static_cast<long double>(power));
-  require(status == std::errc() && is_known && std::abs(bytes) < 0x1p62L && (power > 0 || bytes == std::floor(bytes)),
+  const long double bytes =
+      number * std::pow(unit == "b" ? 1000.0L : 1024.0L, static_cast<long double>(power));
+  require(status == std::errc() && is_known && std::abs(bytes) < 0x1p62L &&
+              (power > 0 || bytes == std::floor(bytes)),
           "{} must be a whole number of bytes, or a size such as 512MiB or 1.5GB, not '{}'", what, text);
   return std::llround(bytes);
 }

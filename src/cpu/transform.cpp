@@ -16,6 +16,9 @@ namespace {
 
 using std::int64_t;
 
+/// A larger tile buffer lies in main memory: it is written past the cache, and fetched ahead.
+constexpr int64_t uncached_tile_bytes = 7 << 20;
+
 /// What a tile may take of a core's own cache, beside the strips.
 int64_t core_tile_bytes() { return std::clamp<int64_t>(caches().level2 / 4, 128 << 10, 512 << 10); }
 
@@ -78,8 +81,9 @@ class TransformKernel final : public Kernel {
     std::array<int64_t, 2> tile_bytes{};
     const auto buffer = [&](const Datatype& element, int tile) {
       const Index strides = padded_strides(shape, stage.order, element.bytes);
-      tile_bytes[tile] = std::max(tile_bytes[tile], span_of(shape, strides) * element.bytes);
-      return TileLocation{{}, element, tile, strides};
+      const int64_t bytes = span_of(shape, strides) * element.bytes;
+      tile_bytes[tile] = std::max(tile_bytes[tile], bytes);
+      return TileLocation{{}, element, tile, strides, bytes > uncached_tile_bytes};
     };
     if (stage.transforms.empty()) operand_ = buffer(stage.element_in, 0);
     const std::vector<AxisTransform> transforms = in_best_order(stage);
@@ -94,7 +98,8 @@ class TransformKernel final : public Kernel {
                                                                : buffer(element, from.tile < 0 ? 0
                                                                                  : same        ? from.tile
                                                                                         : 1 - from.tile);
-      sweeps_.emplace_back(transform, from, to, shape, stage.order, to.tile < 0 && stream, resources);
+      const bool streams = to.tile < 0 ? stream : to.far && to.tile != from.tile;
+      sweeps_.emplace_back(transform, from, to, shape, stage.order, streams, resources);
       if (stage.site && sweeps_.size() == stage.site->after) operand_ = to;
       from = to;
     }

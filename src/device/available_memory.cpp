@@ -47,7 +47,8 @@ double available_memory(const std::string& root) {
     const std::string group = line.substr(std::min(line.find('/'), line.size()));
     if (line.starts_with("0::")) least = std::min(least, left_in({folder, "max", "current", ""}, group));
     if (line.find(":memory:") != std::string::npos)
-      least = std::min(least, left_in({folder + "/memory", "limit_in_bytes", "usage_in_bytes", "total_"}, group));
+      least =
+          std::min(least, left_in({folder + "/memory", "limit_in_bytes", "usage_in_bytes", "total_"}, group));
   }
   return least;
 }

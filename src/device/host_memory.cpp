@@ -51,7 +51,7 @@ Memory allocate_host(std::int64_t bytes) {
   if (huge) madvise(base, mapped, MADV_HUGEPAGE);
   const auto address = reinterpret_cast<std::int64_t>(base);
   Memory memory(reinterpret_cast<void*>(huge ? round_up(address, huge_page) : address),
-          [base, mapped](void*) { release_host(base, mapped); });
+                [base, mapped](void*) { release_host(base, mapped); });
   if (bytes >= 4 * huge_page) {
     const std::lock_guard lock(large_blocks().mutex);
     large_blocks().sizes[base] = bytes;
@@ -67,7 +67,8 @@ double unclaimed_bytes() {
   for (const auto& [base, bytes] : large_blocks().sizes) {
     for (std::int64_t sample = 0; sample < samples; ++sample) {
       unsigned char resident = 1;
-      mincore(static_cast<std::byte*>(base) + bytes / page * (2 * sample + 1) / (2 * samples) * page, page, &resident);
+      mincore(static_cast<std::byte*>(base) + bytes / page * (2 * sample + 1) / (2 * samples) * page, page,
+              &resident);
       if ((resident & 1) == 0) total += static_cast<double>(bytes) / samples;
     }
   }

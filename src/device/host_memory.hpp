@@ -12,7 +12,8 @@ namespace repencil::core {
 /// Zeroed, page-aligned, and on huge pages where the system gives them. Pages are claimed at first touch.
 Memory allocate_host(std::int64_t bytes);
 
-/// About how much of that memory this process holds but has not touched, so that the system counts it as free.
+/// About how much of that memory this process holds but has not touched, so that the system counts it as
+/// free.
 double unclaimed_bytes();
 
 /// Throws `out_of_memory`, naming `what` and both sizes, if this host cannot supply so many bytes beside the

@@ -84,8 +84,8 @@ void BoxList::check_overlap(const char* what, int rank) const {
   std::vector<int> others;
   find(box(rank), others);
   for (const int other : others) {
-    require(other == rank, "in {}, the boxes of rank {} {} and rank {} {} overlap: both own cell {}", what, rank,
-            box(rank), other, box(other), cell_text(intersection(box(rank), box(other)).lower));
+    require(other == rank, "in {}, the boxes of rank {} {} and rank {} {} overlap: both own cell {}", what,
+            rank, box(rank), other, box(other), cell_text(intersection(box(rank), box(other)).lower));
   }
 }
 

@@ -10,7 +10,7 @@
 namespace repencil::core {
 
 struct Balance {
-  int fullest = 0;  ///< A rank with the largest box.
+  int fullest = 0;    ///< A rank with the largest box.
   bool idle = false;  ///< Whether some rank owns nothing.
 };
 

@@ -104,7 +104,8 @@ class GridCuts final : public Cuts {
     ranks = count;
     for (const Level& level : levels_) used_ *= level.parts();
     const Box first = box(0);  // The first parts are the longer ones.
-    for (int axis = 0; axis < shape.size(); ++axis) whole[axis] = first.empty() || first.extent(axis) == shape[axis];
+    for (int axis = 0; axis < shape.size(); ++axis)
+      whole[axis] = first.empty() || first.extent(axis) == shape[axis];
     balance.idle = box(ranks - 1).empty();
   }
 

@@ -30,7 +30,8 @@ struct RowCutter {
   /// Where, along an axis of `box` that the owners from `first` to `end` share, the part of `owner` begins.
   int64_t edge(const Box& box, int axis, int first, int end, int owner) const {
     const int skipped = ranks_before(first);
-    return box.lower[axis] + cut_at(box.extent(axis), ranks_before(owner) - skipped, ranks_before(end) - skipped);
+    return box.lower[axis] +
+           cut_at(box.extent(axis), ranks_before(owner) - skipped, ranks_before(end) - skipped);
   }
 
   Box row_box(int row) const {
@@ -45,7 +46,8 @@ struct RowCutter {
     const Box shared = row_box(row);
     Box result = shared;
     result.lower[rows.second_axis] = edge(shared, rows.second_axis, first_of(row), first_of(row + 1), owner);
-    result.upper[rows.second_axis] = edge(shared, rows.second_axis, first_of(row), first_of(row + 1), owner + 1);
+    result.upper[rows.second_axis] =
+        edge(shared, rows.second_axis, first_of(row), first_of(row + 1), owner + 1);
     return result;
   }
 
@@ -81,7 +83,8 @@ std::vector<int> open_axes(const Shape& shape, AxisSet whole, const Index& order
   for (const int64_t axis : order) {
     if (!whole[axis]) axes.push_back(static_cast<int>(axis));
   }
-  while (axes.size() > 3) axes.erase(std::ranges::min_element(axes, {}, [&](int axis) { return shape[axis]; }));
+  while (axes.size() > 3)
+    axes.erase(std::ranges::min_element(axes, {}, [&](int axis) { return shape[axis]; }));
   return axes;
 }
 
@@ -114,7 +117,8 @@ Rows rows_of_ranks(const Shape& shape, const std::vector<int>& axes, const Index
                                    : second == order.back() ? divide_up(ranks, count)
                                                             : 0;
         const double run = static_cast<double>(shape[order.back()]) / static_cast<double>(fast_parts + 1);
-        const double cost = imbalance_of(shape, rows, ranks, ranks) * (fast_parts > 1 ? 1 + 2 / (run + 32) : 1);
+        const double cost =
+            imbalance_of(shape, rows, ranks, ranks) * (fast_parts > 1 ? 1 + 2 / (run + 32) : 1);
         if (cost < 0.999 * least) std::tie(best, least) = std::pair(rows, cost);
       }
     }
@@ -135,8 +139,8 @@ class NodeCuts final : public Cuts {
     for (int row = 0; row < rows.count; ++row) {
       const int first = outer_.first_of(row);
       const int end = outer_.first_of(row + 1);
-      const bool full = nodes_->ranks_before(end) - nodes_->ranks_before(first) ==
-                        int64_t{end - first} * nodes_->largest();
+      const bool full =
+          nodes_->ranks_before(end) - nodes_->ranks_before(first) == int64_t{end - first} * nodes_->largest();
       if (full && !seen.emplace(outer_.row_box(row).size(), end - first).second) continue;
       for (int node = first; node < end; ++node) add_node(node, axes, order);
     }
@@ -180,7 +184,8 @@ class NodeCuts final : public Cuts {
       const int64_t cells = cutter.box(first).size();
       balance.idle = balance.idle || cells == 0 ||
                      cutter.row_box(row).extent(cutter.rows.second_axis) < cutter.first_of(row + 1) - first;
-      if (cells > largest_) std::tie(largest_, balance.fullest) = std::pair(cells, nodes_->member(node, first));
+      if (cells > largest_)
+        std::tie(largest_, balance.fullest) = std::pair(cells, nodes_->member(node, first));
     }
   }
 

@@ -8,7 +8,9 @@
 namespace repencil::core {
 
 NodeMap::NodeMap(int ranks, int per_node)
-    : ranks_(ranks), count_(static_cast<int>(divide_up(ranks, per_node))), largest_(std::min(ranks, per_node)) {}
+    : ranks_(ranks),
+      count_(static_cast<int>(divide_up(ranks, per_node))),
+      largest_(std::min(ranks, per_node)) {}
 
 NodeMap::NodeMap(std::span<const int> labels) : ranks_(static_cast<int>(labels.size())), starts_{0} {
   std::vector<int> numbers(ranks_, -1);

@@ -20,26 +20,32 @@ void NeighbourVote::start(CallName call, const std::optional<Error>& failure) {
   failure_.reset();
   if (failure) {
     own_.code = static_cast<char>(failure->code());
-    fmt::format_to_n(own_.error.data(), own_.error.size() - 1, "rank {}: {}", rank_in(comm_), failure->what());
+    fmt::format_to_n(own_.error.data(), own_.error.size() - 1, "rank {}: {}", rank_in(comm_),
+                     failure->what());
     failure_.emplace(failure->code(), own_.error.data());
   }
   const auto bytes = static_cast<int>(offsetof(Note, error) + std::strlen(own_.error.data()) + 1);
   for (std::size_t i = 0; i < neighbours_.size(); ++i) {
-    check_mpi(MPI_Irecv(&notes_[i], sizeof(Note), MPI_BYTE, neighbours_[i], tag_, comm_, &requests_[2 * i]), "MPI_Irecv");
-    check_mpi(MPI_Isend(&own_, bytes, MPI_BYTE, neighbours_[i], tag_, comm_, &requests_[2 * i + 1]), "MPI_Isend");
+    check_mpi(MPI_Irecv(&notes_[i], sizeof(Note), MPI_BYTE, neighbours_[i], tag_, comm_, &requests_[2 * i]),
+              "MPI_Irecv");
+    check_mpi(MPI_Isend(&own_, bytes, MPI_BYTE, neighbours_[i], tag_, comm_, &requests_[2 * i + 1]),
+              "MPI_Isend");
   }
 }
 
 bool NeighbourVote::test() {
   int done = 0;
-  check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE), "MPI_Testall");
+  check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE),
+            "MPI_Testall");
   for (std::size_t i = 0; i < neighbours_.size() && done != 0; ++i) {
     const Note& note = notes_[i];
     if (note.call != own_.call) {
-      fail(ErrorCode::misuse, "the ranks made different calls on one plan: rank {} is in {}, but rank {} is in {}",
+      fail(ErrorCode::misuse,
+           "the ranks made different calls on one plan: rank {} is in {}, but rank {} is in {}",
            rank_in(comm_), own_.call.data(), neighbours_[i], note.call.data());
     }
-    if (!failure_ && note.error[0] != 0) failure_.emplace(static_cast<ErrorCode>(note.code), note.error.data());
+    if (!failure_ && note.error[0] != 0)
+      failure_.emplace(static_cast<ErrorCode>(note.code), note.error.data());
   }
   return done != 0;
 }

@@ -114,7 +114,8 @@ class Builder : Assembler {
   void add_transform(Operation operation, StageSequence sequence) {
     const GlobalStage& last = sequence.stages.back();
     const bool in_rounds = schedule.choice.rounds > 1 && sequence.stages.size() > 1 &&
-                           last.before.shape() == last.after.shape() && last.element_before == last.element_after;
+                           last.before.shape() == last.after.shape() &&
+                           last.element_before == last.element_after;
     schedule.program(operation) = in_rounds ? program_in_rounds(sequence) : program_of(sequence);
     if (sequence.stages.size() > 1) return;
     // A lone stage may overwrite its input only tile by tile; any other change of layout takes a detour.
@@ -134,7 +135,8 @@ class Builder : Assembler {
   void add_move(Operation operation, StageSequence sequence, const Placements& targets) {
     if (sequence.stages.size() == 1) sequence.stages.push_back(sequence.stages[0]);
     if (schedule.choice.rounds > 0 || schedule.is_aggregated()) {
-      schedule.program(operation) = schedule.choice.rounds > 0 ? program_in_rounds(sequence) : program_of(sequence);
+      schedule.program(operation) =
+          schedule.choice.rounds > 0 ? program_in_rounds(sequence) : program_of(sequence);
       return;
     }
     Program program = schedule.program(operation, Variant::in_place) = program_of(sequence);
@@ -172,8 +174,8 @@ class Builder : Assembler {
   /// Stage `i`, reading what the exchange before it brought, and writing the output.
   Stage stage_at(const StageSequence& sequence, std::size_t i) const {
     const GlobalStage& global = sequence.stages[i];
-    Stage stage{with_fields(global.before.box(rank)), order_with_fields(sequence.order), global.element_before,
-                global.element_after};
+    Stage stage{with_fields(global.before.box(rank)), order_with_fields(sequence.order),
+                global.element_before, global.element_after};
     stage.transforms = global.transforms;
     stage.chunks = {stage.box};
     stage.fields = job.fields;
@@ -221,7 +223,8 @@ class Builder : Assembler {
     task.rounds = schedule.choice.rounds;
     task.skips_own = !schedule.is_aggregated();
     if (last > 1) schedule.exchanges.back().readers = 2 * task.rounds - 1;
-    const Exchange pause{.config = {task.config.mapped, task.config.messages, 1}, .element_bytes = whole.element_out.bytes};
+    const Exchange pause{.config = {task.config.mapped, task.config.messages, 1},
+                         .element_bytes = whole.element_out.bytes};
     for (; task.round < task.rounds; ++task.round) {
       if (task.round > 0) add(pause, program);
       Stage part = whole;
@@ -231,7 +234,8 @@ class Builder : Assembler {
       const Box result = chunk_of(with_fields(task.from.box(rank)), whole, task.round, task.rounds);
       part.destinations = task.skips_own ? clipped(whole.destinations, result) : std::vector<Piece>();
       Exchange exchange = make_exchange(*this, task, part);
-      std::ranges::copy(pieces_of(add(std::move(exchange), program).sends), std::back_inserter(part.destinations));
+      std::ranges::copy(pieces_of(add(std::move(exchange), program).sends),
+                        std::back_inserter(part.destinations));
       program.stages.push_back(std::move(part));
       program.stages.emplace_back(stage_at(sequence, last)).transforms.clear();
     }
@@ -285,7 +289,8 @@ Schedule build(const Job& job, const Choice& choice, int rank) {
       job.type == Job::Type::halo ? build_halo(job, choice, rank) : Builder(job, choice, rank).build();
   add_unpacked_programs(schedule);
   for (const Exchange& exchange : schedule.exchanges) {
-    if (choice.pooled && exchange.config.paced) schedule.pools.emplace(exchange.config.messages, self_transport);
+    if (choice.pooled && exchange.config.paced)
+      schedule.pools.emplace(exchange.config.messages, self_transport);
   }
   return schedule;
 }

@@ -80,8 +80,8 @@ std::string to_text(const Choice& choice) {
 
 Choice parse_choice(std::string_view text, Choice choice) {
   enum Part { forward, backward, grid, pencils, tile, engine, kernel, aggregate, rounds };
-  static constexpr std::array<std::string_view, 9> names{"forward", "backward", "grid",  "pencils",
-                                                         "tile",    "engine",   "kernel", "aggregate", "rounds"};
+  static constexpr std::array<std::string_view, 9> names{
+      "forward", "backward", "grid", "pencils", "tile", "engine", "kernel", "aggregate", "rounds"};
   for (const std::string_view word : parts_of(text)) {
     const std::string_view name = word.substr(0, word.find('='));
     const std::string_view value = word.substr(std::min(name.size() + 1, word.size()));

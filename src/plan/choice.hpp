@@ -32,9 +32,9 @@ struct ExchangeConfig {
 inline constexpr int most_rounds = 64;
 
 struct Choice {
-  Index grid;                   ///< Of the field, for a job that leaves it open; empty for the planner's own.
+  Index grid;             ///< Of the field, for a job that leaves it open; empty for the planner's own.
   bool by_nodes = false;  ///< Cuts such a field by nodes instead.
-  bool pencils = false;         ///< Makes one axis whole in each exchange, even where it could be several.
+  bool pencils = false;   ///< Makes one axis whole in each exchange, even where it could be several.
   /// A stage takes on no further axis that would make its tile larger; 0 for the planner's own limit.
   std::int64_t tile_bytes = 0;
   std::optional<bool> aggregate;  ///< Whether messages go from node to node; by their size if it is not set.
@@ -42,7 +42,7 @@ struct Choice {
   /// goes through the output in so many rounds.
   int rounds = 0;
   bool pooled = false;  ///< Whether messages can be sent from the memory that kernels use, as they are.
-  bool padded = true;           ///< Whether rows in the workspace are padded to suit a CPU's caches.
+  bool padded = true;   ///< Whether rows in the workspace are padded to suit a CPU's caches.
   bool guarded = true;  ///< Whether the operator can fail, so that its stage must not write the output.
   /// For each direction, the configuration of each exchange in order. The last one serves all further
   /// exchanges.

@@ -10,9 +10,9 @@ namespace {
 constexpr double link_speed = 5;
 constexpr double message_bytes = 1024;
 constexpr double piece_bytes = 1024;  // What the stages spend on each further source and destination.
-constexpr double run_bytes = 64;       // What each contiguous run of a block costs beyond its length.
-constexpr double axis_sweeps = 0.5;    // The arithmetic of one axis.
-constexpr double slot_sweeps = 0.05;   // The price of the workspace that an exchange needs.
+constexpr double run_bytes = 64;      // What each contiguous run of a block costs beyond its length.
+constexpr double axis_sweeps = 0.5;   // The arithmetic of one axis.
+constexpr double slot_sweeps = 0.05;  // The price of the workspace that an exchange needs.
 constexpr double most_imbalance = 1.25;
 constexpr double least_lines = 64;  // For each rank, to promise that.
 constexpr double most_imbalance_of_few_lines = 3;
@@ -46,7 +46,8 @@ Traffic traffic_of(const Partition& from, const Partition& to, const NodeMap& no
   }
   busiest.resize(std::min(busiest.size(), sampled_boxes));
   if (traffic.leaving > 0)
-    traffic.node_peers = std::max<std::int64_t>(traffic.node_peers + std::ssize(to.owners(busiest, nodes)), 1);
+    traffic.node_peers =
+        std::max<std::int64_t>(traffic.node_peers + std::ssize(to.owners(busiest, nodes)), 1);
   return traffic;
 }
 
@@ -82,8 +83,8 @@ void CostModel::add_stage(Cost& cost, const GlobalStage& stage) const {
   const auto run = static_cast<double>(block.extent(fastest_) * stage.element_before.bytes);
   const double short_runs = stage.before.whole_axes()[fastest_] || block.empty() ? 0 : run_bytes / run;
   // All of the caller's own work on such a layout waits too, so it counts for more than a crossing.
-  const double sweeps =
-      1 + short_runs + axis_sweeps * static_cast<double>(stage.transforms.size()) + (lopsided ? 2 * crossing_sweeps_ : 0);
+  const double sweeps = 1 + short_runs + axis_sweeps * static_cast<double>(stage.transforms.size()) +
+                        (lopsided ? 2 * crossing_sweeps_ : 0);
   cost.time += sweeps * static_cast<double>(stage.bytes() * job_.fields);
   cost.imbalance = std::max(cost.imbalance, imbalance);
   cost.lopsided = cost.lopsided || lopsided;
@@ -95,7 +96,9 @@ void CostModel::add_exchange(Cost& cost, const GlobalStage& from, const Partitio
   cost.time += crossing_sweeps_ * cell_bytes * static_cast<double>(traffic.leaving) / nodes_.largest();
   cost.time += message_bytes / link_speed * static_cast<double>(traffic.node_peers);
   // Between nodes, small messages are aggregated.
-  const std::int64_t pieces = nodes_.count() > 1 ? traffic.node_peers : std::ssize(to.owners(from.after.box(from.after.balance().fullest)));
+  const std::int64_t pieces = nodes_.count() > 1
+                                  ? traffic.node_peers
+                                  : std::ssize(to.owners(from.after.box(from.after.balance().fullest)));
   cost.time += piece_bytes * static_cast<double>(pieces);
   cost.time += slot_sweeps * cell_bytes * static_cast<double>(to.largest());
   cost.crossings += traffic.share;

@@ -7,8 +7,8 @@ namespace repencil::core {
 
 /// What an exchange moves, judged from a few nodes.
 struct Traffic {
-  std::int64_t leaving = 0;    ///< The most cells that leave one node.
-  double share = 0;            ///< Their share of what that node owns.
+  std::int64_t leaving = 0;     ///< The most cells that leave one node.
+  double share = 0;             ///< Their share of what that node owns.
   std::int64_t node_peers = 0;  ///< The other nodes that they go to.
 };
 
@@ -20,9 +20,9 @@ std::int64_t mean_message(const Partition& from, const Partition& to, const Node
 
 /// The sum over a route's stages and exchanges.
 struct Cost {
-  double time = 0;       ///< In bytes that one rank could read and write in that time.
-  double crossings = 0;  ///< How many times the array crosses the network.
-  double imbalance = 1;  ///< The worst stage's largest block over its mean.
+  double time = 0;        ///< In bytes that one rank could read and write in that time.
+  double crossings = 0;   ///< How many times the array crosses the network.
+  double imbalance = 1;   ///< The worst stage's largest block over its mean.
   bool lopsided = false;  ///< Whether a stage is badly balanced.
 };
 

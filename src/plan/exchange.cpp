@@ -56,7 +56,9 @@ class ExchangeBuilder {
   int usual_chunks() const {
     const bool has_mapped = !task_.config.mapped.empty();
     if (has_mapped && traffic_.leaving == 0) return 1;
-    const std::int64_t cells = aggregated_ ? traffic_.leaving / traffic_.node_peers : mean_message(task_.from, task_.to, has_mapped ? &nodes_ : nullptr);
+    const std::int64_t cells = aggregated_
+                                   ? traffic_.leaving / traffic_.node_peers
+                                   : mean_message(task_.from, task_.to, has_mapped ? &nodes_ : nullptr);
     const std::int64_t bytes = cells * parts_.job.fields * exchange_.element_bytes;
     std::int64_t most = std::min<std::int64_t>(bytes / (2 * least_message_bytes), most_chunks);
     if (aggregated_) most = std::min(most, most_inspected / (traffic_.node_peers * nodes_.largest()));
@@ -66,7 +68,8 @@ class ExchangeBuilder {
     for (auto count = static_cast<int>(most); count > 1; --count) {
       const Box last = chunk_of(block, stage_, count - 1, count);
       const std::int64_t row = last.extent(fastest);
-      if (last.empty() || (row < block.extent(fastest) && row * exchange_.element_bytes < least_row_bytes)) continue;
+      if (last.empty() || (row < block.extent(fastest) && row * exchange_.element_bytes < least_row_bytes))
+        continue;
       // Between two slots there is room only for a short ring. Without one, receiving must wait.
       const bool is_short = 7 * ring_depth() * chunk_of(block, stage_, 0, count).size() <= block.size();
       return paced_ && task_.reads_workspace && !is_short ? 1 : count;
@@ -90,9 +93,10 @@ class ExchangeBuilder {
       const int count = mapped ? 1 : exchange_.config.chunks;
       const Box wanted = wanted_by(receiver);
       std::vector<std::vector<Box>> chunks(count);
-      for (int chunk = 0; chunk < count; ++chunk) chunks[chunk] = {intersection(sent_by(sender, chunk, count), wanted)};
-      Message message = parts_.message(peer, exchange_.config, chunks, mapped ? stage_.order : exchange_.order,
-                                       exchange_.element_bytes);
+      for (int chunk = 0; chunk < count; ++chunk)
+        chunks[chunk] = {intersection(sent_by(sender, chunk, count), wanted)};
+      Message message = parts_.message(peer, exchange_.config, chunks,
+                                       mapped ? stage_.order : exchange_.order, exchange_.element_bytes);
       if (message.pieces.empty() || (peer == rank && task_.skips_own)) return;
       if (mapped && sender != receiver && sender == rank) stage_.feeds_peers = true;
       messages.push_back(std::move(message));
@@ -137,16 +141,18 @@ class ExchangeBuilder {
   std::vector<Lane> lanes_of(const Message& message, int own, int other, bool sends) const {
     const int size = std::min(nodes_.size(own), nodes_.size(other));
     const std::int64_t most = size / std::max<std::int64_t>(traffic_.node_peers, 1);
-    const std::int64_t count =
-        std::max<std::int64_t>(std::min(most, message.bytes() / exchange_.config.chunks / least_lane_bytes), 1);
+    const std::int64_t count = std::max<std::int64_t>(
+        std::min(most, message.bytes() / exchange_.config.chunks / least_lane_bytes), 1);
     const int distance = ((sends ? other - own : own - other) + nodes_.count()) % nodes_.count();
     const auto carrier = [&](int node, std::int64_t lane) {
       const int ranks = nodes_.size(node);
-      return nodes_.member(node, static_cast<int>((distance + distance / ranks + lane * ranks / count) % ranks));
+      return nodes_.member(node,
+                           static_cast<int>((distance + distance / ranks + lane * ranks / count) % ranks));
     };
     std::vector<Lane> lanes;
     lanes.reserve(count);
-    for (std::int64_t lane = 0; lane < count; ++lane) lanes.push_back({carrier(own, lane), carrier(other, lane)});
+    for (std::int64_t lane = 0; lane < count; ++lane)
+      lanes.push_back({carrier(own, lane), carrier(other, lane)});
     return lanes;
   }
 
@@ -167,13 +173,16 @@ class ExchangeBuilder {
     const std::vector<int> receivers = task_.to.owners(parts_.node_boxes(task_.from, own), nodes_);
     exchange_.sends.reserve(receivers.size());
     for (const int node : receivers) {
-      add(node == own ? staying : node_message(nodes_.member(node, 0), sent, with_fields(parts_.node_boxes(task_.to, node))),
+      add(node == own
+              ? staying
+              : node_message(nodes_.member(node, 0), sent, with_fields(parts_.node_boxes(task_.to, node))),
           node, true);
     }
     const std::vector<int> senders = task_.from.owners(wanted, nodes_);
     exchange_.receives.reserve(senders.size());
     for (const int node : senders) {
-      add(node == own ? staying : node_message(nodes_.member(node, 0), sent_by_node(node, chunks), with_fields(wanted)),
+      add(node == own ? staying
+                      : node_message(nodes_.member(node, 0), sent_by_node(node, chunks), with_fields(wanted)),
           node, false);
     }
     stage_.feeds_peers = true;
@@ -199,7 +208,8 @@ bool can_pool_with_mapped(const Job& job, const Choice& choice) {
   const auto can = [](const std::vector<ExchangeConfig>& configs) {
     return std::ranges::all_of(configs, [](auto& config) { return !config.mapped.empty() && config.paced; });
   };
-  return choice.pooled && job.nodes->count() > 1 && job.nodes->largest() > 1 && std::ranges::all_of(choice.configs, can);
+  return choice.pooled && job.nodes->count() > 1 && job.nodes->largest() > 1 &&
+         std::ranges::all_of(choice.configs, can);
 }
 
 std::optional<bool> aggregates(const Job& job, const Route& route) {

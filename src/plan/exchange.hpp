@@ -13,10 +13,10 @@ struct ExchangeTask {
   Partition from;
   Partition to;
   ExchangeConfig config;
-  Index order;             ///< Of the messages that travel.
+  Index order;                   ///< Of the messages that travel.
   bool reads_workspace = false;  ///< Whether the stage that sends does.
-  bool skips_own = false;  ///< Leaves out a rank's message to itself. Not for aggregated messages.
-  int round = 0;           ///< Only this chunk of each sender's box is moved.
+  bool skips_own = false;        ///< Leaves out a rank's message to itself. Not for aggregated messages.
+  int round = 0;                 ///< Only this chunk of each sender's box is moved.
   int rounds = 1;
 };
 

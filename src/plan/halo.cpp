@@ -138,7 +138,8 @@ class HaloBuilder {
         source_(parts.arrays(parts.schedule.input_buffer(0), mine_, held_)) {}
 
   Program build() {
-    const Placement widest{job_.inputs.boxes().box(job_.inputs.boxes().balance.fullest), job_.inputs.most_ghosts()};
+    const Placement widest{job_.inputs.boxes().box(job_.inputs.boxes().balance.fullest),
+                           job_.inputs.most_ghosts()};
     if (reverse_ && has_deep_axis(job_, widest)) fold_deep_ghosts();  // All ranks have the stages.
 
     Exchange exchange = new_exchange();
@@ -199,7 +200,7 @@ class HaloBuilder {
                                               .destinations = std::move(destinations),
                                               .add = add,
                                               .chunks = {box},
-.step = program_.stages.size()});
+                                              .step = program_.stages.size()});
   }
 
   /// Lets a stage take one end of each mirror from this rank's own cells, and put it at the other.

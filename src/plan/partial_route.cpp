@@ -54,7 +54,9 @@ void PartialRoute::enter(const Partition& partition) {
   stages_.push_back(std::move(stage));
 }
 
-bool PartialRoute::is_complete() const { return todo_.empty() && keeps_whole(stages_.back().after, wanted(0)); }
+bool PartialRoute::is_complete() const {
+  return todo_.empty() && keeps_whole(stages_.back().after, wanted(0));
+}
 
 AxisSet PartialRoute::wanted(std::size_t count) const {
   AxisSet axes;

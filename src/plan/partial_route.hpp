@@ -44,7 +44,8 @@ class PartialRoute {
 
   /// The grid of the field, with the job's own entries.
   Index field_grid() const;
-  /// The best balanced even partition with these axes whole. One that stays within rows of ranks is preferred.
+  /// The best balanced even partition with these axes whole. One that stays within rows of ranks is
+  /// preferred.
   Partition making_whole(AxisSet axes) const;
   /// With `pencils`, it makes one axis whole even where it could be several.
   Partition even_step(bool pencils) const;

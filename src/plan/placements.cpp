@@ -3,7 +3,8 @@
 namespace repencil::core {
 
 void Placements::pack(const Layout& layout, std::vector<std::int64_t>& record) {
-  for (const Index& part : {layout.box().lower, layout.box().upper, layout.ghosts(), layout.strides(), layout.order()})
+  for (const Index& part :
+       {layout.box().lower, layout.box().upper, layout.ghosts(), layout.strides(), layout.order()})
     record.insert(record.end(), part.begin(), part.end());
 }
 

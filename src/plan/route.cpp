@@ -52,11 +52,12 @@ PartialRoute cheapest_route(const Job& job, const PartialRoute& even, bool free_
     best = inner.improved(job.nodes == job.layout_nodes ? best : inner.scored(best.route), true);
   }
   const auto same_cuts = [](auto& a, auto& b) { return a.before.shares_cuts(b.before); };
-  route.reason = std::ranges::equal(best.route.stages(), even.stages(), same_cuts)
-                     ? fmt::format("even grids: {}; no route between these layouts is clearly cheaper", text_of(best))
-                     : fmt::format("{}: {}; it costs {:.2f} of the route of even grids, which has {}",
-                                   route.choice.by_nodes ? "cut by nodes" : "chosen by cost", text_of(best),
-                                   best.cost.time / on_grid.cost.time, text_of(on_grid));
+  route.reason =
+      std::ranges::equal(best.route.stages(), even.stages(), same_cuts)
+          ? fmt::format("even grids: {}; no route between these layouts is clearly cheaper", text_of(best))
+          : fmt::format("{}: {}; it costs {:.2f} of the route of even grids, which has {}",
+                        route.choice.by_nodes ? "cut by nodes" : "chosen by cost", text_of(best),
+                        best.cost.time / on_grid.cost.time, text_of(on_grid));
   return best.route;
 }
 
@@ -85,7 +86,8 @@ Route find_route(const Job& job, const Choice& choice) {
   }
 
   if (choice.tile_bytes == 0) route.choice.tile_bytes = usual_tile_bytes(job, path.stages(), route.order);
-  for (const GlobalStage& stage : path.stages()) add_split(stage, route.order, route.choice.tile_bytes, route.stages);
+  for (const GlobalStage& stage : path.stages())
+    add_split(stage, route.order, route.choice.tile_bytes, route.stages);
   route.spectral = route.stages.size() - 1;
   if (job.outputs.empty()) return route;
   const Partition output = job.outputs.partition();

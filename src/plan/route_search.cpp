@@ -21,7 +21,8 @@ ScoredRoute RouteSearch::improved(const ScoredRoute& known, bool fixed_spectrum)
   if (start.route.is_complete()) return known;
   model_.add_stage(start.cost, start.route.stages()[0]);
   const Partition& spectrum = known.route.stages().back().after;
-  return cheapest(start, fixed_spectrum ? std::optional(spectrum) : std::nullopt, clearly_cheaper * known.cost.time)
+  return cheapest(start, fixed_spectrum ? std::optional(spectrum) : std::nullopt,
+                  clearly_cheaper * known.cost.time)
       .value_or(known);
 }
 
@@ -42,10 +43,12 @@ std::optional<ScoredRoute> RouteSearch::cheapest(const ScoredRoute& start,
         ScoredRoute next{path.route, path.cost, step.rows};
         next.route.enter(step.partition);
         const bool complete = next.route.is_complete();
-        if (complete ? spectrum && !spectrum->shares_cuts(step.partition) : next.route.axes_left() == left) continue;
+        if (complete ? spectrum && !spectrum->shares_cuts(step.partition) : next.route.axes_left() == left)
+          continue;
         model_.add_stage(next.cost, next.route.stages().back());
         if (next.cost.time >= bound) continue;
-        if (!path.route.stages().empty()) model_.add_exchange(next.cost, path.route.stages().back(), step.partition);
+        if (!path.route.stages().empty())
+          model_.add_exchange(next.cost, path.route.stages().back(), step.partition);
         if (complete) model_.add_last_move(next.cost, next.route.stages().back());
         if (next.cost.time >= bound) continue;
         if (complete) {
@@ -66,7 +69,8 @@ std::vector<RouteSearch::Step> RouteSearch::steps_from(const ScoredRoute& path,
   const bool begun = !route.stages().empty();
   std::vector<Step> steps;
   if (begun && (spectrum || !job_.outputs.empty())) {
-    if (const auto last = route.as_last(spectrum ? *spectrum : job_.outputs.partition())) steps.push_back({*last});
+    if (const auto last = route.as_last(spectrum ? *spectrum : job_.outputs.partition()))
+      steps.push_back({*last});
   }
   const std::size_t left = route.axes_left();
   for (std::size_t count = std::min<std::size_t>(left, 1); count <= left; ++count) {

@@ -138,10 +138,11 @@ struct Exchange {
     int depth = 0;
     std::int64_t bytes = 0;
   } ring;
-  /// Whether the receive buffers are free only once the stage that sends has run, since they reuse its sources.
+  /// Whether the receive buffers are free only once the stage that sends has run, since they reuse its
+  /// sources.
   bool receives_late = false;
-  int stage = 0;      ///< The place in its program of the stage that sends.
-  int readers = 1;    ///< How many stages pass until the receive buffers have been read.
+  int stage = 0;       ///< The place in its program of the stage that sends.
+  int readers = 1;     ///< How many stages pass until the receive buffers have been read.
   bool lends = false;  ///< Whether the next exchange borrows from it.
 };
 

@@ -7,8 +7,8 @@ namespace {
 
 /// Of a tile that is whole along the axes of `transforms`, the first of which begins with that partition and
 /// element. It also holds a few cache lines of the fastest axis, until that axis is transformed with it.
-std::int64_t bytes_of_tile(std::span<const AxisTransform> transforms, const Shape& shape, std::int64_t element_bytes,
-                           const Index& order) {
+std::int64_t bytes_of_tile(std::span<const AxisTransform> transforms, const Shape& shape,
+                           std::int64_t element_bytes, const Index& order) {
   constexpr std::int64_t least_row_bytes = 256;
   std::int64_t cells = 1;
   std::int64_t row_bytes = std::min(least_row_bytes, shape[order.back()] * element_bytes);
@@ -21,14 +21,16 @@ std::int64_t bytes_of_tile(std::span<const AxisTransform> transforms, const Shap
 
 }  // namespace
 
-void add_split(const GlobalStage& stage, const Index& order, std::int64_t tile_bytes, std::vector<GlobalStage>& stages) {
+void add_split(const GlobalStage& stage, const Index& order, std::int64_t tile_bytes,
+               std::vector<GlobalStage>& stages) {
   stages.push_back({stage.before, stage.before, stage.element_before, stage.element_before, {}});
   for (const AxisTransform& transform : stage.transforms) {
     GlobalStage part = stages.back();
     part.transforms.push_back(transform);
     if (part.transforms.size() > 1 &&
         bytes_of_tile(part.transforms, part.before.shape(), part.element_before.bytes, order) > tile_bytes) {
-      part = stages.emplace_back(GlobalStage{part.after, part.after, part.element_after, part.element_after, {transform}});
+      part = stages.emplace_back(
+          GlobalStage{part.after, part.after, part.element_after, part.element_after, {transform}});
     }
     part.after.resize(transform.axis, transform.outputs());
     if (transform.kind == Kind::rfft) part.element_after = stage.element_after;
@@ -39,10 +41,12 @@ void add_split(const GlobalStage& stage, const Index& order, std::int64_t tile_b
 std::int64_t usual_tile_bytes(const Job& job, const std::vector<GlobalStage>& stages, const Index& order) {
   // A tile that spills from a core's own cache into the shared one still beats another sweep over memory.
   constexpr std::int64_t cached = 6 << 20;
-  const auto with_plane = std::ranges::find_if(stages, [](auto& stage) { return stage.transforms.size() > 1; });
+  const auto with_plane =
+      std::ranges::find_if(stages, [](auto& stage) { return stage.transforms.size() > 1; });
   if (with_plane == stages.end()) return cached;
-  const std::int64_t plane = bytes_of_tile(std::span(with_plane->transforms).first(2), with_plane->before.shape(),
-                                           with_plane->element_before.bytes, order);
+  const std::int64_t plane =
+      bytes_of_tile(std::span(with_plane->transforms).first(2), with_plane->before.shape(),
+                    with_plane->element_before.bytes, order);
   const std::int64_t block = with_plane->bytes();
   // Beside two slots, a plane of scratch must stay a small part of the workspace.
   const bool has_one_slot = stages.size() <= 2 && job.nodes->count() == 1;

@@ -25,7 +25,9 @@ class CallAgreement {
   CallAgreement(MPI_Comm comm, std::optional<double> timeout) : comm_(comm), limit_(comm, timeout) {}
 
   /// From now on only these ranks are heard, and an outcome has nothing but the failure.
-  void limit_to(std::vector<int> neighbours, int tag) { neighbours_.emplace(comm_, tag, std::move(neighbours)); }
+  void limit_to(std::vector<int> neighbours, int tag) {
+    neighbours_.emplace(comm_, tag, std::move(neighbours));
+  }
 
   void start(CallName call, const CallVote& own);
   bool is_pending() const { return pending_; }

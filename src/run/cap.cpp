@@ -22,8 +22,9 @@ std::vector<Choice> leaner_choices(const Choice& choice) {
 }
 
 void refuse_cap(std::int64_t cap, std::int64_t least) {
-  fail(ErrorCode::out_of_memory, "the plan does not fit into a workspace of {} bytes: it needs at least {} ({})", cap,
-       least, bytes_text(static_cast<double>(least)));
+  fail(ErrorCode::out_of_memory,
+       "the plan does not fit into a workspace of {} bytes: it needs at least {} ({})", cap, least,
+       bytes_text(static_cast<double>(least)));
 }
 
 std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& context, const Choice& choice,
@@ -31,7 +32,8 @@ std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& contex
   const std::optional<std::int64_t> cap = context->options.workspace;
   if (!cap) return std::make_shared<Runner>(context, choice, shared);
   const Communicator& comm = context->comm;
-  // Only a plan that is made knows its scratch and its transports' extras. It leaves a shared workspace alone.
+  // Only a plan that is made knows its scratch and its transports' extras. It leaves a shared workspace
+  // alone.
   std::shared_ptr<Runner> runner;
   const auto make = [&](const Choice& one) {
     runner.reset();

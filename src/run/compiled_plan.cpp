@@ -17,16 +17,19 @@ std::byte* writable(const void* data) { return static_cast<std::byte*>(const_cas
 
 }  // namespace
 
-CompiledPlan::CompiledPlan(std::shared_ptr<const Context> agreed, const Choice& choice, std::shared_ptr<Workspace> shared)
+CompiledPlan::CompiledPlan(std::shared_ptr<const Context> agreed, const Choice& choice,
+                           std::shared_ptr<Workspace> shared)
     : context(std::move(agreed)), workspace(shared ? std::move(shared) : std::make_shared<Workspace>()) {
   const Options& options = context->options;
   executor = make_executor(options, choice);
   schedule = build(context->job, choice, context->comm.rank());
   addresses.resize(schedule.buffers);
   check_arrays_.emplace(context->job, schedule, *executor);
-  hears_neighbours = context->job.type == Job::Type::halo && *options.check && options.halo_check == "neighbours";
+  hears_neighbours =
+      context->job.type == Job::Type::halo && *options.check && options.halo_check == "neighbours";
   const Report report = report_of(schedule);
-  const auto further = static_cast<double>(std::max<std::int64_t>(report.workspace_bytes - workspace->bytes(), 0));
+  const auto further =
+      static_cast<double>(std::max<std::int64_t>(report.workspace_bytes - workspace->bytes(), 0));
   make_transports(further + executor->expected_bytes(schedule));
   bind_workspace();
 
@@ -52,9 +55,11 @@ void CompiledPlan::make_transports(double needed_bytes) {
   const Options& options = context->options;
   std::vector<const TransportEntry*> entries;
   for (const auto& [name, mapped] : transports_of(schedule)) {
-    if (name != self_transport) entries.insert(mapped ? entries.begin() : entries.end(), &find_transport(name, options.device));
+    if (name != self_transport)
+      entries.insert(mapped ? entries.begin() : entries.end(), &find_transport(name, options.device));
   }
-  Setup setup{self_transport, context->comm, context->host, schedule, options, *executor, addresses, *workspace};
+  Setup setup{self_transport, context->comm, context->host, schedule,
+              options,        *executor,     addresses,     *workspace};
   // Shared memory is set up by a call among the ranks of a host, which can carry the check too.
   if (options.device == Device::cpu && !entries.empty() && entries[0]->mapped) {
     setup.unchecked_bytes = needed_bytes;
@@ -78,13 +83,15 @@ void CompiledPlan::make_transports(double needed_bytes) {
   }
   for (const Exchange& exchange : schedule.exchanges) {
     carriers.push_back({transports.at(exchange.config.messages).get()});
-    if (!exchange.config.mapped.empty()) carriers.back().push_back(transports.at(exchange.config.mapped).get());
+    if (!exchange.config.mapped.empty())
+      carriers.back().push_back(transports.at(exchange.config.mapped).get());
   }
 }
 
 void CompiledPlan::bind_workspace() {
   if (bound_version_ == workspace->version()) return;
   for (const auto& entry : transports) entry.second->bind();
+  for (const auto& entry : transports) entry.second->connect();
   bound_version_ = workspace->version();
 }
 
@@ -108,7 +115,6 @@ PlanFacts CompiledPlan::facts(Operation operation) const {
 
 CompiledPlan::Binding CompiledPlan::bind(Operation operation, const Buffers& in, const Buffers& out,
                                          const Operator* op) {
-  bind_workspace();  // A call that fails still exchanges.
   const char* const advice = "raise the option workspace until the plan's choice has no rounds";
   require(operation != Operation::apply || schedule.choice.rounds == 0 || context->job.type != Job::Type::fft,
           "this plan has too little workspace for apply; {}", advice);

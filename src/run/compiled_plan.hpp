@@ -15,11 +15,15 @@ namespace repencil::core {
 struct CompiledPlan {
   /// Collective, within an `agree`, as is `allocate`. The destructor is local.
   /// Without a `shared` workspace it has its own.
-  CompiledPlan(std::shared_ptr<const Context> agreed, const Choice& choice, std::shared_ptr<Workspace> shared);
+  CompiledPlan(std::shared_ptr<const Context> agreed, const Choice& choice,
+               std::shared_ptr<Workspace> shared);
   CompiledPlan(const CompiledPlan&) = delete;
   ~CompiledPlan();
 
   PlanFacts facts(Operation operation) const;
+
+  /// Follows the workspace if another plan has moved it.
+  void bind_workspace();
 
   struct Binding {
     bool in_place = false;
@@ -46,11 +50,10 @@ struct CompiledPlan {
   /// Whether the first exchange may begin before the ranks have agreed on the call.
   bool eager = true;
   bool hears_neighbours = false;  ///< Whether its calls vote among those alone.
-  bool ordered = false;  ///< Whether a call must be enqueued whole before it returns a request.
+  bool ordered = false;           ///< Whether a call must be enqueued whole before it returns a request.
 
  private:
   void make_transports(double needed_bytes);
-  void bind_workspace();
   /// Throws unless a call can be enqueued now.
   void require_ready() const;
   void bind_operator(const Operator& op);

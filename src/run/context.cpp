@@ -52,7 +52,8 @@ std::shared_ptr<Context> Context::open(MPI_Comm given, const Problem& problem, c
     context = std::make_shared<Context>();
     hash = context->read_arguments(given, problem, options);
   });
-  if (!vote(given, hash, std::move(failure)).are_equal()) agree(given, [&] { require_same(given, context->arguments_); });
+  if (!vote(given, hash, std::move(failure)).are_equal())
+    agree(given, [&] { require_same(given, context->arguments_); });
   context->gather(given);
   return context;
 }
@@ -71,9 +72,11 @@ std::int64_t Context::read_arguments(MPI_Comm given, const Problem& problem, con
 
   arguments_ = arguments_of(job);
   std::ranges::copy(options_text(options, true), std::back_inserter(arguments_));
-  arguments_.emplace_back("the source of ranks_per_node", program_sets_nodes_ ? "the program" : "the variable");
+  arguments_.emplace_back("the source of ranks_per_node",
+                          program_sets_nodes_ ? "the program" : "the variable");
   if (job.type == Job::Type::halo)
-    arguments_.emplace_back("the element's arithmetic", can_be_added(job.input_element) ? "known" : "unknown");
+    arguments_.emplace_back("the element's arithmetic",
+                            can_be_added(job.input_element) ? "known" : "unknown");
 
   record_.resize(1);
   if (job.input) Placements::pack(*job.input, record_);
@@ -100,7 +103,8 @@ void Context::gather(MPI_Comm given) {
   if (failure) own.flags |= RankFacts::failed;
   record_[0] = std::bit_cast<std::int64_t>(own);
   const int count = static_cast<int>(record_.size());
-  check_mpi(MPI_Allgather(record_.data(), count, MPI_INT64_T, records_.data(), count, MPI_INT64_T, given), "MPI_Allgather");
+  check_mpi(MPI_Allgather(record_.data(), count, MPI_INT64_T, records_.data(), count, MPI_INT64_T, given),
+            "MPI_Allgather");
   for (std::size_t at = 0; at < records_.size(); at += count) {
     if ((std::bit_cast<RankFacts>(records_[at]).flags & RankFacts::failed) != 0) vote(given, 0, failure);
   }
@@ -120,12 +124,14 @@ void Context::complete() {
   has_wisdom = (flags & RankFacts::has_wisdom) != 0;
   if ((flags & RankFacts::has_retired) != 0) free_retired(comm);
   job.set_nodes(NodeMap(hosts));
-  if (options.ranks_per_node) job.nodes = std::make_shared<NodeMap>(job.nodes->divided(*options.ranks_per_node));
+  if (options.ranks_per_node)
+    job.nodes = std::make_shared<NodeMap>(job.nodes->divided(*options.ranks_per_node));
   if (program_sets_nodes_) job.layout_nodes = job.nodes;
 
   if (job.input) job.inputs = Placements(job.input_shape, std::span(records).subspan(1), stride);
   if (job.output) {
-    job.outputs = Placements(job.output_shape, std::span(records).subspan(stride - Placements::packed_size(job.axes())), stride);
+    job.outputs = Placements(
+        job.output_shape, std::span(records).subspan(stride - Placements::packed_size(job.axes())), stride);
   }
   if (job.input || job.output) {
     agree(comm, [&] {  // A gap can be found only where no boxes overlap.
@@ -136,7 +142,8 @@ void Context::complete() {
   if (job.input) job.inputs.boxes().check_cover("the input layout");
   if (job.output) job.outputs.boxes().check_cover("the output layout");
 
-  if (options.device == Device::cuda && !options.cuda_aware_mpi && !gpu::mpi_can_take_device_memory(comm, host))
+  if (options.device == Device::cuda && !options.cuda_aware_mpi &&
+      !gpu::mpi_can_take_device_memory(comm, host))
     options.cuda_aware_mpi = false;
   log("{} of {} on {} ranks", arguments_[0].second, shape_text(job.input_shape), comm.size());
   log("options: {}", joined(options_text(options, false)));

@@ -16,7 +16,8 @@ class Context {
  public:
   /// Collective, in four calls of MPI: checks the arguments, makes the communicators and gathers the layouts.
   static std::shared_ptr<Context> open(MPI_Comm given, const Problem& problem, const Options& options);
-  /// Collective, within an `agree` on `comm`: completes the job, and checks that its layouts tile their shapes.
+  /// Collective, within an `agree` on `comm`: completes the job, and checks that its layouts tile their
+  /// shapes.
   void complete();
 
   /// Collective, within an `agree`: throws `out_of_memory` unless each host has the `bytes` of its ranks.
@@ -25,7 +26,7 @@ class Context {
   Communicator comm;  ///< A duplicate of the caller's, with checks.
   Communicator host;  ///< The ranks that share this rank's memory. A call on it must follow a vote on `comm`.
   Job job;
-  Options options;  ///< With the variables applied.
+  Options options;          ///< With the variables applied.
   bool has_wisdom = false;  ///< Whether rank 0 names a file.
   Log log;
 

@@ -30,7 +30,8 @@ Box without_fields(const Box& box, int axes) {
 }
 
 /// Gives the cells that leave this rank, and adds the ranks that it sends them to.
-std::int64_t count_sent(const Schedule& schedule, const Stage& stage, const Message& message, std::set<int>& peers) {
+std::int64_t count_sent(const Schedule& schedule, const Stage& stage, const Message& message,
+                        std::set<int>& peers) {
   std::int64_t cells = 0;
   for (const Piece& piece : message.pieces) cells += piece.box.size();
   for (const Lane& lane : message.lanes) {
@@ -73,14 +74,16 @@ Report report_of(const Schedule& schedule) {
   report.stages.resize(stages.back().step + 1);
   for (const Stage& stage : stages) {
     const std::size_t step = std::min(stage.step + 1, schedule.partitions.size());
-    report.stages[stage.step] = {work_of(stage), step == 0 ? without_fields(stage.box, schedule.input.axes())
-                                                           : schedule.partitions[step - 1].box(schedule.rank)};
+    report.stages[stage.step] = {work_of(stage), step == 0
+                                                     ? without_fields(stage.box, schedule.input.axes())
+                                                     : schedule.partitions[step - 1].box(schedule.rank)};
   }
   std::vector<std::set<int>> peers(report.stages.size());
   each_forward_exchange(schedule, [&](const Stage& stage, const Exchange& exchange) {
     for (const Message& message : exchange.sends) {
       if (message.transport == self_transport) continue;
-      const std::int64_t bytes = count_sent(schedule, stage, message, peers[stage.step]) * exchange.element_bytes;
+      const std::int64_t bytes =
+          count_sent(schedule, stage, message, peers[stage.step]) * exchange.element_bytes;
       report.stages[stage.step].bytes += bytes;
       if (bytes > 0) report.bytes_by_transport[message.transport] += bytes;
     }
@@ -109,7 +112,9 @@ NodeTraffic node_traffic_of(const Schedule& schedule) {
       }
       return;
     }
-    if (nodes.count() == 1 || stage.step + 1 >= schedule.partitions.size() || !counted.insert(stage.step).second) return;
+    if (nodes.count() == 1 || stage.step + 1 >= schedule.partitions.size() ||
+        !counted.insert(stage.step).second)
+      return;
     const bool in_rounds = schedule.choice.rounds > 1 && stage.step + 2 == schedule.partitions.size() &&
                            schedule.program(Operation::forward).needs_separate_arrays;
     const int count = in_rounds ? schedule.choice.rounds : exchange.config.chunks;

@@ -35,7 +35,8 @@ std::vector<int> neighbours_of(const Schedule& schedule) {
 
 }  // namespace
 
-Runner::Runner(std::shared_ptr<const Context> context, const Choice& choice, std::shared_ptr<Workspace> shared)
+Runner::Runner(std::shared_ptr<const Context> context, const Choice& choice,
+               std::shared_ptr<Workspace> shared)
     : plan_(std::move(context), choice, std::move(shared)),
       agreement_(plan_.context->comm, plan_.context->options.timeout),
       meeting_(agreement_),
@@ -79,6 +80,7 @@ void Runner::start(Operation operation, const Buffers& in, const Buffers& out, c
   require_idle();  // Before the lock, which is held while an operator runs.
   if (plan_.workspace->is_shared()) {
     require_free(*plan_.workspace, this);
+    plan_.bind_workspace();
     plan_.workspace->user = weak_from_this();
   }
   {
@@ -188,7 +190,8 @@ std::int64_t Runner::tick_of(std::size_t stage) const {
 }
 
 ExchangeCall Runner::exchange_after(std::size_t stage) const {
-  return {program().exchanges[stage], tick_of(stage), plan_.addresses.data(), call_.variant == Variant::unpacked, call_.chunk};
+  return {program().exchanges[stage], tick_of(stage), plan_.addresses.data(),
+          call_.variant == Variant::unpacked, call_.chunk};
 }
 
 /// Asks each, since a transport advances when it is asked.
@@ -263,7 +266,8 @@ bool Runner::run_stage() {
   };
   if (!can_store()) return false;
   Times unused;
-  Times& times = call_.operation == Operation::forward && stage.step < times_.size() ? times_[stage.step] : unused;
+  Times& times =
+      call_.operation == Operation::forward && stage.step < times_.size() ? times_[stage.step] : unused;
   times.wait += std::chrono::duration<double>(Clock::now() - waiting_since_).count();
   const TraceRange range(names_.at(&stage).c_str(), &times.work);
   if (call_.chunk == 0) {
@@ -289,7 +293,8 @@ void Runner::run_chunk(const Stage& stage) {
     if (computes) plan_.kernels.at(&stage)->run(call_.chunk, plan_.addresses.data(), call_.op);
   } catch (...) {
     if (!call_.operator_may_fail) throw;
-    failure.emplace(ErrorCode::operator_failed, fmt::format("the operator failed: {}", current_error().what()));
+    failure.emplace(ErrorCode::operator_failed,
+                    fmt::format("the operator failed: {}", current_error().what()));
   }
   if (!sends) return;
   const ExchangeCall exchange = exchange_after(call_.stage);

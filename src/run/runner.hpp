@@ -70,7 +70,7 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
     /// no more, but keeps signalling, so that no peer is left waiting.
     CallVote vote;
     Variant variant = Variant::separate;
-    bool has_arrays = true;  // False if this rank's own arguments were faulty.
+    bool has_arrays = true;          // False if this rank's own arguments were faulty.
     bool operator_may_fail = false;  // In the stage at hand.
     std::size_t stage = 0;
     int chunk = 0;

@@ -39,7 +39,8 @@ std::int64_t place(Area& area, std::span<const Area> earlier) {
     area.distance = other->distance + other->bytes;
   std::int64_t opposite = 0;
   for (const Area& other : earlier) {
-    if (other.end != area.end && other.meets(area)) opposite = std::max(opposite, other.distance + other.bytes);
+    if (other.end != area.end && other.meets(area))
+      opposite = std::max(opposite, other.distance + other.bytes);
   }
   return area.distance + area.bytes + opposite;
 }

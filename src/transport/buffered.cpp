@@ -8,7 +8,8 @@ Buffered::Buffered(const Setup& setup) {
   for (const Exchange& exchange : setup.schedule.exchanges) {
     involved_.push_back(setup.clock != nullptr || !served_by(setup.name, exchange.sends).empty() ||
                         !served_by(setup.name, exchange.receives).empty());
-    while (involved_.back() && setup.executor.is_asynchronous() && std::ssize(markers_) <= exchange.config.chunks)
+    while (involved_.back() && setup.executor.is_asynchronous() &&
+           std::ssize(markers_) <= exchange.config.chunks)
       markers_.emplace_back(setup.executor.make_marker(), 0);
   }
 }

@@ -44,9 +44,17 @@ class Compressed final : public Transport {
         receives_.push_back(recut(setup, exchange, exchange.receives));
       }
     });
-    carrier_ = entry.make({.name = setup.name, .comm = setup.comm, .host = setup.host, .schedule = coded_, .options = setup.options,
-                           .executor = setup.executor, .addresses = addresses_, .workspace = workspace_, .sized = sized_});
+    carrier_ = entry.make({.name = setup.name,
+                           .comm = setup.comm,
+                           .host = setup.host,
+                           .schedule = coded_,
+                           .options = setup.options,
+                           .executor = setup.executor,
+                           .addresses = addresses_,
+                           .workspace = workspace_,
+                           .sized = sized_});
     carrier_->bind();
+    carrier_->connect();
     workspace_bytes_ += carrier_->workspace_bytes();
     std::byte* lowest = nullptr;
     for (std::byte* address : addresses_) {

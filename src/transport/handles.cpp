@@ -42,8 +42,9 @@ Type Type::placed(MPI_Datatype part, MPI_Aint offset) {
   return placed({&part, 1}, &offset, std::array{1}.data());
 }
 
-Requests::~Requests() {
+void Requests::clear() noexcept {
   for (MPI_Request& request : requests_) release(request);
+  requests_.clear();
 }
 
 void Requests::add_send(const void* data, int bytes, int peer, int tag, MPI_Comm comm) {
@@ -56,7 +57,10 @@ void Requests::add_receive(void* data, int bytes, int peer, int tag, MPI_Comm co
             "MPI_Recv_init");
 }
 
-void Requests::start(std::size_t index) { check_mpi(MPI_Start(&requests_[index]), "MPI_Start"); }
+MPI_Request Requests::start(std::size_t index) {
+  check_mpi(MPI_Start(&requests_[index]), "MPI_Start");
+  return requests_[index];
+}
 
 void Requests::start_all() {
   for (std::size_t index = 0; index < requests_.size(); ++index) start(index);

@@ -40,16 +40,19 @@ class Requests {
  public:
   Requests() = default;
   Requests(Requests&&) noexcept = default;
-  ~Requests();
+  ~Requests() { clear(); }
 
   void add_send(const void* data, int bytes, int peer, int tag, MPI_Comm comm);
   void add_receive(void* data, int bytes, int peer, int tag, MPI_Comm comm);
 
-  void start(std::size_t index);
+  /// Gives its handle, which stays the same.
+  MPI_Request start(std::size_t index);
   /// In order, which MPI_Startall does not promise.
   void start_all();
   /// Whether all that were started are complete.
   bool test();
+  /// Frees them, but keeps their room.
+  void clear() noexcept;
 
  private:
   std::vector<MPI_Request> requests_;

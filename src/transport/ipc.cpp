@@ -38,7 +38,8 @@ class Ipc final : public Mapped {
         ticks_(setup, {.bytes = sizeof(Ticks)}) {
     workspace_bytes_ = arena_.bytes();
     open_events();
-    setup.workspace.provide(setup.comm, setup.name, arena_.bytes(), [&](std::int64_t bytes) { return open_memory(bytes); });
+    setup.workspace.provide(setup.comm, setup.name, arena_.bytes(),
+                            [&](std::int64_t bytes) { return open_memory(bytes); });
   }
 
   ~Ipc() override {
@@ -77,7 +78,8 @@ class Ipc final : public Mapped {
     std::vector<Offer> offers(setup_.host.size());
     const Offer own{rank_, mine};
     agree(setup_.comm);
-    check_mpi(MPI_Allgather(&own, sizeof own, MPI_BYTE, offers.data(), sizeof own, MPI_BYTE, setup_.host), "MPI_Allgather");
+    check_mpi(MPI_Allgather(&own, sizeof own, MPI_BYTE, offers.data(), sizeof own, MPI_BYTE, setup_.host),
+              "MPI_Allgather");
     agree(setup_.comm, [&] {
       for (const auto& [rank, handle] : offers) {
         if (rank != rank_ && nodes.node_of(rank) == nodes.node_of(rank_)) open(rank, handle);

@@ -17,7 +17,8 @@ Mapped::Mapped(const Setup& setup, Arena arena, std::int64_t bytes)
     : setup_(setup),
       arena_(std::move(arena)),
       memory_(std::make_shared<SharedMemory>(
-          setup, SharedMemory::Request{bytes, setup.schedule.is_aggregated(), header(), setup.unchecked_bytes})),
+          setup,
+          SharedMemory::Request{bytes, setup.schedule.is_aggregated(), header(), setup.unchecked_bytes})),
       clock_(headers_of(*memory_), setup.schedule.nodes->place_of(setup.comm.rank())) {
   for (const Exchange& exchange : setup.schedule.exchanges)
     receives_.push_back(served_by(setup.name, exchange.receives));
@@ -46,7 +47,8 @@ void Mapped::bind() {
   for (std::size_t i = 0; i < exchanges.size(); ++i) {
     for (const Message& message : exchanges[i].sends) {
       if (message.transport != setup_.name || message.borrowed) continue;
-      setup_.addresses[message.buffer] = start_of(message.peer) + memory_->header(message.peer)[header_place(i, rank)];
+      setup_.addresses[message.buffer] =
+          start_of(message.peer) + memory_->header(message.peer)[header_place(i, rank)];
     }
   }
 }

@@ -23,7 +23,9 @@ class Mapped : public Transport {
   std::string block_name() const { return setup_.name + (setup_.schedule.is_aggregated() ? " joined" : ""); }
 
   /// Whether what this rank does next comes after that rank's stages below `tick`.
-  virtual bool follows(int rank, std::int64_t tick) { return clock_.has_reached(setup_.schedule.nodes->place_of(rank), tick); }
+  virtual bool follows(int rank, std::int64_t tick) {
+    return clock_.has_reached(setup_.schedule.nodes->place_of(rank), tick);
+  }
 
   Setup setup_;
   Arena arena_;

@@ -19,7 +19,8 @@ class NodeClock {
   static constexpr std::size_t header_size = 16;
 
   /// `headers` has those of the node's ranks, by place; `own` is this rank's place.
-  NodeClock(std::vector<std::int64_t*> headers, int own) : headers_(std::move(headers)), own_(headers_[own]) {}
+  NodeClock(std::vector<std::int64_t*> headers, int own)
+      : headers_(std::move(headers)), own_(headers_[own]) {}
 
   /// Releases this rank's earlier stores.
   void publish(Counter counter, std::int64_t value);

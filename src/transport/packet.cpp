@@ -16,7 +16,8 @@ int Packet::used_bytes(std::span<std::byte* const> addresses) const {
 }
 
 std::vector<Packet> packets_of(const Message& message, int rank) {
-  const std::vector<Lane> lanes = message.lanes.empty() ? std::vector{Lane{rank, message.peer}} : message.lanes;
+  const std::vector<Lane> lanes =
+      message.lanes.empty() ? std::vector{Lane{rank, message.peer}} : message.lanes;
   std::vector<Packet> packets;
   for (int chunk = 0; chunk + 1 < std::ssize(message.cuts); ++chunk) {
     const std::int64_t bytes = message.chunk_bytes(chunk);
@@ -32,7 +33,8 @@ std::vector<Packet> packets_of(const Message& message, int rank) {
   return packets;
 }
 
-std::vector<Packet> packets_of(const Schedule& schedule, const std::string& name, const std::vector<Message>& messages, int rank) {
+std::vector<Packet> packets_of(const Schedule& schedule, const std::string& name,
+                               const std::vector<Message>& messages, int rank) {
   std::vector<Packet> packets;
   for (const Message* message : served_by(name, messages)) {
     std::ranges::copy_if(packets_of(*message, rank), std::back_inserter(packets),

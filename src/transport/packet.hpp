@@ -27,6 +27,7 @@ std::vector<Packet> packets_of(const Message& message, int rank);
 
 /// Those that `rank` carries of the messages that a transport serves: in order of chunk, and within one
 /// starting past its own node, so that no two nodes serve the same peer first.
-std::vector<Packet> packets_of(const Schedule& schedule, const std::string& name, const std::vector<Message>& messages, int rank);
+std::vector<Packet> packets_of(const Schedule& schedule, const std::string& name,
+                               const std::vector<Message>& messages, int rank);
 
 }  // namespace repencil::core

@@ -82,7 +82,7 @@ ExchangeConfig config_for(std::string_view transport, Device device) {
   return {.messages = name,
           .side = unpacked ? std::optional(Side::sender) : std::nullopt,
           .takes_chunks = entry.takes_chunks,
-.paced = entry.paced};
+          .paced = entry.paced};
 }
 
 Choice read_choice(std::string_view text, const Choice& defaults) {
@@ -120,9 +120,8 @@ void check_config(const ExchangeConfig& config, const Options& options) {
   for (const TransportEntry& entry : transports()) {
     if (entry.codes >= needed) able.push_back(entry.name);
   }
-  require(carrier.codes >= needed,
-          "transport {} cannot carry messages under compression {}; these can: {}", config.messages,
-          *options.compression, fmt::join(able, ", "));
+  require(carrier.codes >= needed, "transport {} cannot carry messages under compression {}; {} and {} can",
+          config.messages, *options.compression, fmt::join(able.begin(), able.end() - 1, ", "), able.back());
 }
 
 }  // namespace repencil::core

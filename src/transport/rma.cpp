@@ -22,15 +22,15 @@ class OneSided final : public Buffered {
   OneSided(const Setup& setup, const Arena& arena)
       : Buffered(setup, arena, Executor::Use::window),
         sized_(setup.sized),
-addresses_(setup.addresses),
+        addresses_(setup.addresses),
         targets_(arena.remote_offsets(setup)) {
     if (setup.comm.allreduce(arena.bytes(), max) > 0) open_window(setup, arena);
     agree(setup.comm, [&] {
       for (const Exchange& exchange : setup.schedule.exchanges) {
         const int tag = tag_of(static_cast<int>(traffic_.size()));
-        Traffic& traffic =
-            traffic_.emplace_back(Traffic{packets_of(setup.schedule, setup.name, exchange.sends, setup.comm.rank()),
-                                          served_by(setup.name, exchange.sends), exchange.config.chunks});
+        Traffic& traffic = traffic_.emplace_back(
+            Traffic{packets_of(setup.schedule, setup.name, exchange.sends, setup.comm.rank()),
+                    served_by(setup.name, exchange.sends), exchange.config.chunks});
         for (const Message* message : traffic.sends) {
           traffic.hear_free.add_receive(nullptr, 0, message->peer, tag, setup.comm);
           traffic.tell_landed.add_send(nullptr, 0, message->peer, tag, setup.comm);

@@ -7,7 +7,9 @@ namespace {
 
 class Self final : public Transport {
  public:
-  explicit Self(const Setup& setup) : block_(setup, Executor::Use::kernels) { workspace_bytes_ = block_.bytes(); }
+  explicit Self(const Setup& setup) : block_(setup, Executor::Use::kernels) {
+    workspace_bytes_ = block_.bytes();
+  }
 
   void bind() override { block_.bind(); }
   bool arrived(const ExchangeCall& /*call*/) override { return true; }

@@ -15,7 +15,8 @@ class Shared final : public Mapped {
     workspace_bytes_ = arena.share();
     setup.workspace.provide(setup.comm, block_name(), arena.bytes(), [&](std::int64_t bytes) {
       const SharedMemory::Request request{.bytes = bytes, .joined = setup.schedule.is_aggregated()};
-      const auto memory = setup.workspace.is_shared() ? std::make_shared<SharedMemory>(setup, request) : memory_;
+      const auto memory =
+          setup.workspace.is_shared() ? std::make_shared<SharedMemory>(setup, request) : memory_;
       return [memory](int rank) { return memory->block(rank); };
     });
   }

@@ -74,8 +74,9 @@ SharedMemory::SharedMemory(const Setup& setup, const Request& request) {
     const Memory memory = map(handle.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file);
     parts_[place] = {memory, bytes_of(memory) + handle.header_bytes};
     for (int i = 0; i < stripes && stripe > 0; ++i) {
-      check_system(mmap(bytes_of(joined_) + (i * std::ssize(ranks_) + place) * stripe, stripe, PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_FIXED, file, handle.header_bytes + i * stripe) != MAP_FAILED);
+      check_system(mmap(bytes_of(joined_) + (i * std::ssize(ranks_) + place) * stripe, stripe,
+                        PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file,
+                        handle.header_bytes + i * stripe) != MAP_FAILED);
     }
   };
   std::optional<Temporary> own;

@@ -48,9 +48,9 @@ constexpr int tag_of(int exchange) { return 1 + exchange; }
 
 /// For each exchange whose configuration names it, a transport is called in this order on every rank, whether
 /// or not the rank has messages: `open`; for each chunk `can_store` until true, and `send`; then `arrived`
-/// until true. No call blocks. The constructor and `allocate` are collective, and run within an `agree` on `comm`, so
-/// each of their waits begins with a vote (see mpi/agree.hpp). The destructor is local (see mpi/retire.hpp)
-/// and runs only when no exchange is under way.
+/// until true. No call blocks. The constructor and `allocate` are collective, and run within an `agree` on
+/// `comm`, so each of their waits begins with a vote (see mpi/agree.hpp). The destructor is local (see
+/// mpi/retire.hpp) and runs only when no exchange is under way.
 class Transport {
  public:
   virtual ~Transport() = default;
@@ -58,6 +58,8 @@ class Transport {
   /// Fills in the addresses of the buffers that lie in the workspace: before the first call, and whenever
   /// another plan has moved that.
   virtual void bind() {}
+  /// Called once all transports are bound, for whatever holds those addresses.
+  virtual void connect() {}
   virtual NodeClock* clock() { return nullptr; }
 
   /// The stage that last read this exchange's receive buffers has run.

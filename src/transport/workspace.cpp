@@ -17,8 +17,8 @@ std::shared_ptr<Workspace> Workspace::shared(MPI_Comm comm, const Options& optio
   const std::string_view bytes(reinterpret_cast<const char*>(members.data()), members.size() * sizeof(int));
   const std::lock_guard lock(mutex);
   std::erase_if(alive, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<Workspace>& known = alive[{options.shared_workspace.value_or(""), stable_hash(bytes), options.device,
-                                           options.ranks_per_node.value_or(0)}];
+  std::weak_ptr<Workspace>& known = alive[{options.shared_workspace.value_or(""), stable_hash(bytes),
+                                           options.device, options.ranks_per_node.value_or(0)}];
   std::shared_ptr<Workspace> found = known.lock();
   if (!found) {
     known = found = std::make_shared<Workspace>();
@@ -26,7 +26,8 @@ std::shared_ptr<Workspace> Workspace::shared(MPI_Comm comm, const Options& optio
     found->stream_ = options.stream;
   }
   require(options.device == Device::cpu || found->stream_ == options.stream,
-          "the plans of shared_workspace '{}' must have the same stream", options.shared_workspace.value_or(""));
+          "the plans of shared_workspace '{}' must have the same stream",
+          options.shared_workspace.value_or(""));
   return found;
 }
 

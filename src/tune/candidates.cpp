@@ -181,7 +181,8 @@ std::vector<Dimension> dimensions_of(const Job& job, const Options& options) {
     choice.configs = {{{config}, {config}}};
   }));
   if (job.type != Job::Type::halo && job.nodes->count() > 1 && job.nodes->largest() > 1)
-    dimensions.push_back(over(std::vector{true, false}, [](Choice& choice, bool on) { choice.aggregate = on; }));
+    dimensions.push_back(
+        over(std::vector{true, false}, [](Choice& choice, bool on) { choice.aggregate = on; }));
   if (!options.chunks) {
     dimensions.push_back(over(brief ? std::vector{4, 1, 64} : std::vector{1, 2, 4, 8, 16, 32, 64, 128},
                               [](Choice& choice, int chunks) {

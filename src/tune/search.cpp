@@ -18,7 +18,8 @@ namespace {
 
 /// Equal for choices that do the same on this rank, as all message transports do if it has no messages.
 std::uint64_t fingerprint(const Schedule& schedule, int rank) {
-  std::string text = fmt::format("{} {} {} {}", rank, schedule.choice.engine, schedule.choice.kernel, schedule.is_aggregated());
+  std::string text = fmt::format("{} {} {} {}", rank, schedule.choice.engine, schedule.choice.kernel,
+                                 schedule.is_aggregated());
   const auto add = std::back_inserter(text);
   for (const Operation operation : {Operation::forward, Operation::backward}) {
     const Program& program = schedule.program(operation);
@@ -221,10 +222,10 @@ class Search {
     }
     if (winner != nullptr) result.best = winner->choice;
     if (const Entry* unmoved = best(true)) {
- result.best_unmoved = unmoved->choice;
- result.best_unmoved->grid = {};
- result.best_unmoved->by_nodes = false;
-}
+      result.best_unmoved = unmoved->choice;
+      result.best_unmoved->grid = {};
+      result.best_unmoved->by_nodes = false;
+    }
     const std::int64_t needed = least().timing.trial.workspace_bytes;
     if (winner == nullptr && needed > options_.tune_workspace.value_or(INT64_MAX)) {
       fail(ErrorCode::out_of_memory,

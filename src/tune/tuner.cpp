@@ -41,9 +41,9 @@ std::map<std::string, std::string> key_of(const Context& context, bool tune_grid
     if (name != "norm") key[name] = value;
   }
   for (const auto& [name, value] : options_text(context.options, false)) {
-    static const std::set<std::string> telling{"device",      "transport",       "threads",
-                                               "chunks",      "tile_bytes",      "engine",
-                                               "compression", "tune_transports", "tune_workspace", "workspace"};
+    static const std::set<std::string> telling{
+        "device", "transport",   "threads",         "chunks",         "tile_bytes",
+        "engine", "compression", "tune_transports", "tune_workspace", "workspace"};
     if (telling.contains(name) && value != "auto" && value != "none") key[name] = value;
   }
   if (tune_grid) key["tune_grid"] = "true";
@@ -56,10 +56,10 @@ std::map<std::string, std::string> key_of(const Context& context, bool tune_grid
   }
   if (!layouts.empty()) key["layouts"] = digest(layouts);
   std::vector<int> leaders(job.ranks());
-  for (int rank = 0; rank < job.ranks(); ++rank) leaders[rank] = job.nodes->member(job.nodes->node_of(rank), 0);
-  key["ranks"] =
-      fmt::format("{} on {} nodes, {}", job.ranks(), job.nodes->count(),
-                  digest(fmt::format("{}", fmt::join(leaders, ","))));
+  for (int rank = 0; rank < job.ranks(); ++rank)
+    leaders[rank] = job.nodes->member(job.nodes->node_of(rank), 0);
+  key["ranks"] = fmt::format("{} on {} nodes, {}", job.ranks(), job.nodes->count(),
+                             digest(fmt::format("{}", fmt::join(leaders, ","))));
   key["hardware"] = processor() + ", " + instruction_sets(context.options.simd).front();
   if (context.options.device != Device::cpu)
     key["hardware"] += ", " + device_features().at(static_cast<int>(context.options.device)).detail;

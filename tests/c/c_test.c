@@ -59,7 +59,7 @@ static int shift(const repencil_tile* tile, void* status) {
 
 static void transforms(void) {
   repencil_plan* plan = NULL;
-  const char* const settings[] = {" Transport = p2p ", NULL};
+  const char* const settings[] = {" Transport = p2p ", "workspace=1.5 GiB", "shared_workspace=solver", NULL};
   const repencil_options options = {sizeof options, settings};
   const repencil_transform transform = {sizeof transform, .kinds = "fft, RFFT"};
   OK(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_DOUBLE, 2, shape, &transform, &options, &plan));

@@ -174,6 +174,20 @@ def test_plan_lists_the_stages_and_draws_each_ranks_box():
     assert titles == {f"rank {rank}" for rank in range(12)}
 
 
+def test_plan_tells_what_leaves_a_node_and_draws_the_nodes():
+    options = "--shape 2048x2048x2048 --kinds rfft --ranks 32768 --ranks-per-node 128 --json"
+    report = json.loads(output("plan", *options.split()))
+    assert (report["nodes"], report["node_messages"]) == (256, 255)
+    assert report["node_bytes"] == 255 * 8 * 8 * 1025 * 16
+    assert report["local_bytes"] == 2048 * 65 * 16
+    assert report["imbalance"] == pytest.approx(65 * 16 / 1025)
+    assert "cut by nodes" in report["route"]
+
+    output("plan", *"--shape 64x64x64 --ranks 4 --ranks-per-node 2 --svg plan.svg".split())
+    titles = {title.text for title in ElementTree.parse("plan.svg").iterfind(".//{*}title")}
+    assert titles == {f"rank {rank}, node {rank // 2}" for rank in range(4)}
+
+
 def test_info_lists_transports_and_devices_once():
     text = output("info", ranks=2)
     assert text.count("instruction sets") == 1

@@ -182,6 +182,8 @@ contains
 
     call options%set('transport', 'p2p  ')
     call options%set('chunks', 2)
+    call options%set('workspace', '1.5 GiB')
+    call options%set('shared_workspace', 'solver')
     call options%set('check', .true.)
     options%tune_progress => note_progress
     call rp_plan_fft(fft, MPI_COMM_WORLD%MPI_VAL, int(n, int64), rp_real64, 'fft,rfft,dct2', grid=[0, 1, 1], options=options)

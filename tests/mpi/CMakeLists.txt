@@ -8,7 +8,8 @@ target_include_directories(repencil_checks PRIVATE ${REPENCIL_FFTW_INCLUDE})
 target_compile_options(repencil_checks PRIVATE $<$<CONFIG:Debug>:-O1>)  # It visits every cell.
 target_link_libraries(repencil_checks PUBLIC repencil repencil_test_main ${REPENCIL_LIBRARY_fftw3})
 
-add_executable(mpi_tests apply_test.cpp error_test.cpp fft_test.cpp move_test.cpp transport_test.cpp typed_test.cpp)
+add_executable(mpi_tests apply_test.cpp error_test.cpp fft_test.cpp move_test.cpp transport_test.cpp typed_test.cpp
+                         workspace_test.cpp)
 target_compile_options(mpi_tests PRIVATE $<$<CONFIG:Release>:-O0>)
 target_link_libraries(mpi_tests PRIVATE repencil_checks)
 

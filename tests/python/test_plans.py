@@ -281,6 +281,16 @@ def test_messages_hint_at_the_remedy():
             call()
 
 
+def test_a_workspace_is_capped_and_shared():
+    with pytest.raises(rp.Error, match="at least"):
+        rp.Fft(SHAPE, workspace=1)
+    plans = [rp.Fft(SHAPE, workspace=cap, shared_workspace="solver") for cap in ("2GiB", 2e9)]
+    whole = random()
+    for plan in plans:
+        spectrum = plan.forward(part_of(whole, plan.input_layout))
+        np.testing.assert_allclose(spectrum, scipy.fft.rfftn(whole)[plan.output_layout.slices], atol=1e-12)
+
+
 def test_a_preview_equals_the_plan():
     preview = rp.preview(SHAPE, ranks=WORLD.size, kinds="dct2")
     report = WORLD.bcast(rp.Fft(SHAPE, kinds="dct2").report())

@@ -26,6 +26,7 @@ target_link_libraries(thread_tests PRIVATE repencil_core repencil_checks)
 repencil_add_mpi_test(NAME threads RANKS 2 3 LABELS mpi reliability COMMAND thread_tests
                       ENVIRONMENT TEST_THREAD_MULTIPLE=1 OMP_WAIT_POLICY=passive)
 
-add_test(NAME two-hosts COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/two-hosts ${MPIEXEC_EXECUTABLE} ${PROJECT_BINARY_DIR}/bin)
-set_tests_properties(two-hosts PROPERTIES ENVIRONMENT "${REPENCIL_MPI_ENVIRONMENT};OMP_WAIT_POLICY=passive" LABELS reliability
-                                          PROCESSORS 4 TIMEOUT 600 SKIP_RETURN_CODE 77)
+add_test(NAME four-hosts COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/on-hosts ${MPIEXEC_EXECUTABLE}
+                                 ${CMAKE_CURRENT_SOURCE_DIR}/four-hosts ${PROJECT_BINARY_DIR}/bin)
+set_tests_properties(four-hosts PROPERTIES ENVIRONMENT "${REPENCIL_MPI_ENVIRONMENT};OMP_WAIT_POLICY=passive" LABELS reliability
+                                           PROCESSORS 4 TIMEOUT 600 SKIP_RETURN_CODE 77)

@@ -29,6 +29,9 @@ Options draw_options(Dice& dice) {
   if (one_in(dice, 4)) result.check = false;
   if (one_in(dice, 8)) result.timeout = 600;
   if (dice.flip()) result.simd = pick(dice, system.instruction_sets);
+  if (one_in(dice, 4)) result.shared_workspace = "drawn";
+  if (dice.flip()) result.halo_check = "neighbours";
+  if (result.transport == "auto" && dice.flip()) result.choice = "aggregate=off";
   const bool codes = result.transport != "alltoall" && result.transport != "datatype";
   if (one_in(dice, 8) && codes && std::ranges::any_of(system.compressions, is_zfp))
     result.compression = "zfp";
@@ -54,6 +57,12 @@ Element draw_element(Dice& dice) {
                               {2},
                               {3},
                               {24}});
+}
+
+/// Sometimes caps the workspace, at the least that can be or a little more.
+void draw_cap(Dice& dice, const Problem& problem, Options& options) {
+  if (!one_in(dice, 8)) return;
+  options.workspace = least_workspace(problem, options) + pick<int>(dice, {0, 1000, 10000});
 }
 
 /// Plain memory, memory from the plan, or memory that starts at any byte.
@@ -109,8 +118,14 @@ void check_a_transform(Dice& dice, const Shape& shape, const Options& options) {
   if (!one_in(dice, 3)) test.field = dice.layout(shape);
   if (!test.field && dice.flip()) test.transform.grid = grid_over(dice.roll(1, shape.size()), shape.size());
   if (one_in(dice, 3)) test.transform.spectrum = dice.layout(test.spectrum_shape());
+  if (!test.field && test.transform.grid.empty() && dice.flip()) {
+    test.options.tune_grid = true;
+    test.options.choice = test.options.choice.value_or("") + " grid=nodes";
+  }
   if (one_in(dice, 3)) return check_multiplier(test, false, weight);
+  if (!test.in_place) draw_cap(dice, test.problem(), test.options);
   Plan plan = test.plan();
+  EXPECT_LE(plan.report().workspace_bytes, test.options.workspace.value_or(INT64_MAX));
   check_fft(plan, test, draw_allocator(dice, plan));
   const FftProblem problem = test.problem();
   run_between_fences(dice, plan, problem.field_element, problem.spectrum_element, test.transform.fields);
@@ -119,13 +134,14 @@ void check_a_transform(Dice& dice, const Shape& shape, const Options& options) {
 
 void check_a_case(int seed) {
   Dice dice(seed);
-  const Options options = draw_options(dice);
+  Options options = draw_options(dice);
   const Shape shape = draw_shape(dice);
   const int job = dice.roll(0, 4);
   if (job > 1) return check_a_transform(dice, shape, options);
   const Element element = draw_element(dice);
   if (job == 0) {
     const RedistributionProblem problem{element, dice.layout(shape), dice.layout(shape), dice.roll(1, 2)};
+    draw_cap(dice, problem, options);
     Plan plan(MPI_COMM_WORLD, problem, options);
     check_redistribution(plan, problem, draw_allocator(dice, plan));
     return run_between_fences(dice, plan, element, element, problem.fields);

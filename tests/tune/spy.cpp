@@ -21,8 +21,36 @@ void note_team(MPI_Comm comm) {
 
 int MPI_Start(MPI_Request* request) { return ++spy.starts, PMPI_Start(request); }
 
+#define COUNTED(counter, name, parameters, arguments) \
+  int name parameters {                               \
+    ++spy.counter;                                    \
+    return P##name arguments;                         \
+  }
+
+COUNTED(communicators, MPI_Comm_dup, (MPI_Comm comm, MPI_Comm* made), (comm, made))
+COUNTED(communicators, MPI_Comm_split, (MPI_Comm comm, int colour, int key, MPI_Comm* made),
+        (comm, colour, key, made))
+COUNTED(communicators, MPI_Comm_split_type, (MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm* made),
+        (comm, type, key, info, made))
+COUNTED(collectives, MPI_Barrier, (MPI_Comm comm), (comm))
+COUNTED(collectives, MPI_Allreduce,
+        (const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm),
+        (in, out, count, type, op, comm))
+COUNTED(collectives, MPI_Iallreduce,
+        (const void* in, void* out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
+         MPI_Request* request),
+        (in, out, count, type, op, comm, request))
+COUNTED(collectives, MPI_Ibcast,
+        (void* data, int count, MPI_Datatype type, int root, MPI_Comm comm, MPI_Request* request),
+        (data, count, type, root, comm, request))
+COUNTED(collectives, MPI_Allgather,
+        (const void* in, int in_count, MPI_Datatype in_type, void* out, int out_count, MPI_Datatype out_type,
+         MPI_Comm comm),
+        (in, in_count, in_type, out, out_count, out_type, comm))
+
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
               MPI_Request* request) {
+  if (type == MPI_CHAR) ++spy.notes;
   if (type == MPI_BYTE) spy.bytes_to_send += count;
   return PMPI_Isend(data, count, type, peer, tag, comm, request);
 }

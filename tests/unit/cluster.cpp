@@ -55,8 +55,10 @@ void Cluster::allocate(int number) {
   rank.addresses.resize(rank.schedule.buffers);
   for (const auto& [name, mapped] : transports_of(rank.schedule)) {
     const Arena arena(rank.schedule, name);
-    if (arena.bytes() != Arena(schedule(owner), name).bytes()) throw std::logic_error("a node has two arenas");
-    if (owner == number) rank.memory[name].reset(new std::byte[arena.bytes()], std::default_delete<std::byte[]>());
+    if (arena.bytes() != Arena(schedule(owner), name).bytes())
+      throw std::logic_error("a node has two arenas");
+    if (owner == number)
+      rank.memory[name].reset(new std::byte[arena.bytes()], std::default_delete<std::byte[]>());
     arena.bind(bytes_of(ranks_[owner].memory.at(name)), rank.addresses);
   }
 }

@@ -93,8 +93,9 @@ class Draw {
  private:
   Options options() {
     const std::vector<std::string> sets = core::instruction_sets({});
-    Options result{
-        .transport = one_in(4) ? "p2p" : "auto", .threads = one_in(16) ? 2 : 1, .chunks = one_in(3) ? 1 : number(2, 6)};
+    Options result{.transport = one_in(4) ? "p2p" : "auto",
+                   .threads = one_in(16) ? 2 : 1,
+                   .chunks = one_in(3) ? 1 : number(2, 6)};
     result.simd = sets[number(0, std::ssize(sets) - 1)];
     if (one_in(3)) result.tile_bytes = number(1, 5000);
     return result;
@@ -271,7 +272,8 @@ class TransformCase {
       if (named[1]) problem.transform.spectrum = layouts[1][rank];
       problems.emplace_back(problem);
     }
-    cluster_ = draw.cluster(problems, std::array{"", "pencils", named[0] ? "" : "grid=nodes"}[draw.number(0, 2)]);
+    cluster_ =
+        draw.cluster(problems, std::array{"", "pencils", named[0] ? "" : "grid=nodes"}[draw.number(0, 2)]);
   }
 
   TransformCase(Draw& draw, const Shape& shape, const std::vector<int>& nodes)
@@ -280,7 +282,8 @@ class TransformCase {
         ranks_(static_cast<int>(nodes.size())),
         transform_{.kinds = {Kind::fft, Kind::fft, Kind::rfft}, .modes = shape},
         elements_{Element::of<Real>(), Element::of<std::complex<Real>>()} {
-    cluster_.emplace(std::vector<Problem>(ranks_, FftProblem{elements_[0], elements_[1], shape, transform_}), Options{}, "", nodes);
+    cluster_.emplace(std::vector<Problem>(ranks_, FftProblem{elements_[0], elements_[1], shape, transform_}),
+                     Options{}, "", nodes);
     EXPECT_TRUE(cluster_->schedule(0).is_aggregated());
   }
 
@@ -422,8 +425,9 @@ void transform(Draw& draw) {
 /// As a user would run it: with default options, and enough ranks for the planner to choose the layouts.
 TEST(Large, TheSchedulesOf512RanksMeetEachOther) {
   constexpr int ranks = 512;
-  const std::vector<std::function<int(int)>> maps{[](int rank) { return rank / 128; }, [](int rank) { return rank / 12; },
-                                                  [](int rank) { return rank % 8; }, [](int rank) { return rank * rank / 16384; }};
+  const std::vector<std::function<int(int)>> maps{
+      [](int rank) { return rank / 128; }, [](int rank) { return rank / 12; },
+      [](int rank) { return rank % 8; }, [](int rank) { return rank * rank / 16384; }};
   for (std::size_t map = 0; map < maps.size(); ++map) {
     SCOPED_TRACE(fmt::format("node map {}", map));
     std::vector<int> nodes(ranks);

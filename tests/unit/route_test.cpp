@@ -87,10 +87,12 @@ TEST(Routes, LargeJobsCrossOnceInLargeMessagesAndStayBalancedAndLean) {
     return static_cast<int>(least * std::pow(most / least, static_cast<double>(random() % 1000) / 999));
   };
   for (int i = 0; i < (cases != nullptr ? std::stoi(cases) : 150); ++i) {
-    const int side = random() % 4 == 0 ? between(512, 8192) : pick({512, 768, 1000, 1024, 1536, 2048, 3072, 4096, 6144, 8192});
+    const int side = random() % 4 == 0 ? between(512, 8192)
+                                       : pick({512, 768, 1000, 1024, 1536, 2048, 3072, 4096, 6144, 8192});
     const int size = pick({1, 2, 4, 7, 8, 24, 36, 48, 56, 64, 96, 112, 128, 192, 256, 1 << 17});
     const int any = between(128, 1 << 17);
-    const int ranks = pick({any, static_cast<int>(std::bit_floor<unsigned>(any)), std::min<int>(round_up(any, size), 1 << 17)});
+    const int ranks = pick(
+        {any, static_cast<int>(std::bit_floor<unsigned>(any)), std::min<int>(round_up(any, size), 1 << 17)});
     expect_promises({side, random() % 2 == 0, random() % 4 == 0}, {ranks, size});
   }
 }
@@ -144,7 +146,8 @@ TEST(Routes, ASoundGridKeepsTheField) {
 }
 
 TEST(Routes, APrintedChoiceGivesTheSamePlan) {
-  for (const NodeMap& nodes : {NodeMap(768, 128), NodeMap(32768, 128), NodeMap(4099, 96), round_robin(8192, 64)}) {
+  for (const NodeMap& nodes :
+       {NodeMap(768, 128), NodeMap(32768, 128), NodeMap(4099, 96), round_robin(8192, 64)}) {
     const Schedule first = Cube{2048}.plan(nodes);
     const Schedule again = Cube{2048}.plan(nodes, to_text(first.choice));
     EXPECT_EQ(to_text(again.choice), to_text(first.choice));

@@ -155,6 +155,18 @@ void check_halo(const HaloProblem& problem, const Options& options) {
   plan.close();
 }
 
+std::int64_t least_workspace(const Problem& problem, Options options) {
+  options.workspace = 0;
+  try {
+    Plan(MPI_COMM_WORLD, problem, options).close();
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    EXPECT_EQ(error.code(), ErrorCode::out_of_memory) << message;
+    return std::stoll(message.substr(message.find("at least ") + 9));
+  }
+  return 0;
+}
+
 Layout slabs(const Shape& shape, int axis, const Storage& storage) {
   Index grid = Index::filled(shape.size(), 1);
   grid[axis] = world_size();

@@ -50,6 +50,9 @@ void check_halo(const HaloProblem& problem, const Options& options = test::optio
 /// What each cell holds once the ghosts of `fields` have been filled.
 Values filled(const HaloProblem& problem, const Batch& fields);
 
+/// What the refusal of too small a cap names; 0 if the plan needs no workspace.
+std::int64_t least_workspace(const Problem& problem, Options options);
+
 /// Slabs along one axis.
 Layout slabs(const Shape& shape, int axis, const Storage& storage = {});
 /// The most even grid over the first `split_axes` axes.
