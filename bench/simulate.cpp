@@ -142,6 +142,7 @@ int run(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
 
   s4u::Engine engine("repencil-simulate");
+  xbt_log_control_set("xbt_cfg.threshold:warning");
   // Links without TCP's corrections, as in a cluster's own network.
   for (const char* setting :
        {"network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:0", "contexts/stack-size:256"})

@@ -150,7 +150,7 @@ void plan_command(const Arguments& arguments) {
   together(MPI_COMM_WORLD, [&] {
     if (rank_in(MPI_COMM_WORLD) != 0) return;
     const double start = MPI_Wtime();
-    plan = (arguments.svg ? preview : preview_summary)(scenario.fft(), ranks, scenario.options);
+    plan = (arguments.svg ? preview : detail::preview_summary)(scenario.fft(), ranks, scenario.options);
     milliseconds = 1000 * (MPI_Wtime() - start);
     if (arguments.svg &&
         !(std::ofstream(*arguments.svg) << drawing(title(scenario, ranks), plan) << std::flush)) {

@@ -76,8 +76,6 @@ struct Preview {
 /// What a transform of `problem`, which must give a shape, would do on `ranks` ranks. It needs no MPI and
 /// allocates no workspace. All ranks share a node unless `options.ranks_per_node` says otherwise.
 REPENCIL_API Preview preview(const FftProblem& problem, int ranks, const Options& options = {});
-/// The same without `decompositions` and `nodes`, which take memory for each rank.
-REPENCIL_API Preview preview_summary(const FftProblem& problem, int ranks, const Options& options = {});
 
 /// Something optional, such as a transport, and whether it can be used here.
 struct Feature {
@@ -99,6 +97,8 @@ struct SystemInfo {
 REPENCIL_API SystemInfo system_info();
 
 namespace detail {
+/// `preview` without `decompositions` and `nodes`, which take memory for each rank.
+REPENCIL_API Preview preview_summary(const FftProblem& problem, int ranks, const Options& options = {});
 /// With only that device, and its transports and engines.
 REPENCIL_API SystemInfo system_info(Device device);
 }  // namespace detail

@@ -72,7 +72,7 @@ Preview preview(const FftProblem& problem, int ranks, const Options& options) {
   return preview_of(problem, ranks, options, true);
 }
 
-Preview preview_summary(const FftProblem& problem, int ranks, const Options& options) {
+Preview detail::preview_summary(const FftProblem& problem, int ranks, const Options& options) {
   return preview_of(problem, ranks, options, false);
 }
 

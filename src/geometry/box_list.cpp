@@ -43,43 +43,6 @@ void BoxList::find(const Box& region, std::vector<int>& found) const {
   }
 }
 
-std::shared_ptr<const Cuts> BoxList::regrouped(const Shape& extents, int joined, int cut) const {
-  const int axes = shape.size();
-  std::vector<std::int64_t> bounds(bounds_.size());
-  const auto at = [&](int rank) { return &bounds[std::size_t{2} * rank * axes]; };
-  const auto store = [&](int rank, const Box& one) {
-    std::ranges::copy(one.lower, at(rank));
-    std::ranges::copy(one.upper, at(rank) + axes);
-  };
-  const auto box_now = [&](int rank) { return resized(box(rank), shape, extents); };
-  for (int rank = 0; rank < ranks; ++rank) store(rank, box_now(rank));
-  const auto group_before = [&](int a, int b) {
-    for (int axis = 0; axis < axes; ++axis) {
-      const std::pair first(at(a)[axis], at(a)[axes + axis]);
-      const std::pair second(at(b)[axis], at(b)[axes + axis]);
-      if (axis != joined && first != second) return first < second;
-    }
-    return false;
-  };
-  std::vector<int> sorted(ranks);
-  std::iota(sorted.begin(), sorted.end(), 0);
-  std::stable_sort(sorted.begin(), sorted.end(), group_before);
-  for (auto first = sorted.begin(); first != sorted.end();) {
-    const auto last = std::upper_bound(first, sorted.end(), *first, group_before);
-    Box shared = box_now(*first);
-    shared.lower[joined] = 0;
-    shared.upper[joined] = extents[joined];
-    std::int64_t covered = 0;
-    for (auto rank = first; rank != last; ++rank) {
-      covered += box_now(*rank).size();
-      store(*rank, slice(shared, cut, rank - first, last - first));
-    }
-    if (covered != shared.size()) return nullptr;
-    first = last;
-  }
-  return std::make_shared<BoxList>(extents, std::move(bounds));
-}
-
 void BoxList::check_overlap(const char* what, int rank) const {
   std::vector<int> others;
   find(box(rank), others);
@@ -102,6 +65,43 @@ void BoxList::check_cover(const char* what) const {
   }
   fail(ErrorCode::invalid_argument, "in {}, the boxes of ranks 0 to {} leave a gap: no rank owns cell {}",
        what, ranks - 1, cell_text(gap.lower));
+}
+
+std::shared_ptr<const Cuts> regrouped_list(const Shape& shape, int ranks,
+                                           const std::function<Box(int)>& box_of, int joined, int cut) {
+  const int axes = shape.size();
+  std::vector<std::int64_t> bounds(std::size_t{2} * ranks * axes);
+  const auto at = [&](int rank) { return &bounds[std::size_t{2} * rank * axes]; };
+  const auto store = [&](int rank, const Box& one) {
+    std::ranges::copy(one.lower, at(rank));
+    std::ranges::copy(one.upper, at(rank) + axes);
+  };
+  for (int rank = 0; rank < ranks; ++rank) store(rank, box_of(rank));
+  const auto group_before = [&](int a, int b) {
+    for (int axis = 0; axis < axes; ++axis) {
+      const std::pair first(at(a)[axis], at(a)[axes + axis]);
+      const std::pair second(at(b)[axis], at(b)[axes + axis]);
+      if (axis != joined && first != second) return first < second;
+    }
+    return false;
+  };
+  std::vector<int> sorted(ranks);
+  std::iota(sorted.begin(), sorted.end(), 0);
+  std::stable_sort(sorted.begin(), sorted.end(), group_before);
+  for (auto first = sorted.begin(); first != sorted.end();) {
+    const auto last = std::upper_bound(first, sorted.end(), *first, group_before);
+    Box shared = box_of(*first);
+    shared.lower[joined] = 0;
+    shared.upper[joined] = shape[joined];
+    std::int64_t covered = 0;
+    for (auto rank = first; rank != last; ++rank) {
+      covered += box_of(*rank).size();
+      store(*rank, slice(shared, cut, rank - first, last - first));
+    }
+    if (covered != shared.size()) return nullptr;
+    first = last;
+  }
+  return std::make_shared<BoxList>(shape, std::move(bounds));
 }
 
 }  // namespace repencil::core

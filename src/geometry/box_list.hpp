@@ -1,6 +1,8 @@
 // Boxes that follow no formula, such as those that a caller names.
 #pragma once
 
+#include <functional>
+
 #include "geometry/cuts.hpp"
 
 namespace repencil::core {
@@ -12,7 +14,6 @@ class BoxList final : public Cuts {
 
   Box box(int rank) const override;
   void find(const Box& region, std::vector<int>& found) const override;
-  std::shared_ptr<const Cuts> regrouped(const Shape& extents, int joined, int cut) const override;
 
   /// Throws, naming a cell, if the box of `rank` overlaps another. One rank's share of the check.
   void check_overlap(const char* what, int rank) const;
@@ -24,5 +25,9 @@ class BoxList final : public Cuts {
 
   std::vector<std::int64_t> bounds_;
 };
+
+/// Partition::regrouped for any boxes; null if a group does not span the axis.
+std::shared_ptr<const Cuts> regrouped_list(const Shape& shape, int ranks,
+                                           const std::function<Box(int rank)>& box_of, int joined, int cut);
 
 }  // namespace repencil::core

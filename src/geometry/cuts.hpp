@@ -21,7 +21,7 @@ class Cuts {
   virtual Box box(int rank) const = 0;
   /// Adds the ranks whose boxes meet `region`, in any order.
   virtual void find(const Box& region, std::vector<int>& ranks) const = 0;
-  /// See Partition::regrouped. `extents` are those that the array has now.
+  /// Partition::regrouped, if there is a formula for it. `extents` are those that the array has now.
   virtual std::shared_ptr<const Cuts> regrouped(const Shape& /*extents*/, int /*joined*/, int /*cut*/) const {
     return nullptr;
   }
@@ -36,8 +36,5 @@ class Cuts {
   AxisSet whole;  ///< Axes that no box cuts.
   Balance balance;
 };
-
-/// `box`, which lies in an array of shape `from`, once the whole axes have the extents of `to`.
-Box resized(Box box, const Shape& from, const Shape& to);
 
 }  // namespace repencil::core

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "geometry/box_list.hpp"
+
 namespace repencil::core {
 namespace {
 
@@ -17,15 +19,6 @@ std::optional<int> seam_of(const Box& a, const Box& b) {
 }
 
 }  // namespace
-
-Box resized(Box box, const Shape& from, const Shape& to) {
-  for (int axis = 0; axis < from.size(); ++axis) {
-    if (from[axis] == to[axis]) continue;
-    box.upper[axis] = box.extent(axis) == from[axis] ? to[axis] : 0;
-    box.lower[axis] = 0;
-  }
-  return box;
-}
 
 void add_joined(std::vector<Box>& boxes, Box box) {
   constexpr std::ptrdiff_t latest = 32;
@@ -45,6 +38,15 @@ void add_joined(std::vector<Box>& boxes, Box box) {
 double Partition::imbalance() const {
   const auto cells = static_cast<double>(shape_.product());
   return cells == 0 ? 1 : static_cast<double>(largest()) * ranks() / cells;
+}
+
+Box Partition::resized(Box box) const {
+  for (int axis = 0; axis < shape_.size(); ++axis) {
+    if (!resized_[axis]) continue;
+    box.upper[axis] = box.extent(axis) == cuts_->shape[axis] ? shape_[axis] : 0;
+    box.lower[axis] = 0;
+  }
+  return box;
 }
 
 Box Partition::as_cut(Box region) const {
@@ -84,7 +86,7 @@ std::vector<int> Partition::owners(std::span<const Box> regions, const NodeMap& 
 std::vector<Box> Partition::boxes(int node, const NodeMap& nodes) const {
   std::vector<Box> result;
   if (cuts_->nodes() == &nodes) {
-    add_joined(result, resized(cuts_->node_box(node), cuts_->shape, shape_));
+    add_joined(result, resized(cuts_->node_box(node)));
     return result;
   }
   for (int place = 0; place < nodes.size(node); ++place) add_joined(result, box(nodes.member(node, place)));
@@ -92,7 +94,14 @@ std::vector<Box> Partition::boxes(int node, const NodeMap& nodes) const {
 }
 
 std::optional<Partition> Partition::regrouped(int joined, int cut) const {
-  std::shared_ptr<const Cuts> cuts = cuts_->regrouped(shape_, joined, cut);
+  // Idle ranks whose empty boxes are alike form one group, which no formula follows. The layouts that a grid
+  // leads to depend on that, so it is kept up to a size at which a list is cheap.
+  constexpr int most_listed = 1 << 17;
+  const bool must_list = balance().idle && ranks() <= most_listed;
+  std::shared_ptr<const Cuts> cuts = must_list ? nullptr : cuts_->regrouped(shape_, joined, cut);
+  if (!cuts)
+    cuts = regrouped_list(
+        shape_, ranks(), [&](int rank) { return box(rank); }, joined, cut);
   return cuts ? std::optional(Partition(std::move(cuts))) : std::nullopt;
 }
 

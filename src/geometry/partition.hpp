@@ -15,7 +15,7 @@ class Partition {
 
   const Shape& shape() const { return shape_; }
   int ranks() const { return cuts_->ranks; }
-  Box box(int rank) const { return resized(cuts_->box(rank), cuts_->shape, shape_); }
+  Box box(int rank) const { return resized(cuts_->box(rank)); }
   AxisSet whole_axes() const { return cuts_->whole; }
   const Balance& balance() const { return cuts_->balance; }
   std::int64_t largest() const { return box(balance().fullest).size(); }
@@ -29,7 +29,10 @@ class Partition {
   std::vector<Box> boxes(int node, const NodeMap& nodes) const;
 
   /// Changes the extent of a whole axis.
-  void resize(int axis, std::int64_t extent) { shape_[axis] = extent; }
+  void resize(int axis, std::int64_t extent) {
+    shape_[axis] = extent;
+    resized_.set(axis);
+  }
 
   /// Makes axis `joined` whole by cutting axis `cut`, exchanging only within the groups of ranks that differ
   /// along `joined` alone. Gives nothing unless each such group spans that axis.
@@ -40,11 +43,14 @@ class Partition {
   bool shares_cuts(const Partition& other) const { return cuts_ == other.cuts_; }
 
  private:
+  /// One of the cuts' boxes, with the extents that the whole axes have now.
+  Box resized(Box box) const;
   /// A region with the same owners, in the shape that was cut.
   Box as_cut(Box region) const;
 
   std::shared_ptr<const Cuts> cuts_;
   Shape shape_;
+  AxisSet resized_;
 };
 
 /// Adds a box to a list, and joins it with any of the latest that it forms a box with.

@@ -53,6 +53,17 @@ std::vector<Overlap> overlaps(const Job& job, const Placement& holder, const Box
   return result;
 }
 
+/// A quick test that rules out most ranks of a large job.
+bool may_be_neighbours(const Job& job, const Box& a, const Box& b) {
+  for (int axis = 0; axis < job.axes(); ++axis) {
+    const std::int64_t gap = std::max(a.lower[axis], b.lower[axis]) - std::min(a.upper[axis], b.upper[axis]);
+    const std::int64_t span = std::max(a.upper[axis], b.upper[axis]) - std::min(a.lower[axis], b.lower[axis]);
+    const std::int64_t distance = job.periodic[axis] ? std::min(gap, job.input_shape[axis] - span) : gap;
+    if (distance >= job.inputs.most_ghosts()[axis]) return false;
+  }
+  return true;
+}
+
 /// The ghosts of rank `holder` that mirror cells of rank `owner`, in an order that both agree on.
 std::vector<Mirror> mirrors(const Job& job, int holder, int owner) {
   const Placement held = job.inputs[holder];
@@ -144,7 +155,7 @@ class HaloBuilder {
 
     Exchange exchange = new_exchange();
     for (int peer = 0; peer < job_.ranks(); ++peer) {
-      if (peer == parts_.rank) continue;
+      if (peer == parts_.rank || !may_be_neighbours(job_, mine_.box, job_.inputs.boxes().box(peer))) continue;
       add_message(exchange, exchange.sends, peer, between(parts_.rank, peer), from());
       add_message(exchange, exchange.receives, peer, between(peer, parts_.rank), to());
     }

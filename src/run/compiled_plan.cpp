@@ -28,9 +28,10 @@ CompiledPlan::CompiledPlan(std::shared_ptr<const Context> agreed, const Choice& 
   hears_neighbours =
       context->job.type == Job::Type::halo && *options.check && options.halo_check == "neighbours";
   const Report report = report_of(schedule);
-  const auto further =
-      static_cast<double>(std::max<std::int64_t>(report.workspace_bytes - workspace->bytes(), 0));
-  make_transports(further + executor->expected_bytes(schedule));
+  // A shared workspace that grows is held twice for a moment.
+  const std::int64_t further = report.workspace_bytes > workspace->most_needed ? report.workspace_bytes : 0;
+  make_transports(static_cast<double>(further) + executor->expected_bytes(schedule));
+  workspace->most_needed = std::max(workspace->most_needed, further);
   bind_workspace();
 
   for (const auto& variants : schedule.programs) {

@@ -19,7 +19,7 @@ namespace {
 
 /// The first number of a rank's record. Its layouts follow.
 struct RankFacts {
-  enum Flag : std::uint16_t { failed = 1, has_wisdom = 2, has_retired = 4 };
+  enum Flag : std::uint16_t { failed = 1, has_wisdom = 2, has_retired = 4, sets_nodes = 8 };
 
   std::int32_t host = 0;  // Its lowest rank.
   std::int16_t threads = 0;
@@ -72,8 +72,6 @@ std::int64_t Context::read_arguments(MPI_Comm given, const Problem& problem, con
 
   arguments_ = arguments_of(job);
   std::ranges::copy(options_text(options, true), std::back_inserter(arguments_));
-  arguments_.emplace_back("the source of ranks_per_node",
-                          program_sets_nodes_ ? "the program" : "the variable");
   if (job.type == Job::Type::halo)
     arguments_.emplace_back("the element's arithmetic",
                             can_be_added(job.input_element) ? "known" : "unknown");
@@ -98,6 +96,7 @@ void Context::gather(MPI_Comm given) {
     host.set_checks(false);
     own.host = members_of(host, comm)[0];
     if (comm.rank() == 0 && !options.wisdom.value_or("").empty()) own.flags |= RankFacts::has_wisdom;
+    if (program_sets_nodes_) own.flags |= RankFacts::sets_nodes;
     if (has_retired()) own.flags |= RankFacts::has_retired;
   });
   if (failure) own.flags |= RankFacts::failed;
@@ -126,7 +125,7 @@ void Context::complete() {
   job.set_nodes(NodeMap(hosts));
   if (options.ranks_per_node)
     job.nodes = std::make_shared<NodeMap>(job.nodes->divided(*options.ranks_per_node));
-  if (program_sets_nodes_) job.layout_nodes = job.nodes;
+  if ((flags & RankFacts::sets_nodes) != 0) job.layout_nodes = job.nodes;
 
   if (job.input) job.inputs = Placements(job.input_shape, std::span(records).subspan(1), stride);
   if (job.output) {

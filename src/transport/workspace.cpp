@@ -31,12 +31,6 @@ std::shared_ptr<Workspace> Workspace::shared(MPI_Comm comm, const Options& optio
   return found;
 }
 
-std::int64_t Workspace::bytes() const {
-  std::int64_t total = 0;
-  for (const auto& [name, entry] : blocks_) total += entry.bytes;
-  return total;
-}
-
 void Workspace::provide(MPI_Comm comm, const std::string& name, std::int64_t bytes,
                         const std::function<Block(std::int64_t)>& make) {
   Entry& entry = blocks_[name];

@@ -21,7 +21,6 @@ class Workspace {
   static std::shared_ptr<Workspace> shared(MPI_Comm comm, const Options& options);
 
   bool is_shared() const { return shared_; }
-  std::int64_t bytes() const;
 
   /// Collective, within an `agree`: sees that the block of that name has at least `bytes` on each rank. If
   /// one lacks them, all call `make`, which may be collective too.
@@ -31,6 +30,7 @@ class Workspace {
   /// Changes whenever a block has moved.
   std::int64_t version() const { return version_; }
 
+  std::int64_t most_needed = 0;  ///< By any of its plans, on this rank.
   /// The runner that began the latest call.
   std::weak_ptr<void> user;
 

@@ -49,7 +49,7 @@ TEST_F(Cluster, APreviewCountsTheMessagesThatARunSends) {
     spy = {};
     forward(plan, field, spectrum);
     const int starts = Communicator::world().allreduce(spy.starts, sum);
-    const Preview expected = preview_summary(test.problem(), world_size(), test.options);
+    const Preview expected = detail::preview_summary(test.problem(), world_size(), test.options);
     EXPECT_EQ(starts, 4 * expected.node_messages) << choice;
     EXPECT_EQ(expected.node_bytes, expected.local_bytes) << "half of what two ranks hold";
   }

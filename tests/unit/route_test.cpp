@@ -145,6 +145,20 @@ TEST(Routes, ASoundGridKeepsTheField) {
   EXPECT_TRUE(Cube{2048}.plan({32768, 128}).choice.by_nodes) << "its nodes hold halves of planes";
 }
 
+// These boxes are those of release 0.1.
+TEST(Routes, AGridMeansTheLayoutsThatItAlwaysHas) {
+  const Schedule pinned = Cube{2048}.plan({32768, 128}, "grid=128x256x1");
+  EXPECT_EQ(pinned.input.box(), Box::whole({16, 8, 2048}));
+  EXPECT_EQ(pinned.output.box(), Box::whole({2048, 1, 65}));
+  EXPECT_NO_THROW(detail::preview_summary(Cube{2048}.problem(), 32768,
+                                          {.ranks_per_node = 128, .choice = "grid=128x256x1"}));
+
+  FftProblem with_idle_ranks = Cube{3}.problem();
+  with_idle_ranks.field = Shape{2, 3, 3};
+  with_idle_ranks.transform = {.kinds = {Kind::fft, Kind::rfft, Kind::fft}, .grid = {4, 7, 3}};
+  EXPECT_EQ(preview(with_idle_ranks, 84).decompositions.back()[21], (Box{{0, 0, 2}, {2, 1, 3}}));
+}
+
 TEST(Routes, APrintedChoiceGivesTheSamePlan) {
   for (const NodeMap& nodes :
        {NodeMap(768, 128), NodeMap(32768, 128), NodeMap(4099, 96), round_robin(8192, 64)}) {
