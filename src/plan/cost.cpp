@@ -69,7 +69,11 @@ std::int64_t mean_message(const Partition& from, const Partition& to, const Node
 
 // What crosses is also written to memory and read again, and the node's ranks share the link.
 CostModel::CostModel(const Job& job, const Index& order, const NodeMap& nodes)
-    : job_(job), nodes_(nodes), fastest_(order.back()), crossing_sweeps_(1 + nodes.largest() / link_speed) {
+    : job_(job),
+      nodes_(nodes),
+      fastest_(order.back()),
+      widening_(is_single(job.input_element) ? 2 : 1),
+      crossing_sweeps_(1 + nodes.largest() / link_speed) {
   const std::int64_t longest = *std::ranges::max_element(job.input_shape);
   has_lines_enough_ = static_cast<double>(job.input_shape.product()) >=
                       least_lines * static_cast<double>(longest) * job.ranks();
@@ -80,19 +84,19 @@ void CostModel::add_stage(Cost& cost, const GlobalStage& stage) const {
   const bool lopsided = has_lines_enough_ ? imbalance > most_imbalance || stage.before.balance().idle
                                           : imbalance > most_imbalance_of_few_lines;
   const Box block = stage.before.box(stage.before.balance().fullest);
-  const auto run = static_cast<double>(block.extent(fastest_) * stage.element_before.bytes);
+  const auto run = widening_ * static_cast<double>(block.extent(fastest_) * stage.element_before.bytes);
   const double short_runs = stage.before.whole_axes()[fastest_] || block.empty() ? 0 : run_bytes / run;
   // All of the caller's own work on such a layout waits too, so it counts for more than a crossing.
   const double sweeps = 1 + short_runs + axis_sweeps * static_cast<double>(stage.transforms.size()) +
                         (lopsided ? 2 * crossing_sweeps_ : 0);
-  cost.time += sweeps * static_cast<double>(stage.bytes() * job_.fields);
+  cost.time += sweeps * widening_ * static_cast<double>(stage.bytes());
   cost.imbalance = std::max(cost.imbalance, imbalance);
   cost.lopsided = cost.lopsided || lopsided;
 }
 
 void CostModel::add_exchange(Cost& cost, const GlobalStage& from, const Partition& to) const {
   const Traffic traffic = traffic_of(from.after, to, nodes_);
-  const auto cell_bytes = static_cast<double>(from.element_after.bytes * job_.fields);
+  const auto cell_bytes = widening_ * static_cast<double>(from.element_after.bytes);
   cost.time += crossing_sweeps_ * cell_bytes * static_cast<double>(traffic.leaving) / nodes_.largest();
   cost.time += message_bytes / link_speed * static_cast<double>(traffic.node_peers);
   // Between nodes, small messages are aggregated.
@@ -109,7 +113,7 @@ void CostModel::add_last_move(Cost& cost, const GlobalStage& last) const {
   const Partition output = job_.outputs.partition();
   if (output.matches(last.after)) return;
   add_exchange(cost, last, output);
-  cost.time += static_cast<double>(output.largest() * last.element_after.bytes * job_.fields);
+  cost.time += widening_ * static_cast<double>(output.largest() * last.element_after.bytes);
 }
 
 Cost CostModel::of(const PartialRoute& complete) const {

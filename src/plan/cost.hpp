@@ -26,6 +26,7 @@ struct Cost {
   bool lopsided = false;  ///< Whether a stage is badly balanced.
 };
 
+/// It counts one field in double precision, so that plans which differ only in those have the same layouts.
 class CostModel {
  public:
   CostModel(const Job& job, const Index& order, const NodeMap& nodes);
@@ -40,6 +41,7 @@ class CostModel {
   const Job& job_;
   const NodeMap& nodes_;
   std::int64_t fastest_;
+  double widening_;  // To double precision.
   double crossing_sweeps_;
   bool has_lines_enough_;
 };

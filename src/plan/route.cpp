@@ -85,7 +85,8 @@ Route find_route(const Job& job, const Choice& choice) {
     path = cheapest_route(job, PartialRoute(path), free_spectrum && job.inputs.empty(), free_spectrum, route);
   }
 
-  if (choice.tile_bytes == 0) route.choice.tile_bytes = usual_tile_bytes(job, path.stages(), route.order);
+  if (choice.tile_bytes == 0)
+    route.choice.tile_bytes = usual_tile_bytes(job, path.stages(), route.order, choice.rounds > 1);
   for (const GlobalStage& stage : path.stages())
     add_split(stage, route.order, route.choice.tile_bytes, route.stages);
   route.spectral = route.stages.size() - 1;

@@ -38,7 +38,8 @@ void add_split(const GlobalStage& stage, const Index& order, std::int64_t tile_b
   }
 }
 
-std::int64_t usual_tile_bytes(const Job& job, const std::vector<GlobalStage>& stages, const Index& order) {
+std::int64_t usual_tile_bytes(const Job& job, const std::vector<GlobalStage>& stages, const Index& order,
+                              bool in_rounds) {
   // A tile that spills from a core's own cache into the shared one still beats another sweep over memory.
   constexpr std::int64_t cached = 6 << 20;
   const auto with_plane =
@@ -47,6 +48,10 @@ std::int64_t usual_tile_bytes(const Job& job, const std::vector<GlobalStage>& st
   const std::int64_t plane =
       bytes_of_tile(std::span(with_plane->transforms).first(2), with_plane->before.shape(),
                     with_plane->element_before.bytes, order);
+  // Rounds have their own way to do without a plane of scratch, and a further stage would need a buffer.
+  if (in_rounds && stages.size() == 2 && job.input_shape == job.output_shape &&
+      job.input_element == job.output_element)
+    return std::max(cached, plane);
   const std::int64_t block = with_plane->bytes();
   // Beside two slots, a plane of scratch must stay a small part of the workspace.
   const bool has_one_slot = stages.size() <= 2 && job.nodes->count() == 1;

@@ -11,6 +11,7 @@ void add_split(const GlobalStage& stage, const Index& order, std::int64_t tile_b
                std::vector<GlobalStage>& stages);
 
 /// The limit for a CPU. It decides the number of stages, so it must not follow the caches of one rank.
-std::int64_t usual_tile_bytes(const Job& job, const std::vector<GlobalStage>& stages, const Index& order);
+std::int64_t usual_tile_bytes(const Job& job, const std::vector<GlobalStage>& stages, const Index& order,
+                              bool in_rounds);
 
 }  // namespace repencil::core

@@ -32,13 +32,12 @@ std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& contex
   const std::optional<std::int64_t> cap = context->options.workspace;
   if (!cap) return std::make_shared<Runner>(context, choice, shared);
   const Communicator& comm = context->comm;
-  // Only a plan that is made knows its scratch and its transports' extras. It leaves a shared workspace
-  // alone.
+  // Only a plan that is made knows its scratch and its transports' extras.
   std::shared_ptr<Runner> runner;
-  const auto make = [&](const Choice& one) {
+  const auto make = [&](const Choice& one, const std::shared_ptr<Workspace>& workspace) {
     runner.reset();
     free_retired(comm);
-    runner = std::make_shared<Runner>(context, one, nullptr);
+    runner = std::make_shared<Runner>(context, one, workspace);
     return vote(comm, runner->compiled().workspace_bytes).greatest;
   };
   Choice leanest;
@@ -49,15 +48,12 @@ std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& contex
     if (buffers >= least_buffers) continue;
     std::tie(leanest, least_buffers, least) = std::tuple(one, buffers, buffers);
     if (buffers > *cap) continue;
-    least = make(one);
-    if (least > *cap) continue;
-    if (!shared) return runner;
-    runner.reset();
-    return std::make_shared<Runner>(context, one, shared);
+    least = make(one, shared);
+    if (least <= *cap) return runner;
   }
   // Where the host lacks the memory to find out, the buffers alone are the best that is known.
   std::int64_t exact = least;
-  if (least_buffers > *cap && !attempt_jointly(comm, [&] { exact = make(leanest); })) least = exact;
+  if (least_buffers > *cap && !attempt_jointly(comm, [&] { exact = make(leanest, nullptr); })) least = exact;
   refused = true;
   refuse_cap(*cap, least);
 }

@@ -7,6 +7,7 @@
 #include "plan/build.hpp"
 #include "run/devices.hpp"
 #include "run/report.hpp"
+#include "transport/arena.hpp"
 #include "transport/registry.hpp"
 
 namespace repencil::core {
@@ -28,10 +29,8 @@ CompiledPlan::CompiledPlan(std::shared_ptr<const Context> agreed, const Choice& 
   hears_neighbours =
       context->job.type == Job::Type::halo && *options.check && options.halo_check == "neighbours";
   const Report report = report_of(schedule);
-  // A shared workspace that grows is held twice for a moment.
-  const std::int64_t further = report.workspace_bytes > workspace->most_needed ? report.workspace_bytes : 0;
-  make_transports(static_cast<double>(further) + executor->expected_bytes(schedule));
-  workspace->most_needed = std::max(workspace->most_needed, further);
+  make_transports(static_cast<double>(buffer_bytes(schedule, *workspace)) +
+                  executor->expected_bytes(schedule));
   bind_workspace();
 
   for (const auto& variants : schedule.programs) {
@@ -76,7 +75,8 @@ void CompiledPlan::make_transports(double needed_bytes) {
   setup.name = self_transport;
   transports.emplace(setup.name, make_self_transport(setup));
 
-  eager = schedule.choice.rounds == 0;  // The first round already writes the output.
+  // A first round already writes the output, and a shared workspace may turn out to be in use.
+  eager = schedule.choice.rounds == 0 && !workspace->is_shared();
   for (const auto& [name, transport] : transports) {
     workspace_bytes += transport->workspace_bytes();
     eager = eager && transport->is_eager() && !executor->is_asynchronous();

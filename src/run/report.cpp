@@ -50,9 +50,9 @@ std::int64_t count_sent(const Schedule& schedule, const Stage& stage, const Mess
 }
 
 int sweeps_of(const Program& program, const Executor& executor, std::vector<StageReport>* steps) {
-  std::map<std::pair<std::size_t, bool>, int> sweeps;  // The rounds of a stage are parts of one sweep.
+  std::map<std::pair<std::size_t, std::string>, int> sweeps;  // The rounds of a stage are parts of one sweep.
   for (const Stage& stage : program.stages) {
-    int& most = sweeps[{stage.step, stage.only_moves()}];
+    int& most = sweeps[{stage.step, work_of(stage)}];
     most = std::max(most, executor.sweeps(stage));
   }
   int total = 0;
@@ -73,10 +73,12 @@ Report report_of(const Schedule& schedule) {
   const std::vector<Stage>& stages = schedule.program(Operation::forward).stages;
   report.stages.resize(stages.back().step + 1);
   for (const Stage& stage : stages) {
+    StageReport& own = report.stages[stage.step];
+    const std::string work = work_of(stage);
+    if (!own.work.ends_with(work)) own.work += (own.work.empty() ? "" : ", ") + work;
     const std::size_t step = std::min(stage.step + 1, schedule.partitions.size());
-    report.stages[stage.step] = {work_of(stage), step == 0
-                                                     ? without_fields(stage.box, schedule.input.axes())
-                                                     : schedule.partitions[step - 1].box(schedule.rank)};
+    own.box = step == 0 ? without_fields(stage.box, schedule.input.axes())
+                        : schedule.partitions[step - 1].box(schedule.rank);
   }
   std::vector<std::set<int>> peers(report.stages.size());
   each_forward_exchange(schedule, [&](const Stage& stage, const Exchange& exchange) {

@@ -59,13 +59,21 @@ void Runner::require_idle() const {
 }
 
 void Runner::require_free(const Workspace& workspace, const Runner* self) {
+  if (workspace.spoiled)
+    fail(ErrorCode::misuse, "a call on this shared_workspace was given up; make its plans again");
   const std::shared_ptr<Runner> user = std::static_pointer_cast<Runner>(workspace.user.lock());
   if (!user || user.get() == self) return;
   user->finish_detached();
-  if (user->state_ == State::idle) return;
-  fail(ErrorCode::misuse, "another plan is using shared_workspace '{}': {}",
-       user->plan_.context->options.shared_workspace.value_or(""),
-       user->state_ == State::abandoned ? "its call was given up" : "wait for its call first");
+  if (user->state_ == State::idle || user->state_ == State::abandoned) return;
+  fail(ErrorCode::misuse, "another plan is using shared_workspace '{}': wait for its call first",
+       user->plan_.context->options.shared_workspace.value_or(""));
+}
+
+void Runner::take_workspace() {
+  if (!plan_.workspace->is_shared()) return;
+  require_free(*plan_.workspace, this);
+  plan_.bind_workspace();
+  plan_.workspace->user = weak_from_this();
 }
 
 /// Its error is not raised, since other ranks may have taken theirs already.
@@ -78,17 +86,16 @@ void Runner::finish_detached() {
 void Runner::start(Operation operation, const Buffers& in, const Buffers& out, const Operator* op) {
   finish_detached();
   require_idle();  // Before the lock, which is held while an operator runs.
-  if (plan_.workspace->is_shared()) {
-    require_free(*plan_.workspace, this);
-    plan_.bind_workspace();
-    plan_.workspace->user = weak_from_this();
-  }
+  // A vote among neighbours could not keep the exchange from the workspace, so there the error is local.
+  if (plan_.hears_neighbours) take_workspace();
+  const std::optional<Error> in_use = attempt([&] { take_workspace(); });
   {
     const std::lock_guard lock(mutex_);
     const PlanFacts facts = plan_.facts(operation);
     call_ = {operation, current_call({name_of(operation, facts)}), op, facts};
     call_.vote.operator_can_throw = op != nullptr && op->form == Operator::Form::function;
     call_.vote.failure = attempt([&] {
+      if (in_use) throw Error(*in_use);
       const CompiledPlan::Binding binding = plan_.bind(operation, in, out, op);
       call_.in_place = binding.in_place;
       call_.vote.mapped_output = binding.mapped_output;
@@ -180,6 +187,7 @@ void Runner::break_off(const Error& error) noexcept {
 }
 
 void Runner::end_call(State next) noexcept {
+  if (next == State::abandoned && state_ == State::running) plan_.workspace->spoiled = true;
   state_ = next;
   place_.leave();
 }

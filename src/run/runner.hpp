@@ -77,6 +77,7 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
     Step step = Step::vote;
   };
 
+  void take_workspace();
   void finish_detached();
   void advance() noexcept override;
   bool take_step();

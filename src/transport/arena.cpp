@@ -55,9 +55,17 @@ std::vector<const Message*> served_by(const std::string& name, const std::vector
   return served;
 }
 
-std::int64_t buffer_bytes(const Schedule& schedule) {
+std::string block_name(const Schedule& schedule, const std::string& transport) {
+  const bool joined = schedule.is_aggregated() && schedule.memory_of(self_transport) == transport;
+  return joined ? transport + " joined" : transport;
+}
+
+std::int64_t buffer_bytes(const Schedule& schedule, const Workspace& held) {
   std::int64_t bytes = 0;
-  for (const auto& [name, mapped] : transports_of(schedule)) bytes += Arena(schedule, name).share();
+  for (const auto& [name, mapped] : transports_of(schedule)) {
+    const Arena arena(schedule, name);
+    if (!held.holds(block_name(schedule, name), arena.bytes())) bytes += arena.share();
+  }
   return bytes;
 }
 

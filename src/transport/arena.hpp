@@ -47,7 +47,10 @@ class Arena {
 /// The messages that a transport serves.
 std::vector<const Message*> served_by(const std::string& name, const std::vector<Message>& messages);
 
-/// This rank's share of all the arenas of a schedule.
-std::int64_t buffer_bytes(const Schedule& schedule);
+/// What the workspace calls the block of a transport's arena.
+std::string block_name(const Schedule& schedule, const std::string& transport);
+
+/// This rank's share of all the arenas of a schedule, but for those that `held` has room for already.
+std::int64_t buffer_bytes(const Schedule& schedule, const Workspace& held = {});
 
 }  // namespace repencil::core

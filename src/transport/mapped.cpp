@@ -41,7 +41,7 @@ std::vector<std::int64_t> Mapped::header() const {
 
 void Mapped::bind() {
   const int rank = setup_.comm.rank();
-  const Workspace::Block& start_of = setup_.workspace.block(block_name());
+  const Workspace::Block& start_of = setup_.workspace.block(block_name(setup_.schedule, setup_.name));
   arena_.bind(start_of(rank), setup_.addresses);
   const std::vector<Exchange>& exchanges = setup_.schedule.exchanges;
   for (std::size_t i = 0; i < exchanges.size(); ++i) {

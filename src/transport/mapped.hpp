@@ -20,8 +20,6 @@ class Mapped : public Transport {
   /// Collective. `memory_` gets blocks of `bytes`.
   Mapped(const Setup& setup, Arena arena, std::int64_t bytes = 0);
 
-  std::string block_name() const { return setup_.name + (setup_.schedule.is_aggregated() ? " joined" : ""); }
-
   /// Whether what this rank does next comes after that rank's stages below `tick`.
   virtual bool follows(int rank, std::int64_t tick) {
     return clock_.has_reached(setup_.schedule.nodes->place_of(rank), tick);

@@ -13,12 +13,15 @@ class Shared final : public Mapped {
   Shared(const Setup& setup, const Arena& arena)
       : Mapped(setup, arena, setup.workspace.is_shared() ? 0 : arena.bytes()) {
     workspace_bytes_ = arena.share();
-    setup.workspace.provide(setup.comm, block_name(), arena.bytes(), [&](std::int64_t bytes) {
-      const SharedMemory::Request request{.bytes = bytes, .joined = setup.schedule.is_aggregated()};
-      const auto memory =
-          setup.workspace.is_shared() ? std::make_shared<SharedMemory>(setup, request) : memory_;
-      return [memory](int rank) { return memory->block(rank); };
-    });
+    setup.workspace.provide(
+        setup.comm, block_name(setup.schedule, setup.name), arena.bytes(),
+        [&](std::int64_t bytes) {
+          const SharedMemory::Request request{.bytes = bytes, .joined = setup.schedule.is_aggregated()};
+          const auto memory =
+              setup.workspace.is_shared() ? std::make_shared<SharedMemory>(setup, request) : memory_;
+          return [memory](int rank) { return memory->block(rank); };
+        },
+        setup.schedule.is_aggregated());
   }
 
   std::optional<Memory> allocate(std::int64_t bytes) override {

@@ -20,7 +20,7 @@ std::shared_ptr<Workspace> Workspace::shared(MPI_Comm comm, const Options& optio
   std::weak_ptr<Workspace>& known = alive[{options.shared_workspace.value_or(""), stable_hash(bytes),
                                            options.device, options.ranks_per_node.value_or(0)}];
   std::shared_ptr<Workspace> found = known.lock();
-  if (!found) {
+  if (!found || found->spoiled) {
     known = found = std::make_shared<Workspace>();
     found->shared_ = true;
     found->stream_ = options.stream;
@@ -31,16 +31,21 @@ std::shared_ptr<Workspace> Workspace::shared(MPI_Comm comm, const Options& optio
   return found;
 }
 
+bool Workspace::holds(const std::string& name, std::int64_t bytes) const {
+  const auto found = blocks_.find(name);
+  return found != blocks_.end() && found->second.block && bytes <= found->second.bytes;
+}
+
 void Workspace::provide(MPI_Comm comm, const std::string& name, std::int64_t bytes,
-                        const std::function<Block(std::int64_t)>& make) {
+                        const std::function<Block(std::int64_t)>& make, bool joined) {
+  if (shared_ && vote(comm, holds(name, bytes) ? 0 : 1).greatest == 0) return;
   Entry& entry = blocks_[name];
-  Entry larger{std::max(bytes, entry.bytes)};
-  if (!shared_) {
-    larger.block = make(larger.bytes);
-  } else if (vote(comm, entry.block && bytes <= entry.bytes ? 0 : 1).greatest == 0) {
-    return;
-  } else {
+  // Ranks that have dropped their earlier plans must still give a joined block the size that the others do.
+  Entry larger{std::max(bytes, shared_ && joined ? vote(comm, entry.bytes).greatest : entry.bytes)};
+  if (shared_) {
     agree(comm, [&] { larger.block = make(larger.bytes); });  // The other plans need one block on all ranks.
+  } else {
+    larger.block = make(larger.bytes);
   }
   entry = std::move(larger);
   ++version_;

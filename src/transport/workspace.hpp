@@ -22,15 +22,17 @@ class Workspace {
 
   bool is_shared() const { return shared_; }
 
+  bool holds(const std::string& name, std::int64_t bytes) const;
   /// Collective, within an `agree`: sees that the block of that name has at least `bytes` on each rank. If
-  /// one lacks them, all call `make`, which may be collective too.
+  /// one lacks them, all call `make`, which may be collective too. A `joined` block is one for a whole node.
   void provide(MPI_Comm comm, const std::string& name, std::int64_t bytes,
-               const std::function<Block(std::int64_t bytes)>& make);
+               const std::function<Block(std::int64_t bytes)>& make, bool joined = false);
   const Block& block(const std::string& name) const { return blocks_.at(name).block; }
   /// Changes whenever a block has moved.
   std::int64_t version() const { return version_; }
 
-  std::int64_t most_needed = 0;  ///< By any of its plans, on this rank.
+  /// Set if a call on it was given up, so that peers may still write to it. Later plans get a new one.
+  bool spoiled = false;
   /// The runner that began the latest call.
   std::weak_ptr<void> user;
 

@@ -183,7 +183,8 @@ def test_plan_tells_what_leaves_a_node_and_draws_the_nodes():
     assert report["imbalance"] == pytest.approx(65 * 16 / 1025)
     assert "cut by nodes" in report["route"]
 
-    output("plan", *"--shape 64x64x64 --ranks 4 --ranks-per-node 2 --svg plan.svg".split())
+    options = "--shape 64x64x64 --ranks 4 --ranks-per-node 2 --svg plan.svg"
+    output("plan", *options.split())
     titles = {title.text for title in ElementTree.parse("plan.svg").iterfind(".//{*}title")}
     assert titles == {f"rank {rank}, node {rank // 2}" for rank in range(4)}
 

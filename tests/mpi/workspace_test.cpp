@@ -93,6 +93,13 @@ TEST(SharedWorkspace, PlansTakeTurnsAlsoAfterItHasGrown) {
   }
 }
 
+TEST(SharedWorkspace, RanksMayDropEarlierPlansAtDifferentTimes) {
+  const Options shared = with({{"shared_workspace", "solver"}, {"ranks_per_node", "2"}});
+  std::optional<Plan> large = FftCase{.shape = {40, 40, 16}, .options = shared}.plan();
+  if (world_rank() % 2 == 1) large.reset();
+  check_fft({.shape = {20, 20, 16}, .options = shared});
+}
+
 TEST(SharedWorkspace, TwoCallsAtOnceAreRefused) {
   const FftCase test{.shape = {6, 7, 8}, .options = with({{"shared_workspace", "solver"}})};
   Plan first = test.plan();

@@ -85,7 +85,7 @@ class Draw {
     for (int rank = 0; rank < ranks; ++rank)
       nodes[rank] = std::array{rank / size, rank % size, number(0, ranks / size) % ranks}[form];
     if (one_in(3)) choice += " aggregate=off";
-    if (one_in(4)) choice += fmt::format(" rounds={}", number(1, 4));
+    if (one_in(4)) choice += fmt::format(" rounds={}", number(1, one_in(2) ? 4 : 12));
     core::least_lane_bytes = one_in(2) ? 1 : 128 << 10;
     return {problems, options(), choice, nodes};
   }

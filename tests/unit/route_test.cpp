@@ -139,6 +139,26 @@ TEST(Routes, SlabsOnOneNodeTakeTwoStagesAndOneArrayForAnyPlane) {
   }
 }
 
+TEST(Routes, ComplexSlabsFitIntoAQuarterWithAnyNumberOfPlanes) {
+  for (const auto& [ranks, per_node] : {std::pair{2, 2}, {128, 32}, {256, 256}, {512, 128}, {1024, 1024}}) {
+    const std::int64_t quarter = (std::int64_t{4} << 30) / ranks;
+    // The scratch of a strip follows the caches, and matters beside so small an array.
+    EXPECT_NO_THROW(detail::preview_summary(
+        Cube{1024, false}.problem(), ranks,
+        {.ranks_per_node = per_node, .workspace = quarter + (ranks > 256 ? 4 << 20 : 0)}))
+        << ranks;
+  }
+}
+
+TEST(Routes, LayoutsDependOnNeitherPrecisionNorBatch) {
+  for (const int per_node : {1, 8, 128}) {
+    FftProblem other = Cube{512, false, true}.problem();
+    other.transform.fields = 3;
+    const Preview usual = preview(Cube{512, false}.problem(), 4096, {.ranks_per_node = per_node});
+    EXPECT_TRUE(preview(other, 4096, {.ranks_per_node = per_node}).decompositions == usual.decompositions);
+  }
+}
+
 TEST(Routes, ASoundGridKeepsTheField) {
   EXPECT_EQ(Cube{1024}.plan({1024, 128}).input.box(), block_of({1024, 1024, 1024}, {1024, 1, 1}, 0));
   EXPECT_EQ(Cube{2048}.plan({8192, 128}).input.box(), block_of({2048, 2048, 2048}, {64, 128, 1}, 0));
