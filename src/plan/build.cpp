@@ -5,6 +5,7 @@
 
 #include "plan/chunks.hpp"
 #include "plan/exchange.hpp"
+#include "plan/tiles.hpp"
 
 namespace repencil::core {
 namespace {
@@ -218,7 +219,8 @@ class Builder : Assembler {
     Program program = beginning_of(sequence, last - 1);
     program.needs_separate_arrays = true;
     Stage whole = stage_at(sequence, last - 1);
-    const auto finishes = share_out_axes(sequence.stages[last - 1], sequence.stages[last], whole.transforms);
+    const auto finishes = share_out_axes(sequence.stages[last - 1], sequence.stages[last],
+                                         schedule.choice.rounds, whole.transforms);
     ExchangeTask task = task_after(sequence, last - 1);
     task.config.side.reset();
     task.rounds = schedule.choice.rounds;
@@ -247,30 +249,6 @@ class Builder : Assembler {
       finish.sources = finish.destinations;
     }
     return program;
-  }
-
-  /// The transforms of each stage that works in the output. With more rounds than a rank has planes, no stage
-  /// may hold a plane: each takes one axis, and those that can wait are taken out of `sent`.
-  std::vector<std::vector<AxisTransform>> share_out_axes(const GlobalStage& sender, const GlobalStage& last,
-                                                         std::vector<AxisTransform>& sent) const {
-    const auto has_few_planes = [&](const GlobalStage& stage) {
-      std::int64_t plane = 1;
-      for (const AxisTransform& transform : stage.transforms) plane *= transform.inputs();
-      return stage.transforms.size() > 1 && stage.before.largest() / plane < schedule.choice.rounds;
-    };
-    if (last.transforms.empty()) return {};
-    if (!has_few_planes(sender) && !has_few_planes(last)) return {last.transforms};
-    std::vector<std::vector<AxisTransform>> finishes;
-    for (const AxisTransform& transform : last.transforms) finishes.push_back({transform});
-    for (const AxisTransform& transform : sender.transforms) {
-      const bool keeps_shape = transform.kind != Kind::rfft && transform.inputs() == transform.outputs();
-      const bool can_wait = keeps_shape && last.before.whole_axes()[transform.axis] &&
-                            sender.element_before == sender.element_after;
-      if (!can_wait || sent.size() == 1) continue;
-      std::erase(sent, transform);
-      finishes.push_back({transform});
-    }
-    return finishes;
   }
 
   OperatorSite site_at(const GlobalStage& global) const {

@@ -60,4 +60,26 @@ std::int64_t usual_tile_bytes(const Job& job, const std::vector<GlobalStage>& st
   return block / std::max(job.threads, 2) >= plane ? std::max(cached, plane) : cached;
 }
 
+std::vector<std::vector<AxisTransform>> share_out_axes(const GlobalStage& sender, const GlobalStage& last,
+                                                       int rounds, std::vector<AxisTransform>& sent) {
+  const auto has_few_planes = [&](const GlobalStage& stage) {
+    std::int64_t plane = 1;
+    for (const AxisTransform& transform : stage.transforms) plane *= transform.inputs();
+    return stage.transforms.size() > 1 && stage.before.largest() / plane < rounds;
+  };
+  if (last.transforms.empty()) return {};
+  if (!has_few_planes(sender) && !has_few_planes(last)) return {last.transforms};
+  std::vector<std::vector<AxisTransform>> finishes;
+  for (const AxisTransform& transform : last.transforms) finishes.push_back({transform});
+  for (const AxisTransform& transform : sender.transforms) {
+    const bool keeps_shape = transform.kind != Kind::rfft && transform.inputs() == transform.outputs();
+    const bool can_wait = keeps_shape && last.before.whole_axes()[transform.axis] &&
+                          sender.element_before == sender.element_after;
+    if (!can_wait || sent.size() == 1) continue;
+    std::erase(sent, transform);
+    finishes.push_back({transform});
+  }
+  return finishes;
+}
+
 }  // namespace repencil::core

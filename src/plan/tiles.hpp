@@ -14,4 +14,10 @@ void add_split(const GlobalStage& stage, const Index& order, std::int64_t tile_b
 std::int64_t usual_tile_bytes(const Job& job, const std::vector<GlobalStage>& stages, const Index& order,
                               bool in_rounds);
 
+/// For an exchange in rounds: the transforms of each stage that then works in the output. With more rounds
+/// than a rank has planes, no stage may hold a plane: each takes one axis, and those that can wait are taken
+/// out of `sent`.
+std::vector<std::vector<AxisTransform>> share_out_axes(const GlobalStage& sender, const GlobalStage& last,
+                                                       int rounds, std::vector<AxisTransform>& sent);
+
 }  // namespace repencil::core
