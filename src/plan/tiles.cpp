@@ -70,6 +70,7 @@ std::vector<std::vector<AxisTransform>> share_out_axes(const GlobalStage& sender
   if (last.transforms.empty()) return {};
   if (!has_few_planes(sender) && !has_few_planes(last)) return {last.transforms};
   std::vector<std::vector<AxisTransform>> finishes;
+  finishes.reserve(last.transforms.size() + sent.size());
   for (const AxisTransform& transform : last.transforms) finishes.push_back({transform});
   for (const AxisTransform& transform : sender.transforms) {
     const bool keeps_shape = transform.kind != Kind::rfft && transform.inputs() == transform.outputs();
