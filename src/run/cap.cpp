@@ -40,20 +40,31 @@ std::shared_ptr<Runner> make_runner(const std::shared_ptr<const Context>& contex
     runner = std::make_shared<Runner>(context, one, workspace);
     return vote(comm, runner->compiled().workspace_bytes).greatest;
   };
-  Choice leanest;
+  struct Step {
+    Choice choice;
+    std::int64_t buffers;
+  };
+  std::vector<Step> too_large;  // By their buffers alone.
   std::int64_t least_buffers = INT64_MAX;
-  std::int64_t least = 0;
+  std::int64_t least = INT64_MAX;
   for (const Choice& one : leaner_choices(choice)) {
     const std::int64_t buffers = vote(comm, buffer_bytes(build(context->job, one, comm.rank()))).greatest;
     if (buffers >= least_buffers) continue;
-    std::tie(leanest, least_buffers, least) = std::tuple(one, buffers, buffers);
-    if (buffers > *cap) continue;
-    least = make(one, shared);
+    least_buffers = buffers;
+    if (buffers > *cap) {
+      too_large.push_back({one, buffers});
+      continue;
+    }
+    least = std::min(least, make(one, shared));
     if (least <= *cap) return runner;
   }
-  // Where the host lacks the memory to find out, the buffers alone are the best that is known.
-  std::int64_t exact = least;
-  if (least_buffers > *cap && !attempt_jointly(comm, [&] { exact = make(leanest, nullptr); })) least = exact;
+  // More rounds have more tables, so the smallest buffers need not give the least workspace.
+  for (auto step = too_large.rbegin(); step != too_large.rend() && step->buffers < least; ++step) {
+    std::int64_t bytes = 0;
+    // Where the host lacks the memory to find out, the buffers alone are the best that is known.
+    if (attempt_jointly(comm, [&] { bytes = make(step->choice, nullptr); })) bytes = step->buffers;
+    least = std::min(least, bytes);
+  }
   refused = true;
   refuse_cap(*cap, least);
 }

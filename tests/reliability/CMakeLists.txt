@@ -1,7 +1,7 @@
 add_compile_options($<$<CONFIG:Release>:-O0>)
 
-add_executable(reliability_tests huge_test.cpp input_test.cpp mismatch_test.cpp misuse_test.cpp property_test.cpp
-                                 scale_test.cpp timeout_test.cpp)
+add_executable(reliability_tests cap_test.cpp huge_test.cpp input_test.cpp mismatch_test.cpp misuse_test.cpp
+                                 property_test.cpp scale_test.cpp timeout_test.cpp)
 target_link_libraries(reliability_tests PRIVATE repencil_checks)
 repencil_add_mpi_test(NAME reliability RANKS 1 2 4 LABELS mpi reliability ENVIRONMENT OMP_WAIT_POLICY=passive
                       COMMAND reliability_tests --gtest_filter=-Huge.*:Timeout*)
