@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
-#include <ranges>
+#include <sstream>
 
 #include "workload/parse.hpp"
 
@@ -102,8 +102,8 @@ std::string drawing(const std::string& title, const Preview& plan) {
       30, 380,
       plan.report.nodes > 1 ? fmt::format("{} nodes, each in its own colour", plan.report.nodes) : "1 node");
   double y = 380;
-  for (const auto clause : std::views::split(plan.report.route, ';'))
-    text += label(30, y += 20, std::string(clause.begin(), clause.end()));
+  std::istringstream clauses(plan.report.route);
+  for (std::string clause; std::getline(clauses, clause, ';');) text += label(30, y += 20, clause);
   return text + "</svg>\n";
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 #include <set>
 
 namespace repencil::core {
@@ -54,9 +53,15 @@ struct RowCutter {
   /// Calls `visit(part)` for the parts from `first` to `end` that meet `region` along an axis.
   template <class Edge, class Visit>
   static void each_part(int first, int end, Edge edge_of, const Box& region, int axis, Visit visit) {
-    const auto parts = std::views::iota(first, end);
-    const auto is_before = [&](int part) { return edge_of(part + 1) <= region.lower[axis]; };
-    int part = first + static_cast<int>(std::ranges::partition_point(parts, is_before) - parts.begin());
+    int part = first;
+    for (int limit = end; part < limit;) {  // Bisects for the first that ends inside the region or past it.
+      const int middle = part + (limit - part) / 2;
+      if (edge_of(middle + 1) <= region.lower[axis]) {
+        part = middle + 1;
+      } else {
+        limit = middle;
+      }
+    }
     for (int64_t lower = edge_of(part); part < end && lower < region.upper[axis]; ++part) {
       const int64_t upper = edge_of(part + 1);
       if (std::exchange(lower, upper) < upper) visit(part);
