@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fuzz.hpp"
+#include "geometry/box.hpp"
 
 namespace repencil::test {
 
@@ -27,6 +28,7 @@ void fuzz(std::string_view input) {
   convert(header.element, reinterpret_cast<std::byte*>(file.data() + header.data_offset), suggested,
           values.data(), count);
 
+  if (!shape.empty()) core::check_shape(shape);  // No layout has a larger one, so none is saved.
   const auto saved = [&] { return core::parse_header(core::format_header(shape, suggested), INT64_MAX); };
   check(without_refusal(saved).info.shape == shape, "a header that is saved loads");
 }
