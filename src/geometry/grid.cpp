@@ -117,7 +117,7 @@ class GridCuts final : public Cuts {
   }
 
   void find(const Box& region, std::vector<int>& found) const override {
-    if (!intersection(region, Box::whole(shape)).empty()) descend(Box::whole(shape), 0, 0, region, found);
+    if (overlap(region, Box::whole(shape))) descend(Box::whole(shape), 0, 0, region, found);
   }
 
   std::shared_ptr<const Cuts> regrouped(const Shape& extents, int joined, int cut) const override {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace repencil::core {
 namespace {
@@ -70,7 +71,7 @@ struct RowCutter {
 
   template <class Visit>
   void find(const Box& region, Visit visit) const {
-    if (intersection(region, whole).empty()) return;
+    if (!overlap(region, whole)) return;
     const auto row_edge = [&](int row) { return edge(whole, rows.first_axis, 0, owners, first_of(row)); };
     each_part(0, rows.count, row_edge, region, rows.first_axis, [&](int row) {
       const int first = first_of(row);

@@ -1,6 +1,7 @@
 #include "plan/route.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "geometry/grid.hpp"
@@ -82,7 +83,7 @@ Route find_route(const Job& job, const Choice& choice) {
     route.choice.by_nodes = false;
     route.reason = choice.pencils ? "the choice asks for pencils" : "the layouts leave nothing to choose";
   } else {
-    path = cheapest_route(job, PartialRoute(path), free_spectrum && job.inputs.empty(), free_spectrum, route);
+    path = cheapest_route(job, path, free_spectrum && job.inputs.empty(), free_spectrum, route);
   }
 
   if (choice.tile_bytes == 0)

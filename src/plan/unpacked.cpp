@@ -14,12 +14,8 @@ void bypass(Exchange& exchange, std::vector<Message>& messages, const std::vecto
   for (Message& message : messages) {
     if (message.transport != exchange.config.messages) continue;
     skipped.push_back(message.buffer);
-    for (const Piece& piece : message.pieces) {
-      for (const Piece& array : arrays) {
-        const Box common = intersection(piece.box, array.box);
-        if (!common.empty()) message.unpacked.push_back(array.within(common));
-      }
-    }
+    for (const Piece& piece : message.pieces)
+      std::ranges::copy(clipped(arrays, piece.box), std::back_inserter(message.unpacked));
   }
   std::sort(skipped.begin(), skipped.end());
   std::erase_if(buffers, [&](const Piece& piece) {

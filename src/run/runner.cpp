@@ -2,6 +2,7 @@
 
 #include <array>
 #include <set>
+#include <utility>
 
 #include "cuda/cuda.hpp"
 #include "mpi/mpi.hpp"
@@ -86,9 +87,9 @@ void Runner::finish_detached() {
 void Runner::start(Operation operation, const Buffers& in, const Buffers& out, const Operator* op) {
   finish_detached();
   require_idle();  // Before the lock, which is held while an operator runs.
-  // A vote among neighbours could not keep the exchange from the workspace, so there the error is local.
-  if (plan_.hears_neighbours) take_workspace();
   const std::optional<Error> in_use = attempt([&] { take_workspace(); });
+  // A vote among neighbours could not keep the exchange from the workspace, so there the error is local.
+  if (in_use && plan_.hears_neighbours) throw Error(*in_use);
   {
     const std::lock_guard lock(mutex_);
     const PlanFacts facts = plan_.facts(operation);
