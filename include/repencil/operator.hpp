@@ -1,72 +1,54 @@
-// What `apply` does to the spectrum between the forward and the backward transform.
+// What a call does to the spectrum or the field while that is in cache, between its transforms.
 #pragma once
 
 #include <repencil/export.h>
-#include <repencil/index.hpp>
+#include <repencil/problem.hpp>
+#include <repencil/tile.hpp>
 
-#include <array>
-#include <cstdint>
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <span>
 #include <string>
 #include <type_traits>
 
 namespace repencil::inline REPENCIL_ABI {
 
-/// The part of the spectrum that is in cache. Complex values are interleaved; strides count elements.
-struct Tile {
-  void* values;  ///< At `lower`, in the first field.
-  int axes;
-  int fields;
-  int line_axis;  ///< Whole in this tile; -1 if the plan names none.
-  std::int64_t field_stride;
-  std::int64_t lower[max_axes];  ///< Global index of the first cell.
-  std::int64_t shape[max_axes];
-  std::int64_t strides[max_axes];
-  /// For each axis, `shape` wave numbers: signed as in numpy.fft.fftfreq for `fft`, else the index.
-  const std::int64_t* wave_numbers[max_axes];
-  bool transformed[max_axes];
+/// A Multiplier without its type, which is real or complex in the plan's precision.
+struct AnyMultiplier {
+  AnyMultiplier() = default;
+  AnyMultiplier(const void* first, const Element& type, const Index& steps = {})
+      : values(first), element(type), strides(steps) {}
+
+  const void* values = nullptr;
+  Element element;
+  Index strides;
 };
 
-/// The wave numbers of one cell of the spectrum.
-struct Mode {
-  Index numbers;
-  double squares = 0;
-
-  std::int64_t operator[](int axis) const { return numbers[axis]; }
-  /// The sum of the squared wave numbers over the transformed axes.
-  double norm2() const { return squares; }
-};
-
-/// Evenly spaced values: one mode of every field, or a line along the plan's `line_axis`.
-template <class T>
-class Strided {
- public:
-  Strided(T* first, std::int64_t size, std::int64_t stride) : first_(first), size_(size), stride_(stride) {}
-
-  std::int64_t size() const { return size_; }
-  T& operator[](std::int64_t i) const { return first_[i * stride_]; }
-
- private:
-  T* first_;
-  std::int64_t size_;
-  std::int64_t stride_;
-};
-
-/// Multiplies each field's spectrum by an array in the plan's `operator_layout()`, on the plan's device.
+/// Multiplies by an array on the plan's device. Without `strides`, the array is in the plan's
+/// `operator_layout()`, or for the operator of a product in its field layout.
 template <class T>
 struct Multiplier {
   const T* values;
+  /// In elements, from the first cell of this rank's box. A stride of 0 repeats the values along that axis,
+  /// so {1, 0, 0} makes a vector of factors that depend on axis 0 alone.
+  Index strides = {};
+
+  operator AnyMultiplier() const { return {values, Element::of<T>(), strides}; }
 };
 template <class T>
 Multiplier(const T*) -> Multiplier<T>;
+template <class T>
+Multiplier(const T*, Index) -> Multiplier<T>;
 
-/// CUDA C++ statements that a GPU plan compiles and runs for each mode; see docs/gpu.md.
+/// CUDA C++ statements that a GPU plan compiles and runs for each mode or cell; see docs/gpu.md.
 struct Expression {
   std::string source;
 };
 
-/// An operator without its type. One of `function`, `multiplier` and `expression` is in use.
+/// An operator without its type. Its form says which members are in use.
 struct Operator {
-  enum class Form { function, real_multiplier, complex_multiplier, expression };
+  enum class Form { function, real_multiplier, complex_multiplier, expression, multipliers };
 
   Form form = Form::function;
   /// Called once for each tile, from several threads if the plan has them. It may throw.
@@ -74,74 +56,65 @@ struct Operator {
   void* context = nullptr;
   const void* multiplier = nullptr;
   const char* expression = nullptr;
+  /// One for all outputs, or one for each. Each output is its own input, or the only one, times its factors.
+  std::span<const AnyMultiplier> multipliers = {};
+  /// Set if `function` needs no whole lines. Its tiles are then smaller, and have no `line_axis`.
+  bool pointwise = false;
 };
 
-namespace detail {
+/// What a product does to the spectra that it reads and writes, such as a curl and a projection.
+struct ProductEnds {
+  const Operator* before = nullptr;
+  int inputs = 0;   ///< How many fields `before` gives the product; 0 for as many as it reads.
+  int outputs = 0;  ///< How many the product gives `after`; 0 for as many as that writes.
+  const Operator* after = nullptr;
+};
 
-/// Calls `visit(mode, pointer)` for each cell of a tile, staying at the start of axis `skipped` (-1 for
-/// none).
-template <class T, class Visit>
-void each_mode(const Tile& tile, int skipped, Visit&& visit) {
-  Box box;
-  Index order;
-  for (int axis = 0; axis < tile.axes; ++axis) {
-    box.lower.push_back(0);
-    box.upper.push_back(axis == skipped ? 1 : tile.shape[axis]);
-    order.push_back(axis);
-    for (int i = axis; i > 0 && tile.strides[order[i - 1]] < tile.strides[axis]; --i) {
-      std::swap(order[i - 1], order[i]);
-    }
+/// Any operator on values of type T, whose cells are known by a `Place`: Mode in the spectrum, and Index in
+/// the field. It refers to its source, so use it only as an argument.
+template <class T, class Place>
+class OperatorOn {
+ public:
+  OperatorOn() = default;  ///< None.
+
+  /// For CPU plans. The function takes one of:
+  ///   (Place, T&)          each value;
+  ///   (Place, Strided<T>)  one cell of all fields; in a spectrum with a `line_axis`, instead each line;
+  ///   (const Lines<T>&)    many of those lines at once;
+  ///   (const Tile&)        all that is in cache.
+  template <class Function>
+  requires(!std::is_convertible_v<Function, AnyMultiplier> &&
+           !std::is_convertible_v<Function, std::span<const AnyMultiplier>> &&
+           !std::is_same_v<std::remove_cvref_t<Function>, Expression> &&
+           !std::is_same_v<std::remove_cvref_t<Function>, OperatorOn>) OperatorOn(Function&& function)
+      : op_{.function = detail::run_on_tile<T, std::remove_reference_t<Function>, Place>,
+            .context = const_cast<void*>(reinterpret_cast<const void*>(std::addressof(function))),
+            .pointwise = detail::on_each_value<std::remove_reference_t<Function>, T, Place>} {}
+
+  template <std::convertible_to<AnyMultiplier> One>
+  OperatorOn(const One& multiplier) : op_{.form = Operator::Form::multipliers}, only_(multiplier) {
+    op_.multipliers = {&only_, 1};
   }
-  const std::int64_t inner = order.back();
-  const std::int64_t count = box.upper[inner];
-  const std::int64_t stride = tile.strides[inner];
-  const std::int64_t* numbers = tile.wave_numbers[inner];
-  const double weight = tile.transformed[inner] ? 1 : 0;
-  Mode mode{box.lower};
-  Index row = box.lower;
-  do {
-    T* values = static_cast<T*>(tile.values);
-    double squares = 0;
-    for (int axis = 0; axis < tile.axes; ++axis) {
-      values += row[axis] * tile.strides[axis];
-      mode.numbers[axis] = tile.wave_numbers[axis][row[axis]];
-      const auto k = static_cast<double>(mode[axis]);
-      if (axis != inner && tile.transformed[axis]) squares += k * k;
-    }
-    for (std::int64_t i = 0; i < count; ++i) {
-      const auto k = static_cast<double>(numbers[i]);
-      mode.numbers[inner] = numbers[i];
-      mode.squares = squares + weight * k * k;
-      visit(static_cast<const Mode&>(mode), values + i * stride);
-    }
-  } while (next_cell(row, box, order, tile.axes - 1));
-}
+  /// A multiplier for each output.
+  OperatorOn(std::initializer_list<AnyMultiplier> list)
+      : op_{.form = Operator::Form::multipliers, .multipliers = {list.begin(), list.size()}} {}
+  template <std::convertible_to<std::span<const AnyMultiplier>> List>
+  OperatorOn(const List& list) : op_{.form = Operator::Form::multipliers, .multipliers = list} {}
 
-/// Runs a caller's function over a tile, in the form that its parameters ask for.
-template <class T, class Function>
-void run_on_tile(const Tile* erased, void* context) {
-  const Tile& tile = *erased;
-  Function& function = *static_cast<Function*>(context);
-  if constexpr (std::is_invocable_v<Function&, const Tile&>) {
-    function(tile);
-  } else if constexpr (std::is_invocable_v<Function&, const Mode&, T&>) {
-    for (int field = 0; field < tile.fields; ++field) {
-      const std::int64_t shift = field * tile.field_stride;
-      each_mode<T>(tile, -1, [&](const Mode& mode, T* value) { function(mode, value[shift]); });
-    }
-  } else if (tile.line_axis < 0) {
-    each_mode<T>(tile, -1, [&](const Mode& mode, T* value) {
-      function(mode, Strided<T>(value, tile.fields, tile.field_stride));
-    });
-  } else {
-    for (int field = 0; field < tile.fields; ++field) {
-      each_mode<T>(tile, tile.line_axis, [&](const Mode& mode, T* value) {
-        const int axis = tile.line_axis;
-        function(mode, Strided<T>(value + field * tile.field_stride, tile.shape[axis], tile.strides[axis]));
-      });
-    }
+  /// For GPU plans.
+  OperatorOn(const Expression& expression)
+      : op_{.form = Operator::Form::expression, .expression = expression.source.c_str()} {}
+
+  OperatorOn(const OperatorOn&) = delete;
+
+  const Operator& erased() const { return op_; }
+  const Operator* unless_none() const {
+    return op_.form == Operator::Form::function && op_.function == nullptr ? nullptr : &op_;
   }
-}
 
-}  // namespace detail
+ private:
+  Operator op_;
+  AnyMultiplier only_;
+};
+
 }  // namespace repencil::inline REPENCIL_ABI

@@ -10,9 +10,11 @@
 #include <repencil/problem.hpp>
 #include <repencil/report.hpp>
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <numbers>
 #include <optional>
 #include <vector>
 
@@ -52,6 +54,15 @@ struct Binding;
 /// For a halo, `forward` fills the ghosts and `backward` adds them into their owners.
 enum class Direction { forward, backward };
 
+inline constexpr double two_pi = 2 * std::numbers::pi;
+
+/// Shell s holds the modes whose wave vector has a length nearest to s times `width`.
+struct Shells {
+  double width = 1;
+  std::vector<double> sizes = {};  ///< Of the domain, for each axis; 2 pi by default.
+  std::int64_t count = 0;          ///< Modes beyond so many shells are left out; 0 for as many as there are.
+};
+
 /// Creating, running and closing a plan are collective, and fail alike on all ranks. The destructor is local.
 /// Use this class directly only when the element type is chosen at run time.
 class REPENCIL_API Plan {
@@ -76,12 +87,31 @@ class REPENCIL_API Plan {
     return local_wave_numbers(axis, output_layout());
   }
   std::vector<std::int64_t> local_wave_numbers(int axis, const Layout& layout) const;
+  /// A tile that describes this rank's part of a stored spectrum. It is valid while the plan is open.
+  Tile spectrum_tile(void* values = nullptr) const;
+
+  /// For each global index along an axis of the spectrum, 2 if that mode also stands for its conjugate, and
+  /// else 1. Not collective.
+  std::vector<double> hermitian_weights(int axis) const;
+  /// For each global index along an axis of the spectrum, the factor that takes a derivative, on a domain
+  /// that is `size` long. For an odd `order`, that of the Nyquist mode is 0. Not collective.
+  std::vector<std::complex<double>> derivative_factors(int axis, int order = 1, double size = two_pi) const;
+  /// From the spectra of u and v, the sum of Re(conj(u) v) over all cells and fields. Collective.
+  double parseval(const Buffers& a, const Buffers& b);
+  /// The parts of that sum that lie in each shell of wave numbers. Collective.
+  std::vector<double> shell_spectrum(const Buffers& a, const Buffers& b, const Shells& shells = {});
+
   Device device() const;
   Report report() const;
 
   /// `in` is left as it is, unless it is also `out`.
   Request start(Direction direction, const Buffers& in, const Buffers& out);
+  /// A transform with an operator on its spectrum.
+  void transform(Direction direction, const Buffers& in, const Buffers& out, const Operator& op);
+  /// Forward, an operator on the spectrum, backward.
   void apply(const Buffers& in, const Buffers& out, const Operator& op);
+  /// Backward, an operator on the field, forward.
+  void product(const Buffers& in, const Buffers& out, const Operator& op, const ProductEnds& ends = {});
 
   /// Zeroed memory of the kind that this plan's transport is fastest with. Collective; sizes may differ.
   /// It lasts until `deallocate`, also past the plan.
@@ -115,6 +145,8 @@ struct Binding {
     return plan.share(bytes, 1, fault);
   }
 };
+/// An Operator's function, whose context is a repencil_operator with a function of the C interface.
+REPENCIL_API void run_c_function(const Tile* tile, void* context);
 /// Collective, as the start of `call`: throws on all ranks if any gives a `fault` that is not null.
 REPENCIL_API void fail_together(MPI_Comm comm, const char* fault,
                                 ErrorCode code = ErrorCode::invalid_argument,

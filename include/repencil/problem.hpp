@@ -52,6 +52,7 @@ struct RedistributionProblem {
   Layout from;
   Layout to;
   int fields = 1;
+  Index summed_axes = {};  ///< Those that an AxisSum adds up. `to` lacks them, and its boxes may overlap.
 };
 
 struct FftProblem {

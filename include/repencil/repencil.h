@@ -115,7 +115,7 @@ typedef struct repencil_options {
   size_t size;
   const char* const* settings; /* Such as "device=cuda" and "effort=measure"; a null pointer ends the list. */
   void* stream;                /* The cudaStream_t that calls are ordered on. */
-  int fields;                  /* How many separate arrays each call takes; 0 means 1. */
+  int fields;                  /* Separate arrays in each call, or for a transform at most; 0 means 1. */
   void (*tune_progress)(double done, void* context);
   void* context;
 } repencil_options;
@@ -129,6 +129,9 @@ typedef struct repencil_transform {
   const repencil_layout* spectrum; /* By default the spectrum stays where the last stage leaves it. */
   const int64_t* modes;            /* Dealiasing: keeps the spectrum of a grid of this smaller shape. */
   const int* line_axis;            /* An untransformed axis that the operator needs whole. */
+  const int64_t* lengths;          /* Zero padding: the transform's shape, if greater than the field's. */
+  const int* whole_axes;           /* A flag for each axis: whether no stage may cut it. */
+  int64_t pencils;                 /* Unless 0, the field is cut along two axes rather than one. */
 } repencil_transform;
 
 typedef struct repencil_boundary {
@@ -151,6 +154,13 @@ REPENCIL_API repencil_status repencil_plan_halo(MPI_Comm comm, repencil_type typ
                                                 const repencil_layout* layout,
                                                 const repencil_boundary* boundary,
                                                 const repencil_options* options, repencil_plan** plan);
+
+/* Going forward, it sums over the axes whose flag is set in `summed`. `to` lacks those axes. Its boxes may
+ * overlap, so the result is replicated if every rank names the whole of it. */
+REPENCIL_API repencil_status repencil_plan_axis_sum(MPI_Comm comm, repencil_type type,
+                                                    const repencil_layout* from, const int* summed,
+                                                    const repencil_layout* to, const repencil_options* options,
+                                                    repencil_plan** plan);
 
 /* What such a transform would do on `ranks` ranks, as JSON that is valid until this thread asks again. It
  * needs no MPI and allocates no workspace. */
@@ -181,6 +191,15 @@ REPENCIL_API repencil_status repencil_plan_global_wave_numbers(const repencil_pl
 /* Writes only those of this rank's box, on the side REPENCIL_OUTPUT or REPENCIL_OPERATOR. */
 REPENCIL_API repencil_status repencil_plan_local_wave_numbers(const repencil_plan* plan, repencil_side side,
                                                               int axis, int64_t* numbers);
+
+/* For each global index along that axis of the spectrum, 2 if the mode also stands for its conjugate; else 1.
+ */
+REPENCIL_API repencil_status repencil_plan_hermitian_weights(const repencil_plan* plan, int axis,
+                                                             double* weights);
+/* For each such index, the real and the imaginary part of the factor that takes a derivative, on a domain that
+ * is `size` long. For an odd `order`, that of the Nyquist mode is 0. */
+REPENCIL_API repencil_status repencil_plan_derivative_factors(const repencil_plan* plan, int axis, int order,
+                                                              double size, double* factors);
 
 /* Its texts are valid until the plan's next report. */
 typedef struct repencil_report {
@@ -215,12 +234,14 @@ REPENCIL_API repencil_status repencil_test(repencil_request** request, int* done
  * a plan's until that plan's next call, close or free, and a collective's until a later one that waits. */
 REPENCIL_API void repencil_request_free(repencil_request** request);
 
-/* The part of the spectrum that is in cache. Strides count elements. */
+/* The part of the spectrum, or in a product of the field, that is in cache. Strides count elements. An operator
+ * from m fields to n gets the larger count: the first m hold its inputs and the others zeros, and it leaves its
+ * results in the first n. */
 typedef struct repencil_tile {
   void* values; /* At `lower`, in the first field. */
   int axes;
   int fields;
-  int line_axis; /* Whole in this tile; -1 if the plan names none. */
+  int line_axis; /* Whole in this tile, whose contiguous direction runs across the lines; or -1. */
   int64_t field_stride;
   int64_t lower[REPENCIL_MAX_AXES];
   int64_t shape[REPENCIL_MAX_AXES];
@@ -229,7 +250,19 @@ typedef struct repencil_tile {
   int transformed[REPENCIL_MAX_AXES];
 } repencil_tile;
 
-/* Set one of `function`, `real_multiplier`, `complex_multiplier` and `expression`. */
+/* Describes this rank's part of a stored spectrum as a tile, which is valid while the plan is open. */
+REPENCIL_API repencil_status repencil_spectrum_tile(const repencil_plan* plan, void* spectrum,
+                                                    repencil_tile* tile);
+
+typedef struct repencil_multiplier {
+  const void* values;
+  repencil_type type; /* Real or complex, in the plan's precision. */
+  /* In elements, from the first cell of this rank's box; 0 repeats the values along that axis. If null, the
+   * array is in the layout REPENCIL_OPERATOR, or for the operator of a product in REPENCIL_INPUT. */
+  const int64_t* strides;
+} repencil_multiplier;
+
+/* Set one of `function`, `real_multiplier`, `complex_multiplier`, `expression` and `multipliers`. */
 typedef struct repencil_operator {
   size_t size;
   /* For CPU plans. Called for each tile, from several threads if the plan has them; returns 0, or fails. */
@@ -238,11 +271,47 @@ typedef struct repencil_operator {
   const void* real_multiplier; /* An array in the layout REPENCIL_OPERATOR, in the plan's precision. */
   const void* complex_multiplier;
   const char* expression; /* For GPU plans; see docs/gpu.md. */
+  /* One for all outputs, or one for each. Each output is its own input, or the only one, times its factors. */
+  const repencil_multiplier* multipliers;
+  int64_t multiplier_count;
 } repencil_operator;
 
 /* Forward, operator, backward, without storing the spectrum. */
 REPENCIL_API repencil_status repencil_apply(repencil_plan* plan, int fields, const void* const* in,
                                             void* const* out, const repencil_operator* op);
+
+/* The same from `inputs` fields to `outputs`, neither of which may be more than the plan has. */
+REPENCIL_API repencil_status repencil_apply_with(repencil_plan* plan, int inputs, const void* const* in,
+                                                 int outputs, void* const* out, const repencil_operator* op);
+/* One transform, whose operator works on the spectrum just before that is stored, or just after it is loaded.
+ */
+REPENCIL_API repencil_status repencil_forward_with(repencil_plan* plan, int inputs, const void* const* in,
+                                                   int outputs, void* const* out, const repencil_operator* op);
+REPENCIL_API repencil_status repencil_backward_with(repencil_plan* plan, int inputs, const void* const* in,
+                                                    int outputs, void* const* out, const repencil_operator* op);
+
+/* What a product does to the spectra that it reads and writes, such as a curl and a projection. */
+typedef struct repencil_product_ends {
+  size_t size;
+  const repencil_operator* before;
+  int inputs;  /* How many fields `before` gives the product; 0 for as many as it reads. */
+  int outputs; /* How many the product gives `after`; 0 for as many as that writes. */
+  const repencil_operator* after;
+} repencil_product_ends;
+
+/* Backward, an operator on the fields, forward, without storing the fields. `ends` may be null. */
+REPENCIL_API repencil_status repencil_product(repencil_plan* plan, int inputs, const void* const* in,
+                                              int outputs, void* const* out, const repencil_operator* op,
+                                              const repencil_product_ends* ends);
+
+/* From the spectra of u and v, the sum of Re(conj(u) v) over all cells and fields. */
+REPENCIL_API repencil_status repencil_parseval(repencil_plan* plan, int fields, const void* const* a,
+                                               const void* const* b, double* sum);
+/* The parts of that sum in the first `count` shells. Shell s holds the modes whose wave vector has a length
+ * nearest to s times `width`. `sizes` has that of the domain along each axis, or is null for 2 pi. */
+REPENCIL_API repencil_status repencil_shell_spectrum(repencil_plan* plan, int fields, const void* const* a,
+                                                     const void* const* b, double width, const double* sizes,
+                                                     int64_t count, double* sums);
 
 /* Zeroed memory of the kind that the plan's transport is fastest with. Both are collective. */
 REPENCIL_API repencil_status repencil_allocate(repencil_plan* plan, size_t bytes, void** memory);

@@ -1,6 +1,7 @@
 // The whole C++ interface of repencil.
 #pragma once
 
+#include <repencil/axis_sum.hpp>
 #include <repencil/communicator.hpp>
 #include <repencil/error.hpp>
 #include <repencil/fft.hpp>

@@ -32,11 +32,21 @@ struct Transform {
   /// and are zero going backward.
   Shape modes;
 
-  /// How many separate arrays each call takes. They share every exchange.
+  /// The most separate arrays that a call takes or gives. They share every exchange.
   int fields = 1;
 
-  /// An untransformed axis that the operator of `apply` needs whole.
+  /// An untransformed axis that an operator on the spectrum needs whole.
   std::optional<int> line_axis;
+
+  /// Zero padding: the transform has these greater lengths, like `s` in scipy.fft. The field is continued
+  /// with zeros going forward, and cut off going backward.
+  Shape lengths = {};
+
+  /// Axes that no stage cuts, such as that of a vector's components.
+  Index whole_axes = {};
+
+  /// Cuts the field along two axes rather than one, and makes one axis whole in each exchange.
+  bool pencils = false;
 };
 
 REPENCIL_API std::string_view name(Kind kind);

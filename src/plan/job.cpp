@@ -83,6 +83,23 @@ void describe(Job& job, const HaloProblem& problem) {
   }
 }
 
+void keep_whole(Job& job, const Index& axes) {
+  for (const std::int64_t axis : axes) {
+    const auto number = axis_number(static_cast<int>(std::clamp<std::int64_t>(axis, -99, 99)), job.axes());
+    require(axis >= 0 && axis < job.axes(), "whole_axes names axis {}, which shape {} lacks", number,
+            job.input_shape);
+    job.whole_axes.set(axis);
+    for (const std::optional<Layout>& layout : {job.input, job.output}) {
+      if (!layout || layout->axes() != job.axes() || layout->box().empty()) continue;
+      require(layout->box().extent(axis) == layout->shape()[axis],
+              "whole_axes names axis {}, but box {} of a given layout cuts it", number, layout->box());
+    }
+    if (job.grid.size() != job.axes()) continue;
+    require(job.grid[axis] <= 1, "whole_axes names axis {}, but grid {} cuts it", number, job.grid);
+    if (job.grid[axis] == 0) job.grid[axis] = 1;
+  }
+}
+
 void describe(Job& job, const FftProblem& problem) {
   const Transform& transform = problem.transform;
   job.type = Job::Type::fft;
@@ -100,14 +117,19 @@ void describe(Job& job, const FftProblem& problem) {
   job.kinds = kinds_by_axis(transform.kinds, job.axes(), !is_complex(job.input_element));
   check_types(job);
 
-  job.modes = transform.modes.empty() ? job.input_shape : transform.modes;
-  require(job.modes.size() == job.axes(), "modes {} must have an entry for each axis of shape {}", job.modes,
-          job.input_shape);
-  for (int axis = 0; axis < job.axes(); ++axis) {
-    const AxisTransform along{axis, job.kinds[axis], job.input_shape[axis], job.modes[axis]};
-    check_transform(along, job.axes());
-    job.output_shape.push_back(along.outputs());
+  job.lengths = transform.lengths.empty() ? job.input_shape : transform.lengths;
+  job.modes = transform.modes.empty() ? job.lengths : transform.modes;
+  for (const auto& [name, list] : {std::pair{"lengths", job.lengths}, {"modes", job.modes}}) {
+    require(list.size() == job.axes(), "{} {} must have an entry for each axis of shape {}", name, list,
+            job.input_shape);
   }
+  check_shape(job.lengths);
+  for (int axis = 0; axis < job.axes(); ++axis) {
+    check_transform(job.transform_along(axis), job.axes());
+    job.output_shape.push_back(job.transform_along(axis).outputs());
+  }
+  job.pencils = transform.pencils;
+  keep_whole(job, transform.whole_axes);
   if (transform.line_axis) {
     job.line_axis = *transform.line_axis;
     require(job.line_axis >= 0 && job.line_axis < job.axes() && job.kinds[job.line_axis] == Kind::none,
@@ -132,7 +154,7 @@ Job make_job(const Problem& problem) {
              : "");
   }
   const std::int64_t cells = std::max(
-      {job.input_shape.product(), job.input ? job.input->size() : 0, job.output ? job.output->size() : 0});
+      {job.input_shape.product(), job.lengths.product(), job.input ? job.input->size() : 0, job.output ? job.output->size() : 0});
   require(static_cast<double>(cells) * static_cast<double>(job.fields * job.output_element.bytes) <= 0x1p60,
           "shape {} is too large: the limit is 2^60 bytes", job.input_shape);
   return job;
@@ -142,9 +164,11 @@ std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job) {
   static constexpr std::array types{"a redistribution", "a transform", "a halo"};
   std::vector<std::string_view> kinds;
   Index periodic;
+  Index whole_axes;
   for (int axis = 0; axis < job.axes(); ++axis) {
     kinds.push_back(name(job.kinds[axis]));
     periodic.push_back(job.periodic[axis] ? 1 : 0);
+    if (job.whole_axes[axis]) whole_axes.push_back(axis_number(axis, job.axes()));
   }
   if (numbering() == Numbering::fortran) std::ranges::reverse(kinds);
   return {{"the plan", types.at(static_cast<int>(job.type))},
@@ -159,7 +183,10 @@ std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job) {
           {"the input layout", job.input ? "given" : "not given"},
           {"the output layout", job.output ? "given" : "not given"},
           {"periodic", to_text(periodic)},
-          {"corners", job.corners ? "on" : "off"}};
+          {"corners", job.corners ? "on" : "off"},
+          {"lengths", job.lengths.empty() || job.lengths == job.input_shape ? left_out : to_text(job.lengths)},
+          {"whole_axes", whole_axes.empty() ? left_out : fmt::format("{}", fmt::join(whole_axes, ","))},
+          {"pencils", job.pencils ? "on" : left_out}};
 }
 
 }  // namespace repencil::core

@@ -9,6 +9,7 @@
 
 #include "base/element.hpp"
 #include "geometry/partition.hpp"
+#include "plan/kinds.hpp"
 #include "plan/placements.hpp"
 
 namespace repencil::core {
@@ -37,20 +38,30 @@ struct Job {
 
   std::vector<Kind> kinds;  ///< For each axis; all `none` unless this is a transform.
   Norm norm = Norm::backward;
+  Shape lengths;  ///< Of the transform; at least the field's.
   Shape modes;
   Index grid;  ///< As the caller gave it, with zeros where the library chooses.
   int line_axis = -1;
+  AxisSet whole_axes;  ///< That no stage may cut.
+  bool pencils = false;
 
   AxisSet periodic;
   bool corners = true;
 
   int axes() const { return input_shape.size(); }
   int ranks() const { return nodes->ranks(); }
+  /// The unscaled forward transform.
+  AxisTransform transform_along(int axis) const {
+    return {axis, kinds[axis], lengths[axis], modes[axis], lengths[axis] - input_shape[axis]};
+  }
   void set_nodes(NodeMap map) { nodes = layout_nodes = std::make_shared<NodeMap>(std::move(map)); }
 };
 
 /// Throws if this rank's arguments are faulty.
 Job make_job(const Problem& problem);
+
+/// The value of an argument that release 0.1 lacks, if it is left out. Keys of wisdom then lack it too.
+inline constexpr const char* left_out = "left out";
 
 /// What must be the same on all ranks, as names and values.
 std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job);

@@ -14,15 +14,19 @@ inline constexpr std::int64_t max_length = std::int64_t{1} << 27;
 struct AxisTransform {
   int axis = 0;
   Kind kind = Kind::none;
-  std::int64_t length = 0;  ///< Of the field.
+  std::int64_t length = 0;  ///< Of the transform.
   std::int64_t modes = 0;   ///< The length of the grid whose spectrum is kept; at most `length`.
+  std::int64_t zeros = 0;   ///< By how much the field is shorter than `length`.
   bool inverse = false;
   bool ortho = false;  ///< Whether the ends of cosine and sine kinds are weighted to make them orthogonal.
   double scale = 1;
 
   std::int64_t spectrum_length() const { return kind == Kind::rfft ? modes / 2 + 1 : modes; }
-  std::int64_t inputs() const { return inverse ? spectrum_length() : length; }
-  std::int64_t outputs() const { return inverse ? length : spectrum_length(); }
+  std::int64_t field_length() const { return length - zeros; }
+  std::int64_t inputs() const { return inverse ? spectrum_length() : field_length(); }
+  std::int64_t outputs() const { return inverse ? field_length() : spectrum_length(); }
+  /// Whether it neither drops modes nor adds zeros.
+  bool is_full() const { return modes == length && zeros == 0; }
 
   auto operator<=>(const AxisTransform&) const = default;
 };

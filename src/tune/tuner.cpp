@@ -38,7 +38,7 @@ std::map<std::string, std::string> key_of(const Context& context, bool tune_grid
   const Job& job = context.job;
   std::map<std::string, std::string> key;
   for (const auto& [name, value] : arguments_of(job)) {
-    if (name != "norm") key[name] = value;
+    if (name != "norm" && value != left_out) key[name] = value;
   }
   for (const auto& [name, value] : options_text(context.options, false)) {
     static const std::set<std::string> telling{
