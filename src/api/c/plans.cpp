@@ -4,21 +4,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/c/convert.hpp"
+#include "api/c/plans.hpp"
 
 using namespace repencil;
 using namespace repencil::core;
 using namespace repencil::core::c;
-
-struct repencil_plan {
-  Plan plan;
-  repencil_type input_type;
-  repencil_type output_type;
-  bool halo;
-  std::vector<Buffer> buffers;  ///< Inputs, then outputs; kept so that a call allocates nothing.
-  std::string choice;
-  std::string json;
-};
 
 namespace {
 
@@ -53,30 +43,6 @@ FftProblem fft_problem(repencil_type type, const Shape& shape, const repencil_tr
   return problem;
 }
 
-/// `describe(fields)` gives the problem.
-template <class Describe>
-repencil_status create(MPI_Comm comm, repencil_type type, const repencil_options* given, repencil_plan** plan,
-                       Describe describe) {
-  return guarded([&] {
-    Problem problem;
-    Options options;
-    int fields = 0;
-    if (plan != nullptr) *plan = nullptr;
-    const auto convert = [&] {
-      needed(plan, "the pointer for the plan");
-      options = options_of(given);
-      fields = sized(given, "the options").fields;
-      if (fields == 0) fields = 1;
-      problem = describe(fields);
-    };
-    convert_together(comm, plan_creation, convert, options);
-    const auto* fft = std::get_if<FftProblem>(&problem);
-    *plan = new repencil_plan{Plan(comm, problem, options), type, fft ? type_of(fft->spectrum_element) : type,
-                              std::holds_alternative<HaloProblem>(problem),
-                              std::vector<Buffer>(2 * static_cast<std::size_t>(fields))};
-  });
-}
-
 /// Calls `run(inputs, outputs)` after `convert`. A fault rides on the first input, for all ranks to raise.
 template <class Convert, class Run>
 repencil_status with_buffers(repencil_plan* plan, int fields, const void* const* in, void* const* out,
@@ -107,12 +73,7 @@ repencil_status exchange_halo(repencil_plan* plan, repencil_direction direction,
 
 void run_operator(const Tile* tile, void* context) {
   const auto& op = *static_cast<const repencil_operator*>(context);
-  repencil_tile view{tile->values, tile->axes, tile->fields, tile->line_axis, tile->field_stride};
-  std::ranges::copy(tile->lower, view.lower);
-  std::ranges::copy(tile->shape, view.shape);
-  std::ranges::copy(tile->strides, view.strides);
-  std::ranges::copy(tile->wave_numbers, view.wave_numbers);
-  std::ranges::copy(tile->transformed, view.transformed);
+  const repencil_tile view = view_of(*tile);
   const int status = op.function(&view, op.context);
   raise_refusal();
   require(status == 0, "it returned {}", status);
@@ -159,7 +120,7 @@ repencil_status progress(repencil_request** request, Advance advance) {
 repencil_status repencil_plan_fft(MPI_Comm comm, repencil_type type, int axes, const int64_t* shape,
                                   const repencil_transform* transform, const repencil_options* options,
                                   repencil_plan** plan) {
-  return create(comm, type, options, plan, [&](int fields) {
+  return create_plan(comm, type, options, plan, [&](int fields) {
     return fft_problem(type, index_of(&needed(shape, "the shape"), axes), sized(transform, "the transform"),
                        fields);
   });
@@ -182,7 +143,7 @@ repencil_status repencil_preview(int ranks, repencil_type type, int axes, const 
 repencil_status repencil_plan_redistribution(MPI_Comm comm, repencil_type type, const repencil_layout* from,
                                              const repencil_layout* to, const repencil_options* options,
                                              repencil_plan** plan) {
-  return create(comm, type, options, plan, [&](int fields) {
+  return create_plan(comm, type, options, plan, [&](int fields) {
     return RedistributionProblem{element_of(type), layout_of(from, "the input layout"),
                                  layout_of(to, "the output layout"), fields};
   });
@@ -191,7 +152,7 @@ repencil_status repencil_plan_redistribution(MPI_Comm comm, repencil_type type, 
 repencil_status repencil_plan_halo(MPI_Comm comm, repencil_type type, const repencil_layout* layout,
                                    const repencil_boundary* boundary, const repencil_options* options,
                                    repencil_plan** plan) {
-  return create(comm, type, options, plan, [&](int fields) {
+  return create_plan(comm, type, options, plan, [&](int fields) {
     const Layout own = layout_of(layout, "the layout");
     const repencil_boundary given = sized(boundary, "the boundary");
     const std::vector<bool> periodic(given.periodic, given.periodic + own.axes());

@@ -1,0 +1,56 @@
+// What the C functions for plans share.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "api/c/convert.hpp"
+
+struct repencil_plan {
+  repencil::Plan plan;
+  repencil_type input_type;
+  repencil_type output_type;
+  bool halo;
+  std::vector<repencil::Buffer> buffers;  ///< Inputs, then outputs; kept so that a call allocates nothing.
+  std::string choice;
+  std::string json;
+};
+
+namespace repencil::core::c {
+
+/// `describe(fields)` gives the problem.
+template <class Describe>
+repencil_status create_plan(MPI_Comm comm, repencil_type type, const repencil_options* given,
+                            repencil_plan** plan, Describe describe) {
+  return guarded([&] {
+    Problem problem;
+    Options options;
+    int fields = 0;
+    if (plan != nullptr) *plan = nullptr;
+    const auto convert = [&] {
+      needed(plan, "the pointer for the plan");
+      options = options_of(given);
+      fields = sized(given, "the options").fields;
+      if (fields == 0) fields = 1;
+      problem = describe(fields);
+    };
+    convert_together(comm, plan_creation, convert, options);
+    const auto* fft = std::get_if<FftProblem>(&problem);
+    *plan = new repencil_plan{Plan(comm, problem, options), type, fft ? type_of(fft->spectrum_element) : type,
+                              std::holds_alternative<HaloProblem>(problem),
+                              std::vector<Buffer>(2 * static_cast<std::size_t>(fields))};
+  });
+}
+
+inline repencil_tile view_of(const Tile& tile) {
+  repencil_tile view{tile.values, tile.axes, tile.fields, tile.line_axis, tile.field_stride};
+  std::ranges::copy(tile.lower, view.lower);
+  std::ranges::copy(tile.shape, view.shape);
+  std::ranges::copy(tile.strides, view.strides);
+  std::ranges::copy(tile.wave_numbers, view.wave_numbers);
+  std::ranges::copy(tile.transformed, view.transformed);
+  return view;
+}
+
+}  // namespace repencil::core::c
