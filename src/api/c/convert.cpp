@@ -18,10 +18,11 @@ thread_local std::optional<Error> refusal;
 #define ENDS_WITH(type, member) static_assert(offsetof(type, member) + sizeof(type::member) == sizeof(type))
 ENDS_WITH(repencil_layout, count);
 ENDS_WITH(repencil_options, context);
-ENDS_WITH(repencil_transform, line_axis);
+ENDS_WITH(repencil_transform, pencils);
 ENDS_WITH(repencil_boundary, unused);
 ENDS_WITH(repencil_report, workspace_bytes);
-ENDS_WITH(repencil_operator, expression);
+ENDS_WITH(repencil_operator, multiplier_count);
+ENDS_WITH(repencil_product_ends, after);
 ENDS_WITH(repencil_npy_header, dtype);
 ENDS_WITH(repencil_call, context);
 
