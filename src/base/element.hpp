@@ -21,6 +21,12 @@ constexpr bool is_single(const Datatype& type) {
 constexpr bool is_floating(const Datatype& type) { return type.number >= Number::float32; }
 constexpr bool can_be_added(const Datatype& type) { return is_defined(Reduction::sum, type); }
 
+/// Of each number in an element that can be added: the whole, or each half of a complex one.
+constexpr int number_bytes_of(const Datatype& type) {
+  if (is_floating(type)) return is_single(type) ? 4 : 8;
+  return 1 << (static_cast<int>(type.number) - static_cast<int>(Number::int8)) % 4;
+}
+
 /// The floating-point type of that precision.
 constexpr Datatype floating_type(bool single, bool complex) {
   if (complex) return single ? Datatype::of<std::complex<float>>() : Datatype::of<std::complex<double>>();

@@ -80,7 +80,7 @@ std::vector<Launch> copy_launches(const std::vector<std::pair<Piece, Piece>>& mo
   const int word_bytes = 1 << std::countr_zero<std::uint64_t>(element.bytes | config.alignment);
   const bool computes = adds || scale != 1;
   const bool real = computes && is_floating(element);
-  const int number_bytes = real && is_single(element) ? 4 : std::min(word_bytes, 8);
+  const int number_bytes = computes ? number_bytes_of(element) : std::min(word_bytes, 8);
   const int integer = bits8 + std::countr_zero<unsigned>(number_bytes);
   const Spec spec{.routine = copy_routine,
                   .arithmetic = !real               ? integer
