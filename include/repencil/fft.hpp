@@ -128,7 +128,7 @@ class Fft : public Plan {
   /// `spectra`, which are in host memory. Not collective.
   template <class Visit, class... Spectra>
   void each_mode(Visit&& visit, Spectra&&... spectra) const {
-    const auto start_of = [&](auto& spectrum) {
+    [[maybe_unused]] const auto start_of = [&](auto& spectrum) {
       const Layout& layout = spectrum_layout();
       detail::require_host_array(Fields<const Spectrum>(spectrum)[0], layout, device());
       const std::int64_t skipped = layout.box().empty() ? 0 : layout.offset(layout.box().lower);
@@ -139,8 +139,9 @@ class Fft : public Plan {
       }
     };
     [&](auto*... starts) {
-      detail::each_place<Mode>(spectrum_tile(), -1,
-                               [&](const Mode& mode, std::int64_t at) { visit(mode, starts[at]...); });
+      detail::each_place<Mode>(spectrum_tile(), -1, [&](const Mode& mode, [[maybe_unused]] std::int64_t at) {
+        visit(mode, starts[at]...);
+      });
     }(start_of(spectra)...);
   }
 

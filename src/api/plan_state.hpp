@@ -3,8 +3,10 @@
 
 #include <repencil/plan.hpp>
 
+#include <array>
 #include <cmath>
 #include <memory>
+#include <mutex>
 
 #include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
@@ -21,6 +23,9 @@ struct PlanState {
   Layout operator_layout;
   Device device;
   Tuning tuning;
+  /// Those of this rank's part of the output, which `spectrum_tile` lists when it is first called.
+  std::array<std::vector<std::int64_t>, max_axes> wave_numbers = {};
+  std::once_flag numbered = {};
 
   /// The arrays of a call that nobody waits for may not outlive the plan.
   ~PlanState() {

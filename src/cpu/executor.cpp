@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "cpu/copy.hpp"
+#include "cpu/sum.hpp"
 #include "cpu/transform.hpp"
 #include "device/host_memory.hpp"
 
@@ -13,7 +14,11 @@ namespace {
 class CopyKernel final : public Kernel {
  public:
   CopyKernel(const Stage& stage, CpuResources& resources)
-      : resources_(resources), chunks_(stage.chunks.size()) {
+      : resources_(resources),
+        element_(stage.element_in),
+        sums_(summations_of(stage)),
+        chunks_(stage.chunks.size()) {
+    if (stage.sums) return;
     std::int64_t cells = 0;
     std::vector<std::vector<std::pair<Piece, Piece>>> moves;
     for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
@@ -28,6 +33,11 @@ class CopyKernel final : public Kernel {
   }
 
   void run(std::size_t chunk, Addresses addresses, const Operator* /*op*/) override {
+    for (const Summation& sum : sums_) {
+      resources_.share(sum.cells(), [&](Worker&, std::int64_t first, std::int64_t last) {
+        run_summation(sum, element_, addresses, first, last);
+      });
+    }
     for (const Copy& copy : chunks_[chunk]) {
       resources_.share(copy.blocks(), [&](Worker&, std::int64_t first, std::int64_t last) {
         copy.run(addresses, first, last);
@@ -37,6 +47,8 @@ class CopyKernel final : public Kernel {
 
  private:
   CpuResources& resources_;
+  Datatype element_;
+  std::vector<Summation> sums_;
   std::vector<std::vector<Copy>> chunks_;
 };
 

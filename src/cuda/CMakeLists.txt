@@ -1,5 +1,5 @@
 # What a GPU would do for a stage is plain data, and is built and tested without CUDA.
-target_sources(repencil_core PRIVATE batches.cpp copies.cpp engines.cpp lines.cpp steps.cpp sweeps.cpp)
+target_sources(repencil_core PRIVATE batches.cpp copies.cpp engines.cpp lines.cpp steps.cpp sums.cpp sweeps.cpp)
 
 if(NOT REPENCIL_HAS_CUDA)
   target_sources(repencil_core PRIVATE absent.cpp)
@@ -21,7 +21,7 @@ endif()
 # The static runtime opens the driver when it is first used, so the library loads on any machine.
 target_link_libraries(repencil_core PUBLIC CUDA::cudart_static)
 
-foreach(name arguments butterflies complex copy fused hermitian line operator)
+foreach(name arguments butterflies complex copy fused hermitian line operator sum)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/${name}.hpp)
   file(READ kernels/${name}.hpp text)
   string(APPEND header_names "\"cuda/kernels/${name}.hpp\", ")

@@ -132,12 +132,13 @@ void write_entry(const fs::path& file, const std::string& key, const std::string
 std::string source_of(const Spec& spec, const std::string& expression) {
   constexpr std::array numbers{"float",          "double",   "unsigned char",
                                "unsigned short", "unsigned", "unsigned long long"};
-  constexpr std::array<std::pair<const char*, const char*>, 5> routines{
+  constexpr std::array<std::pair<const char*, const char*>, 6> routines{
       {{"copy", "copy_tile<Number, spec.width>(call)"},
        {"fused", "FusedThread<Number>(call).run()"},
        {"line", "run_line_plan<Number>(call)"},
        {"operator", "run_operator<Number, Value>(call)"},
-       {"hermitian", "make_hermitian<Number>(call)"}}};
+       {"hermitian", "make_hermitian<Number>(call)"},
+       {"sum", "sum_boxes<Number, spec.width>(call)"}}};
   std::string source = fmt::format(
       R"(#define REPENCIL_INLINE __forceinline__
 #include "cuda/kernels/arguments.hpp"

@@ -9,6 +9,7 @@
 #include "cuda/kernels/arguments.hpp"
 #include "geometry/box.hpp"
 #include "plan/schedule.hpp"
+#include "plan/summation.hpp"
 
 namespace repencil::core::gpu {
 
@@ -61,6 +62,8 @@ struct LaunchConfig {
 /// Copies each pair's first piece to its second. If it `adds`, overlapping pairs take effect in order.
 std::vector<Launch> copy_launches(const std::vector<std::pair<Piece, Piece>>& moves, const Datatype& element,
                                   bool adds, double scale, const LaunchConfig& config);
+
+Launch sum_launch(const std::vector<Summation>& sums, const Datatype& element);
 
 /// A transform from one place to another.
 struct AxisPass {

@@ -248,6 +248,9 @@ KernelSequence steps_of(const Stage& stage, std::size_t chunk, const LaunchConfi
   if (stage.chunks[chunk].empty()) return {};
   if (!stage.only_moves()) return transform_steps(stage, stage.chunks[chunk], config);
   KernelSequence steps;
+  if (const std::vector<Summation> sums = summations_of(stage); !sums.empty())
+    steps.list.emplace_back(sum_launch(sums, stage.element_in));
+  if (stage.sums) return steps;
   for (Launch& launch : copy_launches(moves_of(stage, chunk), stage.element_in, stage.add, 1, config))
     steps.list.emplace_back(std::move(launch));
   return steps;
@@ -273,7 +276,7 @@ int alignment_of(const Stage& stage, std::byte* const* addresses) {
   const int alignment = 1 << std::countr_zero(bits);
   const Datatype& element = stage.element_in;
   const std::int64_t needed =
-      stage.only_moves() && !stage.add ? 1 : element.bytes / (is_complex(element) ? 2 : 1);
+      stage.only_moves() && !stage.add && !stage.sums ? 1 : element.bytes / (is_complex(element) ? 2 : 1);
   require(alignment >= needed, "an array in GPU memory must start at a multiple of {} bytes, not only of {}",
           needed, alignment);
   return alignment;

@@ -290,8 +290,9 @@ class Builder : Assembler {
 }  // namespace
 
 Schedule build(const Job& job, const Choice& choice, int rank) {
-  Schedule schedule =
-      job.type == Job::Type::halo ? build_halo(job, choice, rank) : Builder(job, choice, rank).build();
+  Schedule schedule = job.type == Job::Type::halo  ? build_halo(job, choice, rank)
+                      : job.type == Job::Type::sum ? build_sum(job, choice, rank)
+                                                   : Builder(job, choice, rank).build();
   add_unpacked_programs(schedule);
   for (const Exchange& exchange : schedule.exchanges) {
     if (choice.pooled && exchange.config.paced)

@@ -10,6 +10,7 @@ namespace repencil::core {
 Schedule build(const Job& job, const Choice& choice, int rank);
 
 Schedule build_halo(const Job& job, const Choice& choice, int rank);
+Schedule build_sum(const Job& job, const Choice& choice, int rank);
 void add_unpacked_programs(Schedule& schedule);
 
 }  // namespace repencil::core

@@ -55,12 +55,30 @@ void check_types(const Job& job) {
           text_of(field), text_of(expected), text_of(job.output_element));
 }
 
+void sum_over(Job& job, const Index& axes) {
+  job.type = Job::Type::sum;
+  require(can_be_added(job.input_element), "only floats, their complex types, and integers can be summed");
+  for (const std::int64_t axis : axes) {
+    const auto number = axis_number(static_cast<int>(std::clamp<std::int64_t>(axis, -99, 99)), job.axes());
+    require(axis >= 0 && axis < job.axes(), "the sum is over axis {}, which shape {} lacks", number,
+            job.input_shape);
+    require(!job.summed_axes[axis], "the sum is over axis {} twice", number);
+    job.summed_axes.set(axis);
+  }
+  job.output_shape = {};
+  for (int axis = 0; axis < job.axes(); ++axis) {
+    if (!job.summed_axes[axis]) job.output_shape.push_back(job.input_shape[axis]);
+  }
+  if (job.output_shape.empty()) job.output_shape = {1};
+}
+
 void describe(Job& job, const RedistributionProblem& problem) {
   job.input_element = job.output_element = datatype_of(problem.element);
   job.input = checked("the input layout", problem.from);
   job.output = checked("the output layout", problem.to);
   job.input_shape = job.output_shape = problem.from.shape();
   job.fields = problem.fields;
+  if (!problem.summed_axes.empty()) sum_over(job, problem.summed_axes);
 }
 
 void describe(Job& job, const HaloProblem& problem) {
@@ -153,40 +171,45 @@ Job make_job(const Problem& problem) {
              ? "; to transpose an array in memory, keep its shape and give the layout an order"
              : "");
   }
-  const std::int64_t cells = std::max(
-      {job.input_shape.product(), job.lengths.product(), job.input ? job.input->size() : 0, job.output ? job.output->size() : 0});
+  const std::int64_t cells =
+      std::max({job.input_shape.product(), job.lengths.product(), job.input ? job.input->size() : 0,
+                job.output ? job.output->size() : 0});
   require(static_cast<double>(cells) * static_cast<double>(job.fields * job.output_element.bytes) <= 0x1p60,
           "shape {} is too large: the limit is 2^60 bytes", job.input_shape);
   return job;
 }
 
 std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job) {
-  static constexpr std::array types{"a redistribution", "a transform", "a halo"};
+  static constexpr std::array types{"a redistribution", "a transform", "a halo", "a sum"};
   std::vector<std::string_view> kinds;
   Index periodic;
   Index whole_axes;
+  Index summed_axes;
   for (int axis = 0; axis < job.axes(); ++axis) {
     kinds.push_back(name(job.kinds[axis]));
     periodic.push_back(job.periodic[axis] ? 1 : 0);
     if (job.whole_axes[axis]) whole_axes.push_back(axis_number(axis, job.axes()));
+    if (job.summed_axes[axis]) summed_axes.push_back(axis_number(axis, job.axes()));
   }
   if (numbering() == Numbering::fortran) std::ranges::reverse(kinds);
-  return {{"the plan", types.at(static_cast<int>(job.type))},
-          {"shape", to_text(job.input_shape)},
-          {"the element type", text_of(job.input_element)},
-          {"kinds", fmt::format("{}", fmt::join(kinds, ","))},
-          {"norm", std::string(name(job.norm))},
-          {"modes", to_text(job.modes)},
-          {"grid", to_text(job.grid)},
-          {"fields", std::to_string(job.fields)},
-          {"line_axis", std::to_string(job.line_axis < 0 ? -1 : axis_number(job.line_axis, job.axes()))},
-          {"the input layout", job.input ? "given" : "not given"},
-          {"the output layout", job.output ? "given" : "not given"},
-          {"periodic", to_text(periodic)},
-          {"corners", job.corners ? "on" : "off"},
-          {"lengths", job.lengths.empty() || job.lengths == job.input_shape ? left_out : to_text(job.lengths)},
-          {"whole_axes", whole_axes.empty() ? left_out : fmt::format("{}", fmt::join(whole_axes, ","))},
-          {"pencils", job.pencils ? "on" : left_out}};
+  return {
+      {"the plan", types.at(static_cast<int>(job.type))},
+      {"shape", to_text(job.input_shape)},
+      {"the element type", text_of(job.input_element)},
+      {"kinds", fmt::format("{}", fmt::join(kinds, ","))},
+      {"norm", std::string(name(job.norm))},
+      {"modes", to_text(job.modes)},
+      {"grid", to_text(job.grid)},
+      {"fields", std::to_string(job.fields)},
+      {"line_axis", std::to_string(job.line_axis < 0 ? -1 : axis_number(job.line_axis, job.axes()))},
+      {"the input layout", job.input ? "given" : "not given"},
+      {"the output layout", job.output ? "given" : "not given"},
+      {"periodic", to_text(periodic)},
+      {"corners", job.corners ? "on" : "off"},
+      {"lengths", job.lengths.empty() || job.lengths == job.input_shape ? left_out : to_text(job.lengths)},
+      {"whole_axes", whole_axes.empty() ? left_out : fmt::format("{}", fmt::join(whole_axes, ","))},
+      {"the summed axes", summed_axes.empty() ? left_out : fmt::format("{}", fmt::join(summed_axes, ","))},
+      {"pencils", job.pencils ? "on" : left_out}};
 }
 
 }  // namespace repencil::core

@@ -15,7 +15,7 @@
 namespace repencil::core {
 
 struct Job {
-  enum class Type { redistribution, fft, halo };
+  enum class Type { redistribution, fft, halo, sum };
 
   Type type = Type::redistribution;
   Datatype input_element;
@@ -44,6 +44,8 @@ struct Job {
   int line_axis = -1;
   AxisSet whole_axes;  ///< That no stage may cut.
   bool pencils = false;
+
+  AxisSet summed_axes;
 
   AxisSet periodic;
   bool corners = true;

@@ -27,7 +27,7 @@ std::vector<std::pair<Piece, Piece>> moves_of(const Stage& stage, std::size_t ch
 }
 
 std::string work_of(const Stage& stage) {
-  if (stage.only_moves()) return stage.add ? "add" : "copy";
+  if (stage.only_moves()) return stage.sums ? "sum" : stage.add ? "add" : "copy";
   std::vector<std::string> steps;
   steps.reserve(stage.transforms.size() + 1);
   for (const AxisTransform& transform : stage.transforms) {

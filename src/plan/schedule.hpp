@@ -72,7 +72,10 @@ struct Stage {
   std::vector<Box> chunks;  ///< Parts of `box`, possibly empty, that are run and sent one after another.
 
   bool feeds_peers = false;  ///< Whether some destinations lie in other ranks' memory.
-  int fields = 1;            ///< The extent of their axis, which is absent for one. A halo leaves it out.
+  /// Instead of copying, it sums the sources along the axes where a destination has stride 0.
+  bool sums = false;
+  bool clears = false;  ///< Zeroes the destinations before it adds.
+  int fields = 1;       ///< The extent of their axis, which is absent for one. A halo leaves it out.
   /// The stage of the route that it is a part of. An exchange in rounds has a stage for each end of each.
   std::size_t step = 0;
 

@@ -7,6 +7,20 @@
 
 namespace repencil::core {
 
+void check_buffer(const char* what, const Buffer& buffer, const Layout& layout) {
+  if (layout.box().empty()) return;
+  require(buffer.data != nullptr, "{} is null, but this rank owns box {}", what, layout.box());
+  if (const Layout* own = buffer.layout) {
+    require(
+        own->box() == layout.box() && own->ghosts() == layout.ghosts() && own->strides() == layout.strides(),
+        "{} has the layout of box {}, ghosts {} and strides {}, but the plan's has box {}, ghosts {} and "
+        "strides {}",
+        what, own->box(), own->ghosts(), own->strides(), layout.box(), layout.ghosts(), layout.strides());
+  }
+  require(buffer.size < 0 || buffer.size >= layout.size(), "{} holds {} elements, but its layout needs {}",
+          what, buffer.size, layout.size());
+}
+
 ArrayCheck::ArrayCheck(const Job& job, const Schedule& schedule, Executor& executor)
     : job_(job), schedule_(schedule), executor_(executor) {
   extents_.reserve(2 * job.fields);
@@ -20,17 +34,7 @@ void ArrayCheck::add(bool output, const Buffers& buffers, const Layout& layout, 
   if (layout.box().empty()) return;
   for (int field = 0; field < job_.fields; ++field) {
     const Buffer buffer = buffers[field];
-    require(buffer.data != nullptr, "{} is null, but this rank owns box {}", what, layout.box());
-    if (const Layout* own = buffer.layout) {
-      require(
-          own->box() == layout.box() && own->ghosts() == layout.ghosts() &&
-              own->strides() == layout.strides(),
-          "{} has the layout of box {}, ghosts {} and strides {}, but the plan's has box {}, ghosts {} and "
-          "strides {}",
-          what, own->box(), own->ghosts(), own->strides(), layout.box(), layout.ghosts(), layout.strides());
-    }
-    require(buffer.size < 0 || buffer.size >= layout.size(), "{} holds {} elements, but its layout needs {}",
-            what, buffer.size, layout.size());
+    check_buffer(what, buffer, layout);
     executor_.check_array(what, buffer.data);
     const auto* begin = static_cast<const std::byte*>(buffer.data);
     const bool interleaved = layout.strides()[layout.order().back()] > 1;

@@ -10,6 +10,9 @@
 
 namespace repencil::core {
 
+/// Throws, on this rank alone, if what is known of an array does not fit its layout.
+void check_buffer(const char* what, const Buffer& buffer, const Layout& layout);
+
 class ArrayCheck {
  public:
   ArrayCheck(const Job& job, const Schedule& schedule, Executor& executor);

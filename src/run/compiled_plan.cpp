@@ -119,6 +119,8 @@ CompiledPlan::Binding CompiledPlan::bind(Operation operation, const Buffers& in,
   const char* const advice = "raise the option workspace until the plan's choice has no rounds";
   require(operation != Operation::apply || schedule.choice.rounds == 0 || context->job.type != Job::Type::fft,
           "this plan has too little workspace for apply; {}", advice);
+  require(operation != Operation::backward || context->job.type != Job::Type::sum,
+          "a sum over axes has no backward direction");
   require(!schedule.program(operation).stages.empty(), "{}",
           operation == Operation::apply ? "only a transform can apply an operator"
                                         : "only floats, their complex types, and integers can be added");

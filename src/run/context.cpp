@@ -129,17 +129,18 @@ void Context::complete() {
 
   if (job.input) job.inputs = Placements(job.input_shape, std::span(records).subspan(1), stride);
   if (job.output) {
-    job.outputs = Placements(
-        job.output_shape, std::span(records).subspan(stride - Placements::packed_size(job.axes())), stride);
+    const std::size_t first = stride - Placements::packed_size(job.output_shape.size());
+    job.outputs = Placements(job.output_shape, std::span(records).subspan(first), stride);
   }
+  const bool tiles_output = job.output && job.type != Job::Type::sum;
   if (job.input || job.output) {
     agree(comm, [&] {  // A gap can be found only where no boxes overlap.
       if (job.input) job.inputs.boxes().check_overlap("the input layout", comm.rank());
-      if (job.output) job.outputs.boxes().check_overlap("the output layout", comm.rank());
+      if (tiles_output) job.outputs.boxes().check_overlap("the output layout", comm.rank());
     });
   }
   if (job.input) job.inputs.boxes().check_cover("the input layout");
-  if (job.output) job.outputs.boxes().check_cover("the output layout");
+  if (tiles_output) job.outputs.boxes().check_cover("the output layout");
 
   if (options.device == Device::cuda && !options.cuda_aware_mpi &&
       !gpu::mpi_can_take_device_memory(comm, host))

@@ -180,7 +180,8 @@ std::vector<Dimension> dimensions_of(const Job& job, const Options& options) {
   dimensions.push_back(over(configs_of(options), [](Choice& choice, const ExchangeConfig& config) {
     choice.configs = {{{config}, {config}}};
   }));
-  if (job.type != Job::Type::halo && job.nodes->count() > 1 && job.nodes->largest() > 1)
+  if ((transforms || job.type == Job::Type::redistribution) && job.nodes->count() > 1 &&
+      job.nodes->largest() > 1)
     dimensions.push_back(
         over(std::vector{true, false}, [](Choice& choice, bool on) { choice.aggregate = on; }));
   if (!options.chunks) {

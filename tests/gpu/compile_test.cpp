@@ -86,6 +86,12 @@ TEST_F(Compile, CopiesOfEveryWord) {
     expect_compiled({source_of(gpu::copy_launches(moves, element, true, 1, {})[0])});
 }
 
+TEST_F(Compile, SumsOfEveryWidth) {
+  const core::Summation sum{.to_buffer = 1, .kept = {{3, 4, 1}}, .summed = {{4, 1, 0}}};
+  for (const Datatype& element : {Datatype::of<std::int8_t>(), Datatype::of<std::complex<float>>()})
+    expect_compiled({source_of(gpu::sum_launch({sum}, element))});
+}
+
 TEST_F(Compile, EveryRadixAndKernelShape) {
   expect_compiled(sources_of({{2 * 5 * 7 * 3}, {.kinds = {fft}}}), 80);
   expect_compiled(sources_of({{16 * 15 * 14}, {.kinds = {fft}}, Element::of<std::complex<float>>()}), 100);

@@ -85,6 +85,7 @@ void __syncthreads() { Block::instance().barrier(); }
 #include "cuda/kernels/copy.hpp"
 #include "cuda/kernels/fused.hpp"
 #include "cuda/kernels/hermitian.hpp"
+#include "cuda/kernels/sum.hpp"
 
 namespace repencil::core::gpu {
 
@@ -99,6 +100,8 @@ template <class Number>
 void run_thread(const Call& call) {
   if (spec.routine == copy_routine)
     return spec.width == 1 ? copy_tile<Number, 1>(call) : copy_tile<Number, 2>(call);
+  if (spec.routine == sum_routine)
+    return spec.width == 1 ? sum_boxes<Number, 1>(call) : sum_boxes<Number, 2>(call);
   if constexpr (std::is_floating_point_v<Number>) {
     if (spec.routine == fused_routine) return FusedThread<Number>(call).run();
     if (spec.routine == line_plan_routine) return run_line_plan<Number>(call);

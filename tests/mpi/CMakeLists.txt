@@ -10,6 +10,7 @@ target_link_libraries(repencil_checks PUBLIC repencil repencil_test_main ${REPEN
 
 add_executable(mpi_tests apply_test.cpp error_test.cpp fft_test.cpp move_test.cpp transport_test.cpp typed_test.cpp
                          workspace_test.cpp)
+target_sources(mpi_tests PRIVATE spectrum_test.cpp sum_test.cpp)
 target_compile_options(mpi_tests PRIVATE $<$<CONFIG:Release>:-O0>)
 target_link_libraries(mpi_tests PRIVATE repencil_checks)
 

@@ -11,7 +11,14 @@ constexpr int max_passes = 12;
 /// The most complex values that a thread holds, and so the largest radix.
 constexpr int max_values = 16;
 
-enum Routine : int { copy_routine, fused_routine, line_plan_routine, operator_routine, hermitian_routine };
+enum Routine : int {
+  copy_routine,
+  fused_routine,
+  line_plan_routine,
+  operator_routine,
+  hermitian_routine,
+  sum_routine
+};
 enum Arithmetic : int { float32, float64, bits8, bits16, bits32, bits64 };
 enum OperatorForm : int { no_operator, by_real, by_complex, on_value, on_values };
 enum SideName : int { source, destination, factors };

@@ -1,0 +1,90 @@
+// The C functions for stored spectra, and for sums over axes.
+#include <algorithm>
+
+#include "api/c/plans.hpp"
+
+using namespace repencil;
+using namespace repencil::core;
+using namespace repencil::core::c;
+
+namespace {
+
+/// Calls `run(plan, a, b)` after `convert`. A fault rides on the first spectrum, for all ranks to raise.
+template <class Convert, class Run>
+repencil_status with_spectra(repencil_plan* plan, int fields, const void* const* a, const void* const* b,
+                             Convert convert, Run run) {
+  return guarded([&] {
+    Plan& own = needed(plan, "the plan").plan;
+    std::vector<Buffer> first;
+    std::vector<Buffer> second;
+    const std::optional<Error> fault = convert_alone([&] {
+      require(fields > 0, "the count of spectra must be positive, not {}", fields);
+      require(a != nullptr && b != nullptr, "a list of arrays is null");
+      for (int i = 0; i < fields; ++i) {
+        first.push_back({a[i]});
+        second.push_back({b[i]});
+      }
+      convert();
+    });
+    if (fault) first = {{.fault = fault->what(), .fault_code = fault->code()}};
+    run(own, Buffers(first.data(), first.size()), Buffers(second.data(), second.size()));
+  });
+}
+
+}  // namespace
+
+repencil_status repencil_plan_axis_sum(MPI_Comm comm, repencil_type type, const repencil_layout* from,
+                                       const int* summed, const repencil_layout* to,
+                                       const repencil_options* options, repencil_plan** plan) {
+  return create_plan(comm, type, options, plan, [&](int fields) {
+    RedistributionProblem problem{element_of(type), layout_of(from, "the input layout"),
+                                  layout_of(to, "the output layout"), fields};
+    needed(summed, "the list of summed axes");
+    for (int axis = 0; axis < problem.from.axes(); ++axis) {
+      if (summed[axis] != 0) problem.summed_axes.push_back(axis);
+    }
+    return problem;
+  });
+}
+
+repencil_status repencil_plan_hermitian_weights(const repencil_plan* plan, int axis, double* weights) {
+  return guarded([&] {
+    std::ranges::copy(needed(plan, "the plan").plan.hermitian_weights(axis), &needed(weights, "the array"));
+  });
+}
+
+repencil_status repencil_plan_derivative_factors(const repencil_plan* plan, int axis, int order, double size,
+                                                 double* factors) {
+  return guarded([&] {
+    const auto own = needed(plan, "the plan").plan.derivative_factors(axis, order, size);
+    std::memcpy(&needed(factors, "the array"), own.data(), own.size() * sizeof own[0]);
+  });
+}
+
+repencil_status repencil_spectrum_tile(const repencil_plan* plan, void* spectrum, repencil_tile* tile) {
+  return guarded([&] {
+    needed(tile, "the pointer for the tile") = view_of(needed(plan, "the plan").plan.spectrum_tile(spectrum));
+  });
+}
+
+repencil_status repencil_parseval(repencil_plan* plan, int fields, const void* const* a, const void* const* b,
+                                  double* sum) {
+  return with_spectra(
+      plan, fields, a, b, [&] { needed(sum, "the pointer for the sum"); },
+      [&](Plan& own, const Buffers& first, const Buffers& second) { *sum = own.parseval(first, second); });
+}
+
+repencil_status repencil_shell_spectrum(repencil_plan* plan, int fields, const void* const* a,
+                                        const void* const* b, double width, const double* sizes,
+                                        int64_t count, double* sums) {
+  Shells shells{.width = width, .count = count};
+  const auto convert = [&] {
+    require(count > 0, "the count of shells must be positive, not {}", count);
+    needed(sums, "the array for the sums");
+    if (sizes != nullptr) shells.sizes.assign(sizes, sizes + plan->plan.output_layout().axes());
+  };
+  return with_spectra(plan, fields, a, b, convert,
+                      [&](Plan& own, const Buffers& first, const Buffers& second) {
+                        std::ranges::copy(own.shell_spectrum(first, second, shells), sums);
+                      });
+}
