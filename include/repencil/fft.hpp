@@ -71,8 +71,8 @@ class Fft : public Plan {
     return start(Direction::backward, in, out);
   }
 
-  // A call with an operator may give more or fewer fields than it takes. If a function throws on any rank, all
-  // ranks throw. `apply` then leaves `out` as it was, and the other calls leave it undefined.
+  // A call with an operator may give more or fewer fields than it takes. If a function throws on any rank,
+  // all ranks throw. `apply` then leaves `out` as it was, and the other calls leave it undefined.
 
   /// The operator works on the spectrum just before that is stored, or just after it is loaded.
   void forward(const Fields<const Field>& in, const Fields<Spectrum>& out, const SpectrumOperator& op) {
@@ -87,8 +87,10 @@ class Fft : public Plan {
     Plan::apply(in, out, op.erased());
   }
   template <class Function>
-  requires std::is_copy_constructible_v<Function> || (!std::is_convertible_v<Function, AnyMultiplier>)
-  void apply(const Fields<const Field>& in, const Fields<Field>& out, Function function) {
+  requires std::is_copy_constructible_v<Function> ||
+      (!std::is_convertible_v<Function, AnyMultiplier>)void apply(const Fields<const Field>& in,
+                                                                  const Fields<Field>& out,
+                                                                  Function function) {
     Plan::apply(in, out, SpectrumOperator(function).erased());
   }
   void apply(const Fields<const Field>& in, const Fields<Field>& out, const Expression& expression) {
@@ -146,7 +148,9 @@ class Fft : public Plan {
   }
 
   /// From the spectra of u and v, the sum of Re(conj(u) v) over all cells and fields. Collective.
-  double parseval(const Fields<const Spectrum>& a, const Fields<const Spectrum>& b) { return Plan::parseval(a, b); }
+  double parseval(const Fields<const Spectrum>& a, const Fields<const Spectrum>& b) {
+    return Plan::parseval(a, b);
+  }
   /// The parts of that sum that lie in each shell of wave numbers. Collective.
   std::vector<double> shell_spectrum(const Fields<const Spectrum>& a, const Fields<const Spectrum>& b,
                                      const Shells& shells = {}) {

@@ -36,6 +36,7 @@ class Index {
   std::int64_t& operator[](std::int64_t axis) { return values_[axis]; }
   std::int64_t operator[](std::int64_t axis) const { return values_[axis]; }
   std::int64_t back() const { return values_[size_ - 1]; }
+  std::int64_t& back() { return values_[size_ - 1]; }
   std::int64_t* begin() { return values_.data(); }
   std::int64_t* end() { return values_.data() + size_; }
   const std::int64_t* begin() const { return values_.data(); }

@@ -159,8 +159,8 @@ REPENCIL_API repencil_status repencil_plan_halo(MPI_Comm comm, repencil_type typ
  * overlap, so the result is replicated if every rank names the whole of it. */
 REPENCIL_API repencil_status repencil_plan_axis_sum(MPI_Comm comm, repencil_type type,
                                                     const repencil_layout* from, const int* summed,
-                                                    const repencil_layout* to, const repencil_options* options,
-                                                    repencil_plan** plan);
+                                                    const repencil_layout* to,
+                                                    const repencil_options* options, repencil_plan** plan);
 
 /* What such a transform would do on `ranks` ranks, as JSON that is valid until this thread asks again. It
  * needs no MPI and allocates no workspace. */
@@ -196,8 +196,8 @@ REPENCIL_API repencil_status repencil_plan_local_wave_numbers(const repencil_pla
  */
 REPENCIL_API repencil_status repencil_plan_hermitian_weights(const repencil_plan* plan, int axis,
                                                              double* weights);
-/* For each such index, the real and the imaginary part of the factor that takes a derivative, on a domain that
- * is `size` long. For an odd `order`, that of the Nyquist mode is 0. */
+/* For each such index, the real and the imaginary part of the factor that takes a derivative, on a domain
+ * that is `size` long. For an odd `order`, that of the Nyquist mode is 0. */
 REPENCIL_API repencil_status repencil_plan_derivative_factors(const repencil_plan* plan, int axis, int order,
                                                               double size, double* factors);
 
@@ -234,9 +234,9 @@ REPENCIL_API repencil_status repencil_test(repencil_request** request, int* done
  * a plan's until that plan's next call, close or free, and a collective's until a later one that waits. */
 REPENCIL_API void repencil_request_free(repencil_request** request);
 
-/* The part of the spectrum, or in a product of the field, that is in cache. Strides count elements. An operator
- * from m fields to n gets the larger count: the first m hold its inputs and the others zeros, and it leaves its
- * results in the first n. */
+/* The part of the spectrum, or in a product of the field, that is in cache. Strides count elements. An
+ * operator from m fields to n gets the larger count: the first m hold its inputs and the others zeros, and it
+ * leaves its results in the first n. */
 typedef struct repencil_tile {
   void* values; /* At `lower`, in the first field. */
   int axes;
@@ -271,7 +271,8 @@ typedef struct repencil_operator {
   const void* real_multiplier; /* An array in the layout REPENCIL_OPERATOR, in the plan's precision. */
   const void* complex_multiplier;
   const char* expression; /* For GPU plans; see docs/gpu.md. */
-  /* One for all outputs, or one for each. Each output is its own input, or the only one, times its factors. */
+  /* One for all outputs, or one for each. Each output is its own input, or the only one, times its factors.
+   */
   const repencil_multiplier* multipliers;
   int64_t multiplier_count;
 } repencil_operator;
@@ -286,9 +287,11 @@ REPENCIL_API repencil_status repencil_apply_with(repencil_plan* plan, int inputs
 /* One transform, whose operator works on the spectrum just before that is stored, or just after it is loaded.
  */
 REPENCIL_API repencil_status repencil_forward_with(repencil_plan* plan, int inputs, const void* const* in,
-                                                   int outputs, void* const* out, const repencil_operator* op);
+                                                   int outputs, void* const* out,
+                                                   const repencil_operator* op);
 REPENCIL_API repencil_status repencil_backward_with(repencil_plan* plan, int inputs, const void* const* in,
-                                                    int outputs, void* const* out, const repencil_operator* op);
+                                                    int outputs, void* const* out,
+                                                    const repencil_operator* op);
 
 /* What a product does to the spectra that it reads and writes, such as a curl and a projection. */
 typedef struct repencil_product_ends {

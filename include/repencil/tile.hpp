@@ -55,7 +55,8 @@ struct Mode {
   /// Its global index in the spectrum.
   Index cell() const {
     Index result = numbers;
-    for (int axis = 0; axis < result.size(); ++axis) result[axis] += result[axis] < 0 ? tile->periods[axis] : 0;
+    for (int axis = 0; axis < result.size(); ++axis)
+      result[axis] += result[axis] < 0 ? tile->periods[axis] : 0;
     return result;
   }
 };

@@ -29,6 +29,14 @@ struct Allocations {
 };
 Allocations& allocations = *new Allocations;
 
+void run_with(const PlanState& state, Operation operation, const Buffers& in, const Buffers& out,
+              const CallOperators& operators) {
+  Runner& runner = state.open();
+  const std::shared_ptr<Runner> held = state.runner;  // An operator might destroy the plan.
+  runner.start(operation, in, out, operators);
+  runner.wait();
+}
+
 /// Makes a plan's state, in as few votes as it can.
 class PlanMaker {
  public:
@@ -179,11 +187,19 @@ Request Plan::start(Direction direction, const Buffers& in, const Buffers& out) 
   return Request(state().runner);
 }
 
+void Plan::transform(Direction direction, const Buffers& in, const Buffers& out, const Operator& op) {
+  const bool forward = direction == Direction::forward;
+  CallOperators operators;
+  operators.at[forward ? on_storing : on_loading] = &op;
+  run_with(state(), forward ? Operation::forward : Operation::backward, in, out, operators);
+}
+
 void Plan::apply(const Buffers& in, const Buffers& out, const Operator& op) {
-  Runner& runner = state().open();
-  const std::shared_ptr<Runner> held = state().runner;  // The operator might destroy the plan.
-  runner.start(Operation::apply, in, out, &op);
-  runner.wait();
+  run_with(state(), Operation::apply, in, out, {{nullptr, &op, nullptr}});
+}
+
+void Plan::product(const Buffers& in, const Buffers& out, const Operator& op, const ProductEnds& ends) {
+  run_with(state(), Operation::product, in, out, {{ends.before, &op, ends.after}, ends.inputs, ends.outputs});
 }
 
 std::shared_ptr<void> Plan::share(const Layout& layout, std::size_t element_bytes, const Error* fault) {

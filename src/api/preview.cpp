@@ -3,6 +3,7 @@
 
 #include "base/options.hpp"
 #include "plan/build.hpp"
+#include "plan/call_form.hpp"
 #include "run/cap.hpp"
 #include "run/devices.hpp"
 #include "run/report.hpp"
@@ -19,12 +20,11 @@ namespace {
 std::int64_t scratch_bytes_of(const Schedule& schedule, const Options& options) {
   if (options.device != Device::cpu) return 0;
   const std::unique_ptr<Executor> executor = make_executor(options, schedule.choice);
-  for (const auto& variants : schedule.programs) {
-    for (const Program& program : variants) {
-      for (const Stage& stage : program.stages) executor->compile(stage);
-    }
+  for (const auto& [origin, form] : usual_calls(schedule)) {
+    const Program program = program_for(form, schedule, *origin);
+    for (const Stage& stage : program.stages) executor->compile(stage);
   }
-  return executor->finish();
+  return executor->finish(INT64_MAX);
 }
 
 Schedule schedule_of_rank_0(const Job& job, const Options& options) {

@@ -41,7 +41,8 @@ class LongBluestein {
       down_[inverse] = line_of(rows_, columns_, inverse, 192 << 10);
       across_[inverse] = line_of(columns_, rows_, inverse, 28 << 10);
     }
-    bytes_ = resources_.finish() + (length_ + (2 + std::ssize(slots_)) * size()) * int64_t{sizeof(Complex)};
+    bytes_ = resources_.finish(INT64_MAX) +
+             (length_ + (2 + std::ssize(slots_)) * size()) * int64_t{sizeof(Complex)};
     for (int thread = 0; thread < std::ssize(slots_); ++thread) {
       Slot& slot = slots_[thread];
       slot.thread = thread;

@@ -32,7 +32,7 @@ class CopyKernel final : public Kernel {
     }
   }
 
-  void run(std::size_t chunk, Addresses addresses, const Operator* /*op*/) override {
+  void run(std::size_t chunk, Addresses addresses, const Operators& /*operators*/) override {
     for (const Summation& sum : sums_) {
       resources_.share(sum.cells(), [&](Worker&, std::int64_t first, std::int64_t last) {
         run_summation(sum, element_, addresses, first, last);
@@ -75,14 +75,15 @@ class CpuExecutor final : public Executor {
     return make_transform_kernel(stage, resources_);
   }
 
-  std::int64_t finish() override { return resources_.finish(); }
+  std::int64_t finish(std::int64_t most) override { return resources_.finish(most); }
 
   void check_array(const char* /*what*/, const void* /*data*/) override {}
 
-  void check_operator(const Operator& op) override {
+  Reach reach_of(const Operator& op) override {
     require(op.form != Operator::Form::expression,
             "an expression needs a GPU plan; give a CPU plan a function");
-    require(op.form != Operator::Form::function || op.function != nullptr, "the operator is null");
+    require(op.function != nullptr, "the operator is null");
+    return op.pointwise ? Reach::fields : Reach::lines;
   }
 
  private:

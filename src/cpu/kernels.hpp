@@ -53,6 +53,18 @@ struct Pass {
 };
 using PassKernel = void (*)(const Pass&);
 
+/// Rows of values times factors. Strides are in bytes.
+struct Multiplication {
+  std::byte* out;
+  const std::byte* in;  ///< It may be `out`.
+  const std::byte* factors;
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t pitch;  ///< From one row to the next.
+  std::int64_t factor_pitch;
+  std::int64_t factor_step;  ///< From one column to the next.
+};
+
 inline constexpr int max_fixed_radix = 24;
 inline constexpr int max_prime_radix = 61;
 
@@ -64,6 +76,8 @@ struct LineKernels {
   std::array<PassKernel, 2> mix;  ///< One or two rows in, one out. Constants: a matrix for each row in.
   PassKernel pack;                ///< Two real rows in, one complex row out. Constants: two weights.
   PassKernel unpack;              ///< The reverse.
+  /// Real by real, complex by real, and complex by complex.
+  std::array<void (*)(const Multiplication&), 3> multiply;
 };
 
 /// Element j of `in[i]` goes to element i of `out[j]`.

@@ -1,70 +1,89 @@
 #include "cpu/operator.hpp"
 
-#include <complex>
 #include <cstring>
 
+#include "geometry/box.hpp"
+
 namespace repencil::core {
-namespace {
 
-template <class T, class Factor>
-void multiply(std::byte* values, const Index& strides, const Index& order, const Box& tile,
-              const Piece& factors, const std::byte* base) {
-  const std::int64_t inner = order.back();
-  const Piece own{0, tile, 0, strides};
-  Index row = tile.lower;
-  do {
-    T* value = reinterpret_cast<T*>(values) + own.at(row);
-    const std::byte* from = base + factors.at(row) * sizeof(Factor);
-    for (std::int64_t i = 0; i < tile.extent(inner); ++i) {
-      Factor factor;
-      std::memcpy(static_cast<void*>(&factor), from + i * factors.strides[inner] * sizeof factor,
-                  sizeof factor);
-      value[i * strides[inner]] *= factor;
-    }
-  } while (detail::next_cell(row, tile, order, tile.axes() - 1));
-}
-
-template <class Real>
-auto multiplication(bool complex_values, bool complex_factors) {
-  using Complex = std::complex<Real>;
-  return complex_factors  ? multiply<Complex, Complex>
-         : complex_values ? multiply<Complex, Real>
-                          : multiply<Real, Real>;
-}
-
-}  // namespace
-
-TileOperator::TileOperator(const OperatorSite& site, const Index& strides, const Index& order)
-    : site_(site), strides_(strides), order_(order), wave_numbers_(site.shape.size()) {
-  const Box& box = site.multiplier.box;
-  for (int axis = 0; axis < site.shape.size(); ++axis) {
-    for (std::int64_t index = box.lower[axis]; index < box.upper[axis]; ++index) {
-      wave_numbers_[axis].push_back(wave_number(site.kinds[axis], site.shape[axis], index));
-    }
+TileOperator::TileOperator(const OperatorSite& site, const Shape& shape, const Index& strides,
+                           const Index& order, const Kernels& kernels)
+    : site_(site), strides_(strides), kernels_(is_single(site.element) ? kernels.single : kernels.twice) {
+  for (const std::int64_t axis : order) {
+    if (axis < site.shape.size()) order_.push_back(axis);
   }
+  std::stable_partition(order_.begin(), order_.end(), [&](std::int64_t axis) { return shape[axis] == 1; });
+  for (int axis = 0; axis < site.shape.size() && site.multipliers.empty(); ++axis) {
+    std::vector<std::int64_t>& numbers = wave_numbers_.emplace_back();
+    for (std::int64_t index = site.box.lower[axis]; index < site.box.upper[axis]; ++index)
+      numbers.push_back(site.kinds.empty() ? index : wave_number(site.kinds[axis], site.shape[axis], index));
+  }
+}
+
+/// Calls `visit(rows, multiplier)` for each plane of the two fastest axes. The first field comes last, since
+/// the others may be made from it.
+template <class Visit>
+void TileOperator::each_plane(const OperatorCall& call, Visit visit) const {
+  const Box& tile = call.tile;
+  const int axes = site_.shape.size();
+  const bool batch = tile.axes() > axes;
+  const std::int64_t bytes = site_.element.bytes;
+  const std::int64_t inner = order_.back();
+  const std::int64_t outer = order_[std::max(axes - 2, 0)];
+  const Piece own{0, tile, 0, strides_};
+  for (std::int64_t field = batch ? tile.upper[axes] : 1; field-- > (batch ? tile.lower[axes] : 0);) {
+    const FactorArray& factors = site_.multiplier_of(field);
+    const std::int64_t factor_bytes = floating_type(is_single(site_.element), factors.complex).bytes;
+    const std::int64_t to_input = batch && site_.inputs < site_.outputs ? field * strides_[axes] * bytes : 0;
+    Index cell = tile.lower;
+    if (batch) cell[axes] = field;
+    do {
+      std::byte* const out = call.values + own.at(cell) * bytes;
+      visit(Multiplication{out, out - to_input,
+                           call.addresses[factors.piece.buffer] + factors.piece.at(cell) * factor_bytes,
+                           axes > 1 ? tile.extent(outer) : 1, tile.extent(inner), strides_[outer] * bytes,
+                           factors.piece.strides[outer] * factor_bytes,
+                           factors.piece.strides[inner] * factor_bytes},
+            factors);
+    } while (detail::next_cell(cell, tile, order_, std::max(axes - 2, 0)));
+  }
+}
+
+void TileOperator::look_ahead(const OperatorCall& call, Lookahead& lookahead) const {
+  if (site_.multipliers.empty()) return;
+  each_plane(call, [&](const Multiplication& rows, const FactorArray& /*factors*/) {
+    if (rows.factor_step == 0 || rows.factor_step > site_.element.bytes || rows.factor_pitch == 0) return;
+    lookahead.add(rows.factors, rows.columns * rows.factor_step, rows.rows, rows.factor_pitch);
+  });
 }
 
 void TileOperator::run(const OperatorCall& call) const {
-  const Operator& op = *call.op;
+  if (site_.multipliers.empty()) return call_function(call);
+  each_plane(call, [&](const Multiplication& rows, const FactorArray& factors) {
+    kernels_.multiply[factors.complex ? 2 : is_complex(site_.element) ? 1 : 0](rows);
+  });
+}
+
+void TileOperator::call_function(const OperatorCall& call) const {
   const Box& tile = call.tile;
-  if (op.form != Operator::Form::function) {
-    const auto choose = is_single(site_.element) ? multiplication<float> : multiplication<double>;
-    const auto multiply = choose(is_complex(site_.element), op.form == Operator::Form::complex_multiplier);
-    return multiply(call.values, strides_, order_, tile, site_.multiplier,
-                    call.addresses[site_.multiplier.buffer]);
-  }
   const int axes = site_.shape.size();
-  const bool batch = tile.axes() > axes;
-  Tile view{call.values, axes, batch ? static_cast<int>(tile.extent(axes)) : 1, site_.line_axis,
-            batch ? strides_[axes] : 0};
+  Tile view{call.values, axes, std::max(site_.inputs, site_.outputs), site_.line_axis,
+            tile.axes() > axes ? strides_[axes] : 0};
+  if (site_.outputs > site_.inputs) {
+    const std::int64_t field_bytes = view.field_stride * site_.element.bytes;
+    std::memset(call.values + site_.inputs * field_bytes, 0, (site_.outputs - site_.inputs) * field_bytes);
+  }
   for (int axis = 0; axis < axes; ++axis) {
+    const Kind kind = site_.kinds.empty() ? Kind::none : site_.kinds[axis];
     view.lower[axis] = tile.lower[axis];
     view.shape[axis] = tile.extent(axis);
     view.strides[axis] = strides_[axis];
-    view.wave_numbers[axis] = &wave_numbers_[axis][tile.lower[axis] - site_.multiplier.box.lower[axis]];
-    view.transformed[axis] = site_.kinds[axis] != Kind::none;
+    view.wave_numbers[axis] = &wave_numbers_[axis][tile.lower[axis] - site_.box.lower[axis]];
+    view.transformed[axis] = kind != Kind::none;
+    if (kind == Kind::fft || kind == Kind::rfft) view.periods[axis] = site_.modes[axis];
+    if (kind == Kind::rfft) view.real_axis = axis;
   }
-  op.function(&view, op.context);
+  call.op->function(&view, call.op->context);
 }
 
 }  // namespace repencil::core

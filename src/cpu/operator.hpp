@@ -1,8 +1,9 @@
-// Hands a tile to the operator of `apply`.
+// Runs an operator on a tile: the caller's function, or multipliers.
 #pragma once
 
 #include <vector>
 
+#include "cpu/lookahead.hpp"
 #include "device/executor.hpp"
 
 namespace repencil::core {
@@ -13,22 +14,30 @@ struct OperatorCall {
   const TileOperator* site = nullptr;
   const Operator* op;
   std::byte* values;
-  Box tile;
+  Box tile;  ///< With the fields that the operator gives.
   Addresses addresses;
 };
 
 class TileOperator {
  public:
-  /// `strides` and `order` are those of the tile buffer.
-  TileOperator(const OperatorSite& site, const Index& strides, const Index& order);
+  /// The tile buffer is that of `shape`, with its axes in `order`.
+  TileOperator(const OperatorSite& site, const Shape& shape, const Index& strides, const Index& order,
+               const Kernels& kernels);
 
+  const OperatorSite& site() const { return site_; }
+  void look_ahead(const OperatorCall& call, Lookahead& lookahead) const;
   /// Passes on what the caller's function throws.
   void run(const OperatorCall& call) const;
 
  private:
+  template <class Visit>
+  void each_plane(const OperatorCall& call, Visit visit) const;
+  void call_function(const OperatorCall& call) const;
+
   const OperatorSite& site_;
   Index strides_;
-  Index order_;
+  Index order_;  // Without the fields' axis, and with the axes that have one cell first.
+  const LineKernels& kernels_;
   std::vector<std::vector<std::int64_t>> wave_numbers_;  // By axis, over this rank's box.
 };
 

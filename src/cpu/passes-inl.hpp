@@ -171,9 +171,48 @@ void unpack(const Pass& given) {
   *pass.ahead = ahead;
 }
 
+/// `step` is known when it is inlined for contiguous and for repeated factors.
+template <class T, int Parts, int FactorParts>
+HWY_INLINE void multiply_row(T* out, const T* in, const std::byte* factors, std::int64_t step,
+                             std::int64_t count) {
+  using Unaligned [[gnu::aligned(1)]] = T;
+#pragma omp simd
+  for (std::int64_t i = 0; i < count; ++i) {
+    const Unaligned* factor = reinterpret_cast<const Unaligned*>(factors + i * step);
+    if constexpr (FactorParts == 2) {
+      const T real = in[2 * i] * factor[0] - in[2 * i + 1] * factor[1];
+      const T imaginary = in[2 * i + 1] * factor[0] + in[2 * i] * factor[1];
+      out[2 * i] = real;
+      out[2 * i + 1] = imaginary;
+    } else {
+      const T weight = *factor;
+      for (int part = 0; part < Parts; ++part) out[Parts * i + part] = in[Parts * i + part] * weight;
+    }
+  }
+}
+
+template <class T, int Parts, int FactorParts>
+void multiply(const Multiplication& given) {
+  constexpr std::int64_t contiguous = FactorParts * sizeof(T);
+  const Multiplication rows = given;
+  for (std::int64_t row = 0; row < rows.rows; ++row) {
+    T* const out = reinterpret_cast<T*>(rows.out + row * rows.pitch);
+    const T* const in = reinterpret_cast<const T*>(rows.in + row * rows.pitch);
+    const std::byte* const factors = rows.factors + row * rows.factor_pitch;
+    if (rows.factor_step == contiguous) {
+      multiply_row<T, Parts, FactorParts>(out, in, factors, contiguous, rows.columns);
+    } else if (rows.factor_step == 0) {
+      multiply_row<T, Parts, FactorParts>(out, in, factors, 0, rows.columns);
+    } else {
+      multiply_row<T, Parts, FactorParts>(out, in, factors, rows.factor_step, rows.columns);
+    }
+  }
+}
+
 template <class T, int... Radices>
 constexpr LineKernels line_kernels_with() {
-  LineKernels kernels{{}, butterflies<T, 0>, {mix<T, 1>, mix<T, 2>}, pack<T>, unpack<T>};
+  LineKernels kernels{{},      butterflies<T, 0>, {mix<T, 1>, mix<T, 2>},
+                      pack<T>, unpack<T>,         {multiply<T, 1, 1>, multiply<T, 2, 1>, multiply<T, 2, 2>}};
   ((kernels.butterflies[Radices] = butterflies<T, Radices>), ...);
   return kernels;
 }

@@ -28,6 +28,7 @@ void Pipeline::push() {
 
 void Pipeline::push(const OperatorCall& call) {
   at(count_).call = call;
+  call.site->look_ahead(call, lookahead_);
   admit(0);
 }
 

@@ -1,6 +1,8 @@
 #include "cpu/resources.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "device/host_memory.hpp"
 #include "geometry/box.hpp"
@@ -12,8 +14,9 @@ CpuResources::CpuResources(const Options& options)
 
 Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, bool paired,
                          std::int64_t available, std::int64_t strip_bytes, std::int64_t least_row_bytes) {
-  const bool real_rows = transform.kind != Kind::fft && !paired;
-  const std::int64_t lane_bytes = transform.kind == Kind::fft ? field.bytes : 2 * field.bytes;
+  const bool keeps_rows = transform.kind == Kind::fft || transform.kind == Kind::none;
+  const bool real_rows = !keeps_rows && !paired;
+  const std::int64_t lane_bytes = keeps_rows ? field.bytes : 2 * field.bytes;
   const auto granule_of = [&](const Kernels* kernels) {
     return kernels->vector_bytes * (real_rows ? 2 : 1) / lane_bytes;
   };
@@ -51,35 +54,54 @@ Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, 
   return lines_.try_emplace({program.get(), lane_bytes, lanes}, line).first->second;
 }
 
-void CpuResources::reserve(std::array<std::int64_t, 2> tile_bytes, std::size_t pieces) {
-  for (int i = 0; i < 2; ++i) tile_bytes_[i] = std::max(tile_bytes_[i], round_up(tile_bytes[i], cache_line));
+void CpuResources::reserve(const TileBytes& tile_bytes, std::size_t pieces) {
+  for (std::size_t i = 0; i < tile_bytes.size(); ++i)
+    wanted_bytes_[i] = std::max(wanted_bytes_[i], round_up(tile_bytes[i], cache_line));
   pieces_ = std::max(pieces_, pieces);
 }
 
-std::int64_t CpuResources::finish() {
+std::int64_t CpuResources::finish(std::int64_t most) {
   std::int64_t zero_bytes = 0;
   std::int64_t row_bytes = 0;
-  for (const auto& [key, line] : lines_) {
-    zero_bytes = std::max(zero_bytes, round_up(line.row_bytes(), cache_line));
-    row_bytes = std::max(row_bytes, round_up(line.scratch_bytes(), cache_line));
-  }
-  const std::int64_t worker_bytes = row_bytes + tile_bytes_[0] + tile_bytes_[1];
-  const std::int64_t bytes = zero_bytes + worker_bytes * std::ssize(workers_);
-  memory_ = allocate_host(bytes);
-  for (int thread = 0; thread < std::ssize(workers_); ++thread) {
-    Worker& worker = workers_[thread];
-    std::byte* scratch = bytes_of(memory_) + zero_bytes + thread * worker_bytes;
-    worker.tiles = {scratch + row_bytes, scratch + row_bytes + tile_bytes_[0]};
-    for (auto& [key, line] : lines_) line.place(scratch, bytes_of(memory_));
-    for (auto& pieces : worker.pieces) pieces.reserve(pieces_);
-    worker.pipeline.prepare(thread, pieces_);
-  }
   std::int64_t table_bytes = engine_.bytes();
   for (const auto& [key, program] : programs_) table_bytes += program->bytes();
   for (const auto& [key, line] : lines_) {
-    for (const Line::Table& table : line.tables)
-      table_bytes += (std::ssize(table.rows) + std::ssize(table.entries)) * std::int64_t{sizeof(std::byte*)};
+    zero_bytes = std::max(zero_bytes, round_up(line.row_bytes(), cache_line));
+    row_bytes = std::max(row_bytes, round_up(line.scratch_bytes(), cache_line));
+    table_bytes += threads() * line.table_bytes();
   }
+  const TileBytes wanted = std::exchange(wanted_bytes_, tile_bytes_);
+  const std::int64_t worker_bytes = std::reduce(wanted.begin(), wanted.end(), row_bytes);
+  const std::int64_t bytes = zero_bytes + worker_bytes * threads();
+  const auto is_new = [](const auto& entry) { return entry.second.tables.empty(); };
+  if (bytes + table_bytes > most) {
+    std::erase_if(lines_, is_new);
+    std::erase_if(programs_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    return bytes + table_bytes;
+  }
+  for (Worker& worker : workers_) {
+    for (auto& pieces : worker.pieces) pieces.reserve(pieces_);
+    worker.pipeline.prepare(static_cast<int>(&worker - workers_.data()), pieces_);
+  }
+  if (wanted == tile_bytes_ && std::ranges::none_of(lines_, is_new)) return bytes + table_bytes;
+
+  // What can throw comes first, so that earlier kernels stay usable.
+  const Memory memory = allocate_host(bytes);
+  const auto scratch_of = [&](int thread) { return bytes_of(memory) + zero_bytes + thread * worker_bytes; };
+  std::vector<std::vector<Line::Table>> tables;
+  for (const auto& [key, line] : lines_) {
+    tables.emplace_back();
+    for (int thread = 0; thread < threads(); ++thread)
+      tables.back().push_back(line.table_at(scratch_of(thread), bytes_of(memory)));
+  }
+  auto next = tables.begin();
+  for (auto& [key, line] : lines_) line.tables = std::move(*next++);
+  for (int thread = 0; thread < threads(); ++thread) {
+    std::byte* place = scratch_of(thread) + row_bytes;
+    for (std::size_t i = 0; i < wanted.size(); place += wanted[i++]) workers_[thread].tiles[i] = place;
+  }
+  memory_ = memory;
+  wanted_bytes_ = tile_bytes_ = wanted;
   return bytes + table_bytes;
 }
 

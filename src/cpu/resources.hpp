@@ -18,11 +18,15 @@ namespace repencil::core {
 
 /// One thread's state while it runs a stage.
 struct Worker {
-  std::array<std::byte*, 2> tiles{};
+  /// Two buffers hold a tile between its sweeps, and two more the part of it that an operator sees.
+  static constexpr int first_operand = 2;
+  std::array<std::byte*, 4> tiles{};
   std::array<std::vector<const Piece*>, 2>
       pieces;  ///< Those that the lines at hand are read from and written to.
   Pipeline pipeline;
 };
+
+using TileBytes = std::array<std::int64_t, 4>;
 
 class CpuResources {
  public:
@@ -35,9 +39,9 @@ class CpuResources {
   /// the real end of an even rfft is taken as complex already.
   Line& line(const AxisTransform& transform, const Datatype& field, bool paired, std::int64_t available,
              std::int64_t strip_bytes, std::int64_t least_row_bytes);
-  void reserve(std::array<std::int64_t, 2> tile_bytes, std::size_t pieces);
-  /// Allocates all that was asked for, and gives its size with that of the tables.
-  std::int64_t finish();
+  void reserve(const TileBytes& tile_bytes, std::size_t pieces);
+  /// As Executor's.
+  std::int64_t finish(std::int64_t most);
 
   /// Calls `work(worker, first, last)` on each thread, for its share of `count` items. It must not throw.
   template <class Work>
@@ -57,7 +61,8 @@ class CpuResources {
   Engine engine_;
   std::map<std::tuple<AxisTransform, bool, const Kernels*>, std::shared_ptr<const LineProgram>> programs_;
   std::map<std::tuple<const LineProgram*, std::int64_t, std::int64_t>, Line> lines_;
-  std::array<std::int64_t, 2> tile_bytes_{};
+  TileBytes tile_bytes_{};  // That the workers have.
+  TileBytes wanted_bytes_{};
   std::size_t pieces_ = 1;
   Memory memory_;
 };

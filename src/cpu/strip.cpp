@@ -73,13 +73,19 @@ void point_rows(Line::Table& table, const LineProgram::End& uses, const Strip::E
 
 int64_t Line::scratch_bytes() const { return offset_of_row(program->scratch_rows, row_bytes()); }
 
-void Line::place(std::byte* scratch, std::byte* zeros) {
-  Table& table = tables.emplace_back();
+int64_t Line::table_bytes() const {
+  return (std::ssize(program->rows) + std::max(program->input.count, program->output.count)) *
+         int64_t{sizeof(std::byte*)};
+}
+
+Line::Table Line::table_at(std::byte* scratch, std::byte* zeros) const {
+  Table table;
   table.entries.resize(std::max(program->input.count, program->output.count));
   table.rows.reserve(program->rows.size());
   for (const std::int32_t row : program->rows) {
     table.rows.push_back(row == LineProgram::zero_row ? zeros : scratch + offset_of_row(row, row_bytes()));
   }
+  return table;
 }
 
 void Strip::settle(int64_t lines) {

@@ -27,8 +27,9 @@ struct Line {
 
   std::int64_t row_bytes() const { return lanes * lane_bytes; }
   std::int64_t scratch_bytes() const;
-  /// Adds the table of the next thread. `zeros` holds a row of them.
-  void place(std::byte* scratch, std::byte* zeros);
+  std::int64_t table_bytes() const;
+  /// That of one thread. `zeros` holds a row of them.
+  Table table_at(std::byte* scratch, std::byte* zeros) const;
 };
 
 /// Consecutive entries of a strip's lines that lie in one buffer. Strides are in bytes.

@@ -34,7 +34,8 @@ int64_t long_row_bytes(int64_t length) {
 
 Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const TileLocation& to,
              const Shape& tile, const Index& order, bool stream, CpuResources& resources)
-    : axis_(transform.axis),
+    : transform_(transform),
+      axis_(transform.axis),
       places_{from, to},
       entries_{transform.inputs(), transform.outputs()},
       stream_(stream) {
@@ -58,8 +59,8 @@ Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const Til
     cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
   }
 
-  const bool paired =
-      transform.kind == Kind::rfft && transform.length % 2 == 0 && holds_pairs(places_[real_side], axis_);
+  const bool paired = transform.kind == Kind::rfft && (transform.length | transform.zeros) % 2 == 0 &&
+                      holds_pairs(places_[real_side], axis_);
   if (paired) joined_[real_side] = 2;
   // Gathered rows should fit level 1.
   const bool wide = lane_axis_ >= 0 && (is_contiguous(from, lane_axis_) || is_contiguous(to, lane_axis_));
@@ -67,25 +68,28 @@ Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const Til
                           wide ? 192 << 10 : 28 << 10, wide ? long_row_bytes(transform.length) : 0);
 }
 
-void Sweep::feed(Worker& worker, const Box& tile, Addresses addresses) const {
-  Box cell = tile;
+void Sweep::feed(Worker& worker, const Box& part, const Index& origin, Addresses addresses) const {
+  const auto origin_of = [&](int side) {
+    return places_[side].tile < Worker::first_operand ? &origin : &part.lower;
+  };
+  Box cell = part;
   const auto close = [&](int axis) {
     const auto cut = std::upper_bound(cuts_[axis].begin(), cuts_[axis].end(), cell.lower[axis]);
-    cell.upper[axis] = cut == cuts_[axis].end() ? tile.upper[axis] : std::min(*cut, tile.upper[axis]);
+    cell.upper[axis] = cut == cuts_[axis].end() ? part.upper[axis] : std::min(*cut, part.upper[axis]);
   };
-  for (int axis = 0; axis < tile.axes(); ++axis) close(axis);
+  for (int axis = 0; axis < part.axes(); ++axis) close(axis);
   for (int axis = 0; axis >= 0;) {
-    feed_cell(worker, tile, cell, addresses);
-    for (axis = tile.axes() - 1; axis >= 0; --axis) {
-      const bool wraps = cell.upper[axis] == tile.upper[axis];
-      cell.lower[axis] = wraps ? tile.lower[axis] : cell.upper[axis];
+    feed_cell(worker, {origin_of(0), origin_of(1)}, cell, addresses);
+    for (axis = part.axes() - 1; axis >= 0; --axis) {
+      const bool wraps = cell.upper[axis] == part.upper[axis];
+      cell.lower[axis] = wraps ? part.lower[axis] : cell.upper[axis];
       close(axis);
       if (!wraps) break;
     }
   }
 }
 
-void Sweep::describe(Strip::End& end, int side, Worker& worker, const Box& tile, const Index& at,
+void Sweep::describe(Strip::End& end, int side, Worker& worker, const Index& origin, const Index& at,
                      Addresses addresses) const {
   const TileLocation& place = places_[side];
   const int64_t bytes = place.element.bytes;
@@ -98,22 +102,23 @@ void Sweep::describe(Strip::End& end, int side, Worker& worker, const Box& tile,
     for (int axis = 0; axis < at.size(); ++axis) {
       if (axis != axis_) data += (at[axis] - lower[axis]) * strides[axis] * bytes;
     }
-    end.runs.push_back({data, first / joined, count / joined, strides[axis_] * end.element_bytes,
+    end.runs.push_back({data, first / joined, count / joined,
+                        axis_ < 0 ? 0 : strides[axis_] * end.element_bytes,
                         lane_axis_ < 0 ? 0 : strides[lane_axis_] * bytes});
   };
-  if (place.tile >= 0) add(worker.tiles[place.tile], tile.lower, 0, entries_[side], place.tile_strides);
+  if (place.tile >= 0) add(worker.tiles[place.tile], origin, 0, entries_[side], place.tile_strides);
   for (const Piece* piece : worker.pieces[side]) {
-    add(addresses[piece->buffer] + piece->offset * bytes, piece->box.lower, piece->box.lower[axis_],
-        piece->box.extent(axis_), piece->strides);
+    add(addresses[piece->buffer] + piece->offset * bytes, piece->box.lower,
+        axis_ < 0 ? 0 : piece->box.lower[axis_], axis_ < 0 ? 1 : piece->box.extent(axis_), piece->strides);
   }
 }
 
-void Sweep::feed_cell(Worker& worker, const Box& tile, const Box& cell, Addresses addresses) const {
+void Sweep::feed_cell(Worker& worker, const Origins& origins, const Box& cell, Addresses addresses) const {
   for (int side = 0; side < 2; ++side) {
     worker.pieces[side].clear();
     Index probe = cell.lower;
     for (const Piece& piece : places_[side].pieces) {
-      probe[axis_] = piece.box.lower[axis_];
+      if (axis_ >= 0) probe[axis_] = piece.box.lower[axis_];
       if (piece.box.contains(probe)) worker.pieces[side].push_back(&piece);
     }
   }
@@ -126,8 +131,8 @@ void Sweep::feed_cell(Worker& worker, const Box& tile, const Box& cell, Addresse
       if (lane_axis_ >= 0) at[lane_axis_] += done;
       strip.line = line_;
       strip.stream = stream_;
-      describe(strip.in, 0, worker, tile, at, addresses);
-      describe(strip.out, 1, worker, tile, at, addresses);
+      describe(strip.in, 0, worker, *origins[0], at, addresses);
+      describe(strip.out, 1, worker, *origins[1], at, addresses);
       strip.settle(lines - done);
       done += strip.lanes;
       worker.pipeline.push();

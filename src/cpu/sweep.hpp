@@ -24,14 +24,20 @@ class Sweep {
   Sweep(const AxisTransform& transform, const TileLocation& from, const TileLocation& to, const Shape& tile,
         const Index& order, bool stream, CpuResources& resources);
 
-  void feed(Worker& worker, const Box& tile, Addresses addresses) const;
+  const AxisTransform& transform() const { return transform_; }
+  /// `part` lies in a tile that starts at `origin`.
+  void feed(Worker& worker, const Box& part, const Index& origin, Addresses addresses) const;
 
  private:
-  void feed_cell(Worker& worker, const Box& tile, const Box& cell, Addresses addresses) const;
-  void describe(Strip::End& end, int side, Worker& worker, const Box& tile, const Index& at,
+  /// The first cell that each side's buffer holds.
+  using Origins = std::array<const Index*, 2>;
+
+  void feed_cell(Worker& worker, const Origins& origins, const Box& cell, Addresses addresses) const;
+  void describe(Strip::End& end, int side, Worker& worker, const Index& origin, const Index& at,
                 Addresses addresses) const;
 
-  int axis_;
+  AxisTransform transform_;
+  int axis_;            // -1 if each cell is a line of its own.
   int lane_axis_ = -1;  // Neighbouring lines differ along this axis; -1 if there is only one line.
   Index outer_axes_;
   std::array<TileLocation, 2> places_;

@@ -1,14 +1,12 @@
 #include "cpu/transform.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <exception>
 #include <mutex>
 
-#include "cpu/caches.hpp"
-#include "cpu/copy.hpp"
 #include "cpu/operator.hpp"
 #include "cpu/sweep.hpp"
+#include "cpu/tiling.hpp"
 #include "geometry/box.hpp"
 
 namespace repencil::core {
@@ -19,105 +17,85 @@ using std::int64_t;
 /// A larger tile buffer lies in main memory: it is written past the cache, and fetched ahead.
 constexpr int64_t uncached_tile_bytes = 7 << 20;
 
-/// What a tile may take of a core's own cache, beside the strips.
-int64_t core_tile_bytes() { return std::clamp<int64_t>(caches().level2 / 4, 128 << 10, 512 << 10); }
+/// Cuts a box into parts of that shape, and calls `visit(part)` for those numbered from `first` to before
+/// `last`.
+template <class Visit>
+void each_part(const Box& box, const Shape& shape, const Index& order, int64_t first, int64_t last,
+               Visit visit) {
+  for (int64_t number = first; number < last; ++number) {
+    Box part = box;
+    int64_t rest = number;
+    for (int i = box.axes() - 1; i >= 0; --i) {
+      const int64_t axis = order[i];
+      const int64_t count = divide_up(box.extent(axis), shape[axis]);
+      part.lower[axis] += rest % count * shape[axis];
+      part.upper[axis] = std::min(box.upper[axis], part.lower[axis] + shape[axis]);
+      rest /= count;
+    }
+    visit(part);
+  }
+}
 
-/// Whole along the axes that must be, and along the others as long as fits, the fastest first.
-Shape tile_shape(const Stage& stage) {
-  Shape shape = stage.box.shape();
-  AxisSet whole;
-  for (const AxisTransform& transform : stage.transforms) whole.set(transform.axis);
-  if (stage.site && stage.site->line_axis >= 0) whole.set(stage.site->line_axis);
-  if (stage.site) whole.set(stage.site->shape.size());
-  const int64_t element_bytes = stage.element_in.bytes;
-  int64_t bytes = element_bytes;
-  for (int axis = 0; axis < shape.size(); ++axis) bytes *= whole[axis] ? shape[axis] : 1;
+int64_t count_parts(const Box& box, const Shape& shape) {
+  int64_t count = 1;
+  for (int axis = 0; axis < box.axes(); ++axis) count *= divide_up(box.extent(axis), shape[axis]);
+  return count;
+}
 
-  const bool buffered = stage.transforms.size() > 1 || stage.site;
-  // Lines need neighbours to share vectors with. Long rows serve memory best: they cost nothing without a
-  // buffer, and are worth a buffer of twice the usual size.
-  const auto affordable =
-      static_cast<int64_t>(std::bit_floor<std::uint64_t>(2 * core_tile_bytes() * element_bytes / bytes));
-  const int64_t row_bytes = buffered ? std::clamp<int64_t>(affordable, 256, 4096) : 4096;
-  int64_t least = !whole[stage.order.back()]                       ? row_bytes / element_bytes
-                  : stage.transforms.size() > (stage.site ? 2 : 1) ? 1
-                                                                   : 2 * cache_line / element_bytes;
-  for (int i = shape.size() - 1; i >= 0; --i) {
-    const int64_t axis = stage.order[i];
-    if (whole[axis]) continue;
-    const int64_t fits = std::max(core_tile_bytes() / bytes, least);
-    const int64_t parts = std::max<int64_t>((shape[axis] + fits / 2) / fits, 1);
-    shape[axis] = std::min(shape[axis], round_up(divide_up(shape[axis], parts), least));
-    bytes *= shape[axis];
-    if (shape[axis] >= cache_line / element_bytes) least = 1;
+/// Changes the extents of a shape, or of a box that is whole along them, as a step does.
+void pass_through(const AxisTransform& sweep, Index& upper) {
+  if (sweep.axis >= 0) upper[sweep.axis] = sweep.outputs();
+}
+void pass_through(const OperatorSite& site, Index& upper) {
+  if (site.inputs != site.outputs) upper.back() = site.outputs;
+}
+
+/// With the whole axes at least as long as the operators see them.
+Shape widened(Shape shape, AxisSet whole, const OperatorSite& site) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const int64_t seen =
+        axis < site.shape.size() ? site.box.extent(axis) : std::max(site.inputs, site.outputs);
+    if (whole[axis]) shape[axis] = std::max(shape[axis], seen);
   }
   return shape;
 }
 
-/// Transforms that keep the shape commute. The contiguous axis then goes first, so that the last sweep stores
-/// whole vectors where they belong.
-std::vector<AxisTransform> in_best_order(const Stage& stage) {
-  std::vector<AxisTransform> transforms(stage.transforms.begin(), stage.transforms.end());
-  const auto keeps_shape = [](auto& one) { return one.kind != Kind::rfft && one.inputs() == one.outputs(); };
-  if (stage.site || !std::ranges::all_of(transforms, keeps_shape)) return transforms;
-  std::stable_partition(transforms.begin(), transforms.end(),
-                        [&](auto& one) { return one.axis == stage.order.back(); });
-  return transforms;
-}
-
 class TransformKernel final : public Kernel {
  public:
-  TransformKernel(const Stage& stage, CpuResources& resources)
-      : stage_(stage), resources_(resources), tile_(tile_shape(stage)) {
-    const int64_t stage_bytes = stage.box.size() * stage.element_in.bytes;
+  TransformKernel(const Stage& stage, CpuResources& resources) : stage_(stage), resources_(resources) {
+    const std::vector<SweepGroup> groups = groups_of(stage);
+    const AxisSet whole = whole_axes_of(groups);
+    Shape largest = stage.box.shape();
+    for (const OperatorSite& site : stage.sites) largest = widened(largest, whole, site);
+    tile_ =
+        tile_shape(largest, whole, stage, stage.element_in.bytes, groups.size() > 1 || !stage.sites.empty());
+
+    const int64_t stage_bytes = largest.product() * stage.element_in.bytes;
     const bool far = stage_bytes > core_tile_bytes() / 4;
     // What a stage overwrites where it read it is in cache already.
     const bool in_place = stage.sources[0].buffer == stage.destinations[0].buffer;
     // Taking a cache line away from another core costs more than writing past it.
-    const bool stream = !in_place && (stage.feeds_peers || stage_bytes > cached_bytes);
+    stream_ = !in_place && (stage.feeds_peers || stage_bytes > cached_bytes);
     const TileLocation destination{stage.destinations, stage.element_out, -1, {}, far && !in_place};
-    TileLocation from{stage.sources, stage.element_in, -1, {}, far};
+    TileLocation at{stage.sources, stage.element_in, -1, {}, far};
     Shape shape = tile_;
-    std::array<int64_t, 2> tile_bytes{};
-    const auto buffer = [&](const Datatype& element, int tile) {
-      const Index strides = padded_strides(shape, stage.order, element.bytes);
-      const int64_t bytes = span_of(shape, strides) * element.bytes;
-      tile_bytes[tile] = std::max(tile_bytes[tile], bytes);
-      return TileLocation{{}, element, tile, strides, bytes > uncached_tile_bytes};
-    };
-    if (stage.transforms.empty()) operand_ = buffer(stage.element_in, 0);
-    const std::vector<AxisTransform> transforms = in_best_order(stage);
-    for (const AxisTransform& transform : transforms) {
-      Datatype element = from.element;
-      if (transform.kind == Kind::rfft) {
-        element = floating_type(is_single(element), !transform.inverse);
-      }
-      shape[transform.axis] = transform.outputs();
-      const bool same = transform.inputs() == transform.outputs() && element == from.element;
-      const TileLocation to = &transform == &transforms.back() ? destination
-                                                               : buffer(element, from.tile < 0 ? 0
-                                                                                 : same        ? from.tile
-                                                                                        : 1 - from.tile);
-      const bool streams = to.tile < 0 ? stream : to.far && to.tile != from.tile;
-      sweeps_.emplace_back(transform, from, to, shape, stage.order, streams, resources);
-      if (stage.site && sweeps_.size() == stage.site->after) operand_ = to;
-      from = to;
-    }
-    if (stage.site) operator_.emplace(*stage.site, operand_.tile_strides, stage.order);
-    resources.reserve(tile_bytes, std::max(stage.sources.size(), stage.destinations.size()));
+    for (int axis = 0; axis < shape.size(); ++axis)
+      shape[axis] = std::min(shape[axis], stage.box.extent(axis));
+    for (const SweepGroup& group : groups)
+      add(group, whole_axes_of({&group, 1}) == whole, &group == &groups.back() ? &destination : nullptr, at,
+          shape);
+    resources.reserve(tile_bytes_, std::max(stage.sources.size(), stage.destinations.size()));
   }
 
-  void run(std::size_t chunk, Addresses addresses, const Operator* op) override {
+  void run(std::size_t chunk, Addresses addresses, const Operators& operators) override {
     const Box& box = stage_.chunks[chunk];
     if (box.empty()) return;
-    Shape counts = box.shape();
-    for (int axis = 0; axis < counts.size(); ++axis) counts[axis] = divide_up(counts[axis], tile_[axis]);
     std::mutex mutex;
     std::exception_ptr thrown;
-    resources_.share(counts.product(), [&](Worker& worker, int64_t first, int64_t last) {
+    resources_.share(count_parts(box, tile_), [&](Worker& worker, int64_t first, int64_t last) {
       try {
-        for (int64_t index = first; index < last; ++index)
-          run_tile(worker, tile_at(box, counts, index), addresses, op);
+        each_part(box, tile_, stage_.order, first, last,
+                  [&](const Box& tile) { run_tile(worker, tile, addresses, operators); });
         worker.pipeline.drain();
       } catch (...) {
         const std::lock_guard lock(mutex);
@@ -128,50 +106,92 @@ class TransformKernel final : public Kernel {
   }
 
  private:
-  Box tile_at(Box box, const Shape& counts, int64_t index) const {
-    for (int i = box.axes() - 1; i >= 0; --i) {
-      const int64_t axis = stage_.order[i];
-      box.lower[axis] += index % counts[axis] * tile_[axis];
-      box.upper[axis] = std::min(box.upper[axis], box.lower[axis] + tile_[axis]);
-      index /= counts[axis];
-    }
-    return box;
+  struct Group {
+    Shape part;
+    std::vector<Sweep> sweeps;
+    std::vector<TileOperator> operators;
+  };
+
+  /// Operators take turns with the buffers that hold a part.
+  static int operand_buffer(std::size_t number) {
+    return Worker::first_operand + static_cast<int>(number % 2);
   }
 
-  void run_tile(Worker& worker, Box tile, Addresses addresses, const Operator* op) const {
-    if (sweeps_.empty()) {
-      copy_tile(worker, tile, addresses, true);
-      operator_->run({&*operator_, op, worker.tiles[0], tile, addresses});
-      copy_tile(worker, tile, addresses, false);
+  TileLocation buffer(int number, const Shape& shape, const Index& order, const Datatype& element) {
+    const Index strides = padded_strides(shape, order, element.bytes);
+    const int64_t bytes = shape[order[0]] * strides[order[0]] * element.bytes;
+    tile_bytes_[number] = std::max(tile_bytes_[number], bytes);
+    return {{}, element, number, strides, bytes > uncached_tile_bytes};
+  }
+
+  /// `at` and `shape` follow the tile. Without a `destination`, the group leaves that in a buffer.
+  void add(const SweepGroup& group, bool takes_tile, const TileLocation* destination, TileLocation& at,
+           Shape& shape) {
+    Shape part = shape;
+    if (!takes_tile && !group.sites.empty()) {
+      const AxisSet whole = whole_axes_of({&group, 1});
+      const OperatorSite& site = *group.sites[0];
+      const Shape fitting = tile_shape(widened(shape, whole, site), whole, stage_, site.element.bytes, true);
+      std::ranges::transform(shape, fitting, part.begin(), std::ranges::min);
     }
-    for (std::size_t i = 0; i < sweeps_.size(); ++i) {
-      sweeps_[i].feed(worker, tile, addresses);
-      tile.upper[stage_.transforms[i].axis] = stage_.transforms[i].outputs();
-      if (!operator_ || i + 1 != stage_.site->after) continue;
-      worker.pipeline.push({&*operator_, op, worker.tiles[operand_.tile], tile, addresses});
+    Group& made = groups_.emplace_back(Group{part});
+    const TileLocation first = at;
+    const Shape first_shape = shape;
+    for (std::size_t i = 0; i < group.sweeps.size(); ++i) {
+      const AxisTransform& sweep = group.sweeps[i];
+      const Datatype element =
+          sweep.kind == Kind::rfft ? floating_type(is_single(at.element), !sweep.inverse) : at.element;
+      pass_through(sweep, shape);
+      pass_through(sweep, part);
+      const Shape swept = part;
+      TileLocation to;
+      if (i < group.sites.size()) {
+        const OperatorSite& site = *group.sites[i];
+        const Index order = operand_order(stage_, site, sweep.axis);
+        Shape room = part;
+        if (site.outputs > site.inputs) pass_through(site, room);
+        to = buffer(operand_buffer(i), room, order, element);
+        made.operators.emplace_back(site, room, to.tile_strides, order, resources_.widest());
+        pass_through(site, shape);
+        pass_through(site, part);
+      } else if (destination != nullptr) {
+        to = *destination;
+      } else {
+        const bool same =
+            element == first.element &&
+            std::equal(shape.begin(), shape.end() - (stage_.fields > 1 ? 1 : 0), first_shape.begin());
+        to = buffer(first.tile < 0 ? 0 : same ? first.tile : 1 - first.tile, shape, stage_.order, element);
+      }
+      const bool streams = to.tile < 0 ? stream_ : to.far && to.tile != first.tile;
+      made.sweeps.emplace_back(sweep, at, to, swept, stage_.order, streams, resources_);
+      at = to;
     }
   }
 
-  /// For an operator that has no transform around it.
-  void copy_tile(Worker& worker, const Box& tile, Addresses addresses, bool loading) const {
-    for (const Piece& piece : loading ? stage_.sources : stage_.destinations) {
-      const Box common = intersection(piece.box, tile);
-      if (common.empty()) continue;
-      const std::array buffers{worker.tiles[0], addresses[piece.buffer]};
-      const Piece inside = Piece{0, tile, 0, operand_.tile_strides}.within(common);
-      const Piece outside{1, common, piece.at(common.lower), piece.strides};
-      const Copy copy(loading ? outside : inside, loading ? inside : outside, stage_.element_in, false, false,
-                      resources_.widest());
-      copy.run(buffers.data(), 0, copy.blocks());
+  void run_tile(Worker& worker, Box tile, Addresses addresses, const Operators& operators) const {
+    for (const Group& group : groups_) {
+      each_part(tile, group.part, stage_.order, 0, count_parts(tile, group.part), [&](Box part) {
+        for (std::size_t i = 0; i < group.sweeps.size(); ++i) {
+          group.sweeps[i].feed(worker, part, tile.lower, addresses);
+          if (i == group.operators.size()) break;
+          const TileOperator& op = group.operators[i];
+          pass_through(group.sweeps[i].transform(), part.upper);
+          pass_through(op.site(), part.upper);
+          worker.pipeline.push(
+              {&op, operators[op.site().slot], worker.tiles[operand_buffer(i)], part, addresses});
+        }
+      });
+      for (const Sweep& sweep : group.sweeps) pass_through(sweep.transform(), tile.upper);
+      for (const TileOperator& op : group.operators) pass_through(op.site(), tile.upper);
     }
   }
 
   const Stage& stage_;
   CpuResources& resources_;
   Shape tile_;
-  std::vector<Sweep> sweeps_;
-  TileLocation operand_;  // Where the operator finds the tile.
-  std::optional<TileOperator> operator_;
+  bool stream_;
+  std::vector<Group> groups_;
+  TileBytes tile_bytes_{};
 };
 
 }  // namespace

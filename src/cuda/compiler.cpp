@@ -165,10 +165,12 @@ extern "C" __global__ __launch_bounds__(spec.threads, spec.resident) void {}(
     source += fmt::format(R"(template <class Real, class Value>
 REPENCIL_INLINE void expression(const WaveNumbers<Real>& k, int field, Value& value, Values<Value> values) {{
   using Complex = gpu::Complex<Real>;
+  {} {{
 #line 1 "expression"
 {}
-;}}
+;}}}}
 )",
+                          spec.in_field ? "const Long* const index = k.numbers;" : "",
                           spec.form >= on_value ? expression : "");
   }
   return source + "}\n";

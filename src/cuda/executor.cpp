@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "base/error.hpp"
 #include "cuda/compiler.hpp"
@@ -48,6 +49,9 @@ cudaKernel_t kernel_for(const std::string& source, int device, int shared_bytes)
   return kernel = found;
 }
 
+/// By slot.
+using Expressions = std::array<std::string, slots>;
+
 class CudaExecutor final : public Executor {
  public:
   using Action = std::function<void(Addresses)>;
@@ -72,17 +76,16 @@ class CudaExecutor final : public Executor {
 
   std::unique_ptr<Kernel> compile(const Stage& stage) override;
 
-  std::int64_t finish() override {
+  std::int64_t finish(std::int64_t most) override {
     std::int64_t total = table_bytes_;
+    for (const Scratch& scratch : scratch_) total += scratch.needed;
     for (Scratch& scratch : scratch_) {
-      if (scratch.needed > scratch.bytes) {
-        Memory larger = allocate_device(scratch.needed);
-        // A graph that was captured earlier still has the old address.
-        if (was_captured_) outgrown_.push_back(scratch.memory);
-        scratch.memory = std::move(larger);
-        scratch.bytes = scratch.needed;
-      }
-      total += scratch.bytes;
+      const std::int64_t needed = std::exchange(scratch.needed, scratch.bytes);
+      if (total > most || needed == scratch.bytes) continue;
+      Memory larger = allocate_device(needed);
+      // A graph that was captured earlier still has the old address.
+      if (was_captured_) outgrown_.push_back(scratch.memory);
+      scratch = {std::move(larger), needed, needed};
     }
     return total;
   }
@@ -91,7 +94,7 @@ class CudaExecutor final : public Executor {
 
   void check_array(const char* what, const void* data) override { require_device_memory(what, data); }
 
-  void check_operator(const Operator& op) override { form_of(op); }
+  Reach reach_of(const Operator& op) override { return gpu::reach_of(op); }
 
   int gpu() const override { return device_; }
   bool is_idle() override { return gpu::is_idle(stream_); }
@@ -103,18 +106,19 @@ class CudaExecutor final : public Executor {
   }
 
   /// The steps of a chunk, with scratch set aside for them.
-  KernelSequence plan(const Stage& stage, std::size_t chunk, int alignment, OperatorForm form) {
-    KernelSequence steps = steps_of(stage, chunk, {usual_.fused, usual_.shared_bytes, alignment, form});
+  KernelSequence plan(const Stage& stage, std::size_t chunk, int alignment) {
+    KernelSequence steps = steps_of(stage, chunk, {usual_.fused, usual_.shared_bytes, alignment});
     for (int i = 0; i < 2; ++i) scratch_[i].reserve(steps.scratch_bytes[i]);
     return steps;
   }
 
-  Action action_of(Launch& launch, const std::string& expression) {
+  Action action_of(Launch& launch, const Expressions& expressions) {
     const int buffers = static_cast<int>(launch.buffers.size());
     require(buffers <= most_buffers, "a stage on a GPU serves at most {} peers and fields, not {}",
             most_buffers, buffers);
     launch.spec.buffers = buffers <= 32 ? 32 : buffers <= 256 ? 256 : most_buffers;
-    cudaKernel_t kernel = kernel_for(source_of(launch.spec, expression), device_, usual_.shared_bytes);
+    cudaKernel_t kernel =
+        kernel_for(source_of(launch.spec, expressions[launch.operator_slot]), device_, usual_.shared_bytes);
     const std::vector<std::byte> tables = std::move(launch.tables);
     Memory copy = allocate_device(std::ssize(tables));
     if (copy)
@@ -132,7 +136,7 @@ class CudaExecutor final : public Executor {
     };
   }
 
-  Action action_of(const Batch& batch, const std::string& /*expression*/) {
+  Action action_of(const Batch& batch, const Expressions& /*expressions*/) {
     auto plan = std::find_if(plans_.begin(), plans_.end(),
                              [&](const Fourier& made) { return made.layout() == batch.layout; });
     if (plan == plans_.end()) plan = plans_.emplace(plan, batch.layout, stream_);
@@ -169,46 +173,46 @@ class CudaExecutor final : public Executor {
   std::int64_t table_bytes_ = 0;
 };
 
-/// A stage is compiled anew for each alignment and operator that it meets.
+/// A stage is compiled anew for each alignment and expression that it meets.
 class CudaKernel final : public Kernel {
  public:
   CudaKernel(const Stage& stage, CudaExecutor& executor) : stage_(stage), executor_(executor) {
     for (std::size_t chunk = 0; chunk < stage.chunks.size() && !stage.only_moves(); ++chunk)
-      executor.plan(stage, chunk, 16, by_real);
+      executor.plan(stage, chunk, 16);
   }
 
-  void prepare(Addresses addresses, const Operator* op) override {
+  void prepare(Addresses addresses, const Operators& operators) override {
     const int alignment = alignment_of(stage_, addresses);
-    const OperatorForm form = stage_.site ? form_of(*op) : no_operator;
-    const std::string_view expression = form >= on_value ? op->expression : "";
+    std::array<std::string_view, slots> texts;
+    for (const OperatorSite& site : stage_.sites) {
+      if (site.multipliers.empty()) texts[site.slot] = operators[site.slot]->expression;
+    }
     current_ = std::find_if(versions_.begin(), versions_.end(), [&](const Version& version) {
-      return version.alignment == alignment && version.form == form && version.expression == expression;
+      return version.alignment == alignment && std::ranges::equal(version.expressions, texts);
     });
     if (current_ != versions_.end()) return;
-    require(!executor_.is_capturing(),
-            "this call must compile kernels, which it cannot while its stream captures a graph; make it once "
-            "before");
-    Version version{alignment, form, std::string(expression), {}};
+    require(!executor_.is_capturing(), "{}", compiles_in_capture);
+    Version version{alignment, {}, {}};
+    std::ranges::copy(texts, version.expressions.begin());
     for (std::size_t chunk = 0; chunk < stage_.chunks.size(); ++chunk) {
       std::vector<CudaExecutor::Action>& actions = version.chunks.emplace_back();
-      KernelSequence steps = executor_.plan(stage_, chunk, alignment, form);
+      KernelSequence steps = executor_.plan(stage_, chunk, alignment);
       for (auto& step : steps.list)
         actions.push_back(
-            std::visit([&](auto& one) { return executor_.action_of(one, version.expression); }, step));
+            std::visit([&](auto& one) { return executor_.action_of(one, version.expressions); }, step));
     }
-    executor_.finish();
+    executor_.finish(INT64_MAX);
     current_ = versions_.insert(current_, std::move(version));
   }
 
-  void run(std::size_t chunk, Addresses addresses, const Operator* /*op*/) override {
+  void run(std::size_t chunk, Addresses addresses, const Operators& /*operators*/) override {
     for (const CudaExecutor::Action& action : current_->chunks[chunk]) action(addresses);
   }
 
  private:
   struct Version {
     int alignment;
-    OperatorForm form;
-    std::string expression;
+    Expressions expressions;
     std::vector<std::vector<CudaExecutor::Action>> chunks;
   };
 

@@ -20,6 +20,7 @@ struct Launch {
   std::vector<int> buffers;  ///< The schedule's number of each buffer that the kernel knows.
   std::int64_t blocks = 0;
   int shared_bytes = 0;
+  Slot operator_slot = at_turn;  ///< Of the expression that it runs, if it does.
 
   /// The kernel's number for a buffer of the schedule.
   Long slot(int buffer);
@@ -55,8 +56,10 @@ struct LaunchConfig {
   std::optional<KernelShape> fused;  ///< Without one, cuFFT does all that it can.
   int shared_bytes = 48 << 10;       ///< The most that a block may have.
   int alignment = 16;                ///< That all buffers have.
-  OperatorForm form = no_operator;
   Long least_field_bytes = 1 << 21;  ///< For a field of a batch to get steps of its own.
+  /// A stage that holds the fields of a product goes through parts of about this size, to keep its scratch
+  /// small.
+  Long product_part_bytes = 1 << 26;
 };
 
 /// Copies each pair's first piece to its second. If it `adds`, overlapping pairs take effect in order.
@@ -76,7 +79,7 @@ struct AxisPass {
 /// Whether the fused kernel takes this transform.
 bool can_fuse(const AxisTransform& transform, const Datatype& element, const LaunchConfig& config);
 
-/// With a site, the launch goes on through the operator and `back`, the inverse of its plain `fft`.
+/// With a site, the launch goes on through the operator and `back`, the inverse of its `fft`.
 Launch fused_launch(const AxisPass& sweep, const LaunchConfig& config, const OperatorSite* site = nullptr,
                     const AxisTransform* back = nullptr);
 
@@ -126,7 +129,8 @@ struct CufftPass {
 };
 CufftPass cufft_pass(const AxisPass& sweep, int work_buffer, const LaunchConfig& config);
 
-/// The operator alone, in a place of one aligned piece, between two scalings.
+/// The operator alone, in a place of one aligned piece, between two scalings. If the site has several
+/// multipliers, the place has one field.
 Launch operator_launch(const Place& place, const Index& order, const OperatorSite& site, double scale_before,
                        double scale_after, const LaunchConfig& config);
 

@@ -179,21 +179,27 @@ void Lines::set_half_spectrum(SideName name, Long length) {
   launch.spec.sides[name].is_half_spectrum = 1;
 }
 
-void Lines::set_operator(const OperatorSite& site, const Box& box, OperatorForm form) {
+void Lines::set_operator(const OperatorSite& site, const Box& box) {
   Spec& spec = launch.spec;
-  spec.form = form;
   spec.width = is_complex(site.element) ? 2 : 1;
-  if (form == by_real || form == by_complex) {
-    set_place(factors, {box, {real_bytes() * (form == by_complex ? 2 : 1)}, {site.multiplier}});
+  if (!site.multipliers.empty()) {
+    const FactorArray& own = site.multiplier_of(box.lower.back());
+    spec.form = own.complex ? by_complex : by_real;
+    set_place(factors, {box, {real_bytes() * (own.complex ? 2 : 1)}, {own.piece}});
     spec.sides[factors] = {};
     return;
   }
+  launch.operator_slot = site.slot;
+  spec.form = site.reach == Reach::value ? on_value : on_values;
+  spec.in_field = site.kinds.empty();
+  spec.zeroes = site.inputs < site.outputs;
+  launch.arguments.inputs = site.inputs;
   spec.axes = site.shape.size();
   for (int axis = 0; axis <= spec.axes; ++axis) {
     const auto dim = std::find(axes_.begin(), axes_.end(), axis);
     spec.dim_of[axis] = dim != axes_.end() ? static_cast<int>(dim - axes_.begin()) : axis == axis_ ? -1 : -2;
     if (axis < box.axes()) launch.arguments.lower[axis] = box.lower[axis];
-    if (axis == spec.axes) break;
+    if (axis == spec.axes || site.kinds.empty()) continue;
     launch.arguments.periods[axis] = site.kinds[axis] == Kind::fft ? site.shape[axis] : 0;
     spec.transformed |= site.kinds[axis] == Kind::none ? 0 : 1 << axis;
   }

@@ -25,7 +25,7 @@ class Lines {
   void set_line_plan(SideName name, const Pairing& pairing, const Mix& mix);
   /// The mix between the half spectrum of an even `length` and the complex transform of half that length.
   void set_half_spectrum(SideName name, Long length);
-  void set_operator(const OperatorSite& site, const Box& box, OperatorForm form);
+  void set_operator(const OperatorSite& site, const Box& box);
 
   /// Appends numbers to the tables, in the lines' precision.
   Long add_reals(const std::vector<double>& reals);

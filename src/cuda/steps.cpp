@@ -9,13 +9,10 @@
 
 #include "base/error.hpp"
 #include "geometry/box.hpp"
+#include "plan/chunks.hpp"
 
 namespace repencil::core::gpu {
 namespace {
-
-bool is_plain(const AxisTransform& transform) {
-  return transform.kind == Kind::fft && transform.modes == transform.length;
-}
 
 Place clipped(const std::vector<Piece>& pieces, const Box& box, const Datatype& element) {
   Place place{box, element, {}};
@@ -36,42 +33,43 @@ AxisSet axes_of(Transforms transforms) {
   return axes;
 }
 
-double scale_of(Transforms transforms) {
-  double scale = 1;
-  for (const AxisTransform& transform : transforms) scale *= transform.scale;
-  return scale;
-}
-
 /// Walks through a stage's transforms, and keeps track of where the data is.
 class Walk {
  public:
   Walk(const Stage& stage, const Box& chunk, const LaunchConfig& config)
-      : stage_(stage), config_(config), at_(clipped(stage.sources, chunk, stage.element_in)) {
+      : stage_(stage),
+        config_(config),
+        is_one_field_(stage.fields == 1 || chunk.extent(chunk.axes() - 1) == 1),
+        at_(clipped(stage.sources, chunk, stage.element_in)) {
     Box result = chunk;
     for (const AxisTransform& transform : stage.transforms)
       result.upper[transform.axis] = transform.outputs();
+    for (const OperatorSite& site : stage.sites) {
+      if (site.inputs != site.outputs) result.upper.back() = site.outputs;
+    }
     goal_ = clipped(stage.destinations, result, stage.element_out);
   }
 
   KernelSequence steps() {
     const Transforms all(stage_.transforms);
-    const std::size_t turn = stage_.site ? stage_.site->after : all.size();
-    const bool rides = stage_.site && turn > 0 && is_plain(all[turn - 1]) && fuses(all[turn - 1]) &&
-                       config_.form != on_values;
-    const Transforms before = all.first(turn - (rides ? 1 : 0));
-    const Transforms after = all.subspan(turn + (rides ? 1 : 0));
-    scale_ = scale_of(before);
-    sweep_all(before);
-    if (rides) {
-      const Place to = after.empty() ? goal_ : result_of(all.subspan(turn - 1, 1));
-      add(fused_launch({at_, to, all[turn - 1], stage_.order}, config_, &*stage_.site, &all[turn]), to);
-      scale_ = scale_of(after);
-    } else if (stage_.site) {
-      if (!is_scratch(at_) && !(at_goal_ && goal_serves_as_scratch()))
-        copy(scratch(at_.box, at_.element, stage_.order));
-      add(operator_launch(at_, stage_.order, *stage_.site, take_scale(), scale_of(after), config_), at_);
+    std::size_t done = 0;
+    for (std::size_t i = 0; i < stage_.sites.size(); ++i) {
+      const OperatorSite& site = stage_.sites[i];
+      owe_scales(start_of(i));
+      sweep_all(all.subspan(done, start_of(i) - done));
+      done = site.after;
+      if (rides(site)) {
+        ride(site);
+        scaled_ = ++done;
+        continue;
+      }
+      make_operand(site);
+      const double before = take_scale();
+      owe_scales(start_of(i + 1));
+      run_operator(site, before, take_scale());
     }
-    sweep_all(after);
+    owe_scales(all.size());
+    sweep_all(all.subspan(done));
     if (!at_goal_ || scale_ != 1) copy(goal_);
     return std::move(steps_);
   }
@@ -81,6 +79,66 @@ class Walk {
 
   /// cuFFT cannot scale, so the first kernel of ours that runs anyway does.
   double take_scale() { return std::exchange(scale_, 1); }
+
+  /// Adds to `scale_` those of the transforms before `end` that it lacks.
+  void owe_scales(std::size_t end) {
+    for (; scaled_ < end; ++scaled_) scale_ *= stage_.transforms[scaled_].scale;
+  }
+
+  /// Whether one kernel takes the operator with the transforms on both sides of it.
+  bool rides(const OperatorSite& site) const {
+    if (site.slot != at_turn || site.after == 0 || site.reach != Reach::value || site.inputs != site.outputs)
+      return false;
+    const AxisTransform& there = stage_.transforms[site.after - 1];
+    const bool keeps_all = there.inverse ? there.zeros == 0 : there.modes == there.length;
+    return there.kind == Kind::fft && keeps_all && fuses(there) &&
+           (site.multipliers.size() <= 1 || is_one_field_);
+  }
+
+  /// How many transforms come before the launch of operator `i`; all, past the last operator.
+  std::size_t start_of(std::size_t i) const {
+    if (i == stage_.sites.size()) return stage_.transforms.size();
+    return stage_.sites[i].after - (rides(stage_.sites[i]) ? 1 : 0);
+  }
+
+  void ride(const OperatorSite& site) {
+    const Transforms both = Transforms(stage_.transforms).subspan(site.after - 1, 2);
+    AxisPass pass{at_, result_of(both), both[0], stage_.order};
+    pass.transform.scale *= take_scale();
+    add(fused_launch(pass, config_, &site, &both[1]), pass.to);
+  }
+
+  /// Brings the data to a place that the operator may change, with room for its outputs.
+  void make_operand(const OperatorSite& site) {
+    const bool grows = site.outputs > site.inputs;
+    if (grows && !site.multipliers.empty()) {  // Each output starts as a copy of the one input.
+      for (const Piece& piece : std::vector(at_.pieces)) {
+        for (int field = 1; field < site.outputs; ++field) {
+          Box& box = at_.pieces.emplace_back(piece).box;
+          box.lower.back() = field;
+          box.upper.back() = field + 1;
+        }
+      }
+      at_.box.upper.back() = site.outputs;
+      return copy(scratch(at_.box, at_.element, stage_.order));
+    }
+    if (!is_scratch(at_) && (grows || !at_goal_ || !goal_serves_as_scratch()))
+      copy(scratch(at_.box, at_.element, stage_.order));
+    if (grows) set_fields(site.outputs);
+  }
+
+  /// In scratch the fields are slowest, so their count changes no stride.
+  void set_fields(int fields) { at_.box.upper.back() = at_.pieces[0].box.upper.back() = fields; }
+
+  void run_operator(const OperatorSite& site, double scale_before, double scale_after) {
+    const Place all = at_;
+    const std::int64_t launches = site.multipliers.size() > 1 ? all.box.extent(all.box.axes() - 1) : 1;
+    for (std::int64_t i = 0; i < launches; ++i) {
+      const Place own = clipped(all.pieces, slice(all.box, all.box.axes() - 1, i, launches), all.element);
+      add(operator_launch(own, stage_.order, site, scale_before, scale_after, config_), all, i == 0 ? 1 : 0);
+    }
+    if (site.outputs < site.inputs) set_fields(site.outputs);
+  }
 
   /// Only the caller's output is sure to be in this GPU's memory.
   bool goal_serves_as_scratch() const {
@@ -100,9 +158,11 @@ class Walk {
     return {box, element, {{free_scratch(), box, 0, dense_strides(box.shape(), order)}}};
   }
 
-  /// The goal after the stage's last transform. Before that, the data stays in place where it can.
+  /// The goal after the stage's last step. Before that, the data stays in place where it can.
   Place result_of(Transforms transforms) const {
-    if (&transforms.back() == &stage_.transforms.back()) return goal_;
+    const bool ends_with_operator =
+        !stage_.sites.empty() && stage_.sites.back().after == stage_.transforms.size();
+    if (&transforms.back() == &stage_.transforms.back() && !ends_with_operator) return goal_;
     Box box = at_.box;
     Datatype element = at_.element;
     for (const AxisTransform& transform : transforms) {
@@ -154,7 +214,7 @@ class Walk {
   /// How many of the next transforms one call of cuFFT takes as they are.
   std::size_t count_for_cufft(Transforms transforms) const {
     const auto suits = [&](const AxisTransform& transform) {
-      return !is_real_to_real(transform.kind) && transform.modes == transform.length && !fuses(transform);
+      return !is_real_to_real(transform.kind) && transform.is_full() && !fuses(transform);
     };
     std::size_t count = 0;
     while (count < std::min<std::size_t>(transforms.size(), 3) && suits(transforms[count])) ++count;
@@ -201,32 +261,53 @@ class Walk {
 
   const Stage& stage_;
   const LaunchConfig& config_;
+  bool is_one_field_;
   Place at_;
   Place goal_;
   bool at_goal_ = false;
-  double scale_ = 1;  // That the data still lacks.
+  double scale_ = 1;        // That the data still lacks.
+  std::size_t scaled_ = 0;  // The transforms whose scale has gone into it.
   KernelSequence steps_;
 };
 
+/// For work on another part of the same chunk.
+void append(KernelSequence& steps, KernelSequence more) {
+  std::ranges::move(more.list, std::back_inserter(steps.list));
+  for (int i = 0; i < 2; ++i)
+    steps.scratch_bytes[i] = std::max(steps.scratch_bytes[i], more.scratch_bytes[i]);
+  steps.sweeps = std::max(steps.sweeps, more.sweeps);
+}
+
 /// cuFFT takes one array in a call. So each field has steps of its own if that spares copies, unless the
 /// fields are so small that launches cost more than sweeps.
-KernelSequence transform_steps(const Stage& stage, const Box& chunk, const LaunchConfig& config) {
+KernelSequence steps_by_fields(const Stage& stage, const Box& chunk, const LaunchConfig& config) {
   KernelSequence together = Walk(stage, chunk, config).steps();
   const int axis = chunk.axes() - 1;
   const std::int64_t fields = stage.fields > 1 ? chunk.extent(axis) : 1;
-  const bool coupled = config.form == on_values && stage.site && stage.site->line_axis < 0;
+  const bool coupled = std::ranges::any_of(stage.sites, [](const OperatorSite& site) {
+    return site.inputs != site.outputs || (site.reach != Reach::value && site.line_axis < 0);
+  });
   if (fields == 1 || coupled || chunk.size() / fields * stage.element_in.bytes < config.least_field_bytes)
     return together;
   KernelSequence apart;
   for (std::int64_t field = 0; field < fields; ++field) {
-    KernelSequence one = Walk(stage, slice(chunk, axis, field, fields), config).steps();
-    if (one.sweeps >= together.sweeps) return together;
-    std::ranges::move(one.list, std::back_inserter(apart.list));
-    for (int i = 0; i < 2; ++i)
-      apart.scratch_bytes[i] = std::max(apart.scratch_bytes[i], one.scratch_bytes[i]);
-    apart.sweeps = std::max(apart.sweeps, one.sweeps);
+    append(apart, Walk(stage, slice(chunk, axis, field, fields), config).steps());
+    if (apart.sweeps >= together.sweeps) return together;
   }
   return apart;
+}
+
+KernelSequence transform_steps(const Stage& stage, const Box& chunk, const LaunchConfig& config) {
+  constexpr std::int64_t most_parts = 32;
+  const bool holds_fields = std::ranges::any_of(stage.sites, [](auto& site) { return site.kinds.empty(); });
+  const std::int64_t bytes = holds_fields ? chunk.size() * stage.element_in.bytes : 1;
+  const auto parts = static_cast<int>(std::min(divide_up(bytes, config.product_part_bytes), most_parts));
+  KernelSequence steps;
+  for (int i = 0; i < parts; ++i) {
+    const Box part = chunk_of(chunk, stage, i, parts);
+    if (!part.empty()) append(steps, steps_by_fields(stage, part, config));
+  }
+  return steps;
 }
 
 bool mentions(std::string_view text, std::string_view word) {
@@ -272,7 +353,9 @@ int alignment_of(const Stage& stage, std::byte* const* addresses) {
   };
   std::for_each(stage.sources.begin(), stage.sources.end(), include);
   std::for_each(stage.destinations.begin(), stage.destinations.end(), include);
-  if (stage.site) include(stage.site->multiplier);
+  for (const OperatorSite& site : stage.sites) {
+    for (const FactorArray& factors : site.multipliers) include(factors.piece);
+  }
   const int alignment = 1 << std::countr_zero(bits);
   const Datatype& element = stage.element_in;
   const std::int64_t needed =
@@ -282,13 +365,11 @@ int alignment_of(const Stage& stage, std::byte* const* addresses) {
   return alignment;
 }
 
-OperatorForm form_of(const Operator& op) {
+Reach reach_of(const Operator& op) {
   require(op.form != Operator::Form::function,
           "a function needs a CPU plan; give a GPU plan an expression or a multiplier");
-  if (op.form != Operator::Form::expression)
-    return op.form == Operator::Form::real_multiplier ? by_real : by_complex;
   require(op.expression != nullptr, "the expression is null");
-  return mentions(op.expression, "values") ? on_values : on_value;
+  return mentions(op.expression, "values") ? Reach::lines : Reach::value;
 }
 
 }  // namespace repencil::core::gpu

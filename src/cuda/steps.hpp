@@ -27,7 +27,7 @@ int sweeps_of(const Stage& stage, const LaunchConfig& config);
 /// The largest power of two, up to 16, that divides the address of every buffer of the stage.
 int alignment_of(const Stage& stage, std::byte* const* addresses);
 
-/// Throws for an operator that only a CPU can run.
-OperatorForm form_of(const Operator& op);
+/// As Executor's.
+Reach reach_of(const Operator& op);
 
 }  // namespace repencil::core::gpu

@@ -142,13 +142,14 @@ Launch fused_launch(const AxisPass& sweep, const LaunchConfig& config, const Ope
   Spec& spec = lines.launch.spec;
   Arguments& arguments = lines.launch.arguments;
   const AxisTransform& transform = sweep.transform;
-  if (transform.kind == Kind::rfft && transform.modes == transform.length && transform.length % 2 == 0) {
+  if (transform.kind == Kind::rfft && transform.is_full() && transform.length % 2 == 0) {
     arguments.scale = set_real_sides(lines, sweep, line_plan);
   } else {
     lines.set_place(source, sweep.from);
     lines.set_place(destination, sweep.to);
     lines.set_line_plan(source, line_plan.pack, line_plan.before);
-    lines.set_line_plan(destination, line_plan.unpack, line_plan.after);
+    lines.set_line_plan(destination, line_plan.unpack,
+                        back != nullptr ? line_plan_of(*back).after : line_plan.after);
     arguments.scale = line_plan.scale;
   }
   for (const SideName side : {source, destination}) spec.sides[side].entries = arguments.sides[side].entries;
@@ -167,7 +168,7 @@ Launch fused_launch(const AxisPass& sweep, const LaunchConfig& config, const Ope
   if (site != nullptr) {
     spec.turn = spec.passes;
     add_passes(spec, {radices.rbegin(), radices.rend()}, twiddles);
-    lines.set_operator(*site, sweep.to.box, config.form);
+    lines.set_operator(*site, sweep.to.box);
     arguments.turn_scale = std::exchange(arguments.scale, back->scale);
   }
   spec.scales = arguments.scale != 1;
@@ -216,10 +217,10 @@ Launch hermitian_launch(const Place& place, const AxisTransform& real, AxisSet t
 Launch operator_launch(const Place& place, const Index& order, const OperatorSite& site, double scale_before,
                        double scale_after, const LaunchConfig& config) {
   const int fields_axis = place.box.axes() > site.shape.size() ? site.shape.size() : -1;
-  const int axis = config.form != on_values ? -1 : site.line_axis >= 0 ? site.line_axis : fields_axis;
+  const int axis = site.reach == Reach::value ? -1 : site.line_axis >= 0 ? site.line_axis : fields_axis;
   Lines lines(place, place, axis, false, order, config.alignment);
   lines.set_place(source, place);
-  lines.set_operator(site, place.box, config.form);
+  lines.set_operator(site, place.box);
   lines.launch.arguments.turn_scale = scale_before;
   lines.launch.arguments.scale = scale_after;
   lines.launch.spec.scales = scale_before != 1 || scale_after != 1;

@@ -20,13 +20,13 @@ void Agreement::start(MPI_Comm comm, Ballot ballot) {
   ballot_ = std::move(ballot);
   const int rank = rank_in(comm);
   const auto family = static_cast<std::uint32_t>(stable_hash(ballot_.call.family));
-  const auto [a, b, c] = ballot_.numbers;
+  const auto [a, b, c, d] = ballot_.numbers;
   least_ = {.failed_rank = ballot_.failure ? rank : nobody,
             .has_failed = ballot_.failure ? 1 : 0,
             .calls = {std::int64_t{family} << rank_bits | rank, std::int64_t{~family} << rank_bits | rank},
             .negated_depth = -ballot_.depth,
             .nccl_works = nccl_has_failed ? 0 : 1,
-            .numbers = {a, -a, b, -b, c, -c}};
+            .numbers = {a, -a, b, -b, c, -c, d, -d}};
   if (size_of(comm) == 1) return;
   check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &least_, sizeof least_ / sizeof(std::int64_t), MPI_INT64_T, MPI_MIN,
                            comm, &request_),

@@ -32,7 +32,7 @@ struct Ballot {
 
   CallName call;
   std::optional<Error> failure;
-  std::array<std::int64_t, 3> numbers{};  ///< Whose extremes are found on the way; not INT64_MIN.
+  std::array<std::int64_t, 4> numbers{};  ///< Whose extremes are found on the way; not INT64_MIN.
   int depth = innermost;                  ///< Or how many calls of `agree` this rank is in.
 };
 
@@ -64,7 +64,7 @@ class Agreement {
     std::array<std::int64_t, 2> calls;  // The hash of the call's family, and its complement, above the rank.
     std::int64_t negated_depth;
     std::int64_t nccl_works;
-    std::array<std::int64_t, 6> numbers;  // Each, and its negative.
+    std::array<std::int64_t, 8> numbers;  // Each, and its negative.
   };
 
   std::array<int, 2> ranks_with_different_calls() const;

@@ -7,7 +7,7 @@ Assembler::Assembler(const Job& job, const Choice& choice, int rank) : job(job),
   schedule.rank = rank;
   schedule.nodes = job.nodes;
   schedule.fields = job.fields;
-  schedule.buffers = schedule.multiplier_buffer() + 1;
+  schedule.buffers = schedule.multiplier_buffer(slots, 0);
 }
 
 Index Assembler::order_with_fields(const Index& order) const {
@@ -50,15 +50,25 @@ Message Assembler::message(int peer, const ExchangeConfig& config,
   Message message{peer, schedule.buffers++, transport_to(peer, config), {0}, {}};
   const bool padded = schedule.choice.padded && is_mapped(peer, config);
   std::int64_t elements = 0;
+  // See Message::chunk_bytes.
+  const bool by_fields = job.type == Job::Type::fft && job.fields > 1 && !is_mapped(peer, config);
   for (const std::vector<Box>& boxes : chunks) {
+    const std::int64_t start = elements;
+    const std::size_t first_piece = message.pieces.size();
     for (const Box& box : boxes) {
       if (box.empty()) continue;
-      const Shape shape = box.shape();
+      Shape shape = box.shape();
+      if (by_fields) shape.back() = 1;
       Index strides = padded ? padded_strides(shape, order, element_bytes) : Index();
       if (!padded || (is_tight_ && span_of(shape, strides) > box.size() + box.size() / 14))
         strides = dense_strides(shape, order);
       message.pieces.push_back({message.buffer, box, elements, strides});
       elements += span_of(shape, strides);
+    }
+    if (by_fields) {
+      for (Piece& piece : std::span(message.pieces).subspan(first_piece))
+        piece.strides.back() = elements - start;
+      elements = start + (elements - start) * job.fields;
     }
     message.cuts.push_back(elements * element_bytes);
   }

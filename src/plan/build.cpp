@@ -12,9 +12,10 @@ namespace {
 
 /// Puts a direction's whole scale into its last transform.
 void scale(std::vector<GlobalStage>& stages, const Job& job, Norm scaled) {
+  if (job.type != Job::Type::fft) return;
   long double factor = 1;
   for (int axis = 0; axis < job.axes(); ++axis)
-    factor *= round_trip_factor(job.kinds[axis], job.input_shape[axis]);
+    factor *= round_trip_factor(job.kinds[axis], job.lengths[axis]);
   if (job.norm == Norm::ortho) factor = std::sqrt(factor);
   const auto last =
       std::find_if(stages.rbegin(), stages.rend(), [](auto& global) { return !global.transforms.empty(); });
@@ -29,15 +30,45 @@ GlobalStage copy_after(const GlobalStage& global) {
 
 /// The stages of one operation, with the layouts at its ends.
 struct StageSequence {
+  /// Of the exchange after a stage, in its own direction.
+  struct ExchangeNumber {
+    bool backward;
+    std::size_t number;
+  };
+
   std::vector<GlobalStage> stages;
   Placement from;  ///< Both with the order that all ranks take for that end's.
   Placement to;
   Index order;
-  std::size_t first_backward = 0;  ///< The stage from which it goes backward; past the end if it never does.
-  bool applies = false;            ///< Whether the operator runs at that stage.
-  std::size_t skipped = 0;         ///< How many exchanges of the backward direction it leaves out.
+  std::vector<ExchangeNumber> exchanges = {};
+  std::vector<std::pair<std::size_t, OperatorSite>> sites = {};  ///< Each with its stage.
   bool skips_own = false;
+
+  void number_exchanges(bool backward) {
+    for (std::size_t i = 0; i < stages.size(); ++i) exchanges.push_back({backward, i});
+  }
 };
+
+/// `first` up to stage `end`, and `second` from stage `start` on. Those two become one, around `site`.
+StageSequence joined(StageSequence first, std::size_t end, OperatorSite site, const StageSequence& second,
+                     std::size_t start) {
+  first.to = second.to;
+  first.stages.resize(end + 1);
+  first.exchanges.resize(end);
+  GlobalStage& turn = first.stages.back();
+  const std::size_t before = site.after = turn.transforms.size();
+  turn.after = second.stages[start].after;
+  turn.element_after = second.stages[start].element_after;
+  std::ranges::copy(second.stages[start].transforms, std::back_inserter(turn.transforms));
+  std::ranges::copy(std::span(second.stages).subspan(start + 1), std::back_inserter(first.stages));
+  std::ranges::copy(std::span(second.exchanges).subspan(start), std::back_inserter(first.exchanges));
+  first.sites.emplace_back(end, std::move(site));
+  for (auto [stage, later] : second.sites) {
+    if (stage == start) later.after += before;
+    first.sites.emplace_back(stage - start + end, later);
+  }
+  return first;
+}
 
 class Builder : Assembler {
  public:
@@ -69,10 +100,11 @@ class Builder : Assembler {
     output.order = job.outputs.empty() ? order : job.outputs.order_or(natural_order(job.axes()));
     StageSequence forward{std::move(route.stages), input, output, order};
     StageSequence backward{{}, output, input, order};
-    forward.first_backward = forward.stages.size() + 1;
     for (auto global = forward.stages.rbegin(); global != forward.stages.rend(); ++global) {
       backward.stages.push_back(global->reversed());
     }
+    forward.number_exchanges(false);
+    backward.number_exchanges(true);
     scale(forward.stages, job, Norm::forward);
     scale(backward.stages, job, Norm::backward);
     if (job.type == Job::Type::redistribution) {
@@ -82,34 +114,35 @@ class Builder : Assembler {
       add_move(Operation::forward, std::move(forward), job.outputs);
       add_move(Operation::backward, std::move(backward), job.inputs);
     } else {
-      StageSequence both = there_and_back(forward, backward, route.spectral);
-      add_transform(Operation::forward, std::move(forward));
-      add_transform(Operation::backward, std::move(backward));
-      if (schedule.choice.rounds == 0) schedule.program(Operation::apply) = program_of(both);
+      add_transforms(std::move(forward), std::move(backward), route.spectral);
     }
     return std::move(schedule);
   }
 
  private:
-  StageSequence there_and_back(const StageSequence& forward, const StageSequence& backward,
-                               std::size_t spectral) const {
-    const auto skipped = static_cast<std::ptrdiff_t>(forward.stages.size() - 1 - spectral);
-    StageSequence both{{forward.stages.begin(), forward.stages.end() - skipped},
-                       forward.from,
-                       forward.from,
-                       forward.order,
-                       spectral,
-                       true,
-                       static_cast<std::size_t>(skipped)};
-    const auto back = backward.stages.begin() + skipped;
-    GlobalStage& middle = both.stages.back();
-    middle.after = back->after;
-    middle.element_after = back->element_after;
-    middle.transforms.insert(middle.transforms.end(), back->transforms.begin(), back->transforms.end());
-    both.stages.insert(both.stages.end(), back + 1, backward.stages.end());
+  /// The spectrum is complete after stage `spectral` of `forward`.
+  void add_transforms(StageSequence forward, StageSequence backward, std::size_t spectral) {
+    const std::size_t last = forward.stages.size() - 1;
+    const auto in_spectrum = [&](Slot slot, std::size_t after) {
+      return OperatorSite{slot,      after,     job.output_element, job.output_shape,
+                          job.kinds, job.modes, job.line_axis,      schedule.operator_layout.box()};
+    };
+    StageSequence apply = joined(forward, spectral, in_spectrum(at_turn, 0), backward, last - spectral);
     // An operator that throws must find the output untouched.
-    if (spectral == 0 && schedule.choice.guarded) both.stages.push_back(copy_after(both.stages[0]));
-    return both;
+    if (spectral == 0 && schedule.choice.guarded) apply.stages.push_back(copy_after(apply.stages[0]));
+    if (schedule.choice.rounds <= 1) {
+      forward.sites.emplace_back(spectral,
+                                 in_spectrum(on_storing, forward.stages[spectral].transforms.size()));
+      backward.sites.emplace_back(last - spectral, in_spectrum(on_loading, 0));
+    }
+    add_transform(Operation::forward, forward);
+    add_transform(Operation::backward, backward);
+    if (schedule.choice.rounds > 0) return;
+    schedule.program(Operation::apply) = program_of(apply);
+    if (!schedule.choice.has_product) return;
+    const OperatorSite in_field{at_turn, 0,  job.input_element,   job.input_shape, {},
+                                {},      -1, schedule.input.box()};
+    schedule.program(Operation::product) = program_of(joined(backward, last, in_field, forward, 0));
   }
 
   void add_transform(Operation operation, StageSequence sequence) {
@@ -181,7 +214,13 @@ class Builder : Assembler {
     stage.chunks = {stage.box};
     stage.fields = job.fields;
     stage.step = i;
-    if (sequence.applies && i == sequence.first_backward) stage.site = site_at(global);
+    // A call may have fewer fields than the plan, and then sends a part of each chunk.
+    if (job.type == Job::Type::fft) stage.uncut.set(job.axes());
+    for (const auto& [place, site] : sequence.sites) {
+      if (place != i) continue;
+      stage.free_sites.push_back(site);
+      if (site.line_axis >= 0) stage.uncut.set(site.line_axis);
+    }
     stage.sources = i == 0 ? arrays(schedule.input_buffer(0), sequence.from, sequence.from.box)
                            : pieces_of(schedule.exchanges.back().receives);
     stage.destinations = arrays(schedule.output_buffer(0), sequence.to, sequence.to.box);
@@ -194,7 +233,8 @@ class Builder : Assembler {
     for (std::size_t i = 0; i < count; ++i) {
       Stage& stage = program.stages.emplace_back(stage_at(sequence, i));
       Exchange exchange = make_exchange(*this, task_after(sequence, i), stage);
-      if (i > 0 && stage.site && schedule.exchanges.back().config.mapped == exchange.config.mapped) {
+      const bool turns = i > 0 && sequence.exchanges[i - 1].backward != sequence.exchanges[i].backward;
+      if (turns && schedule.exchanges.back().config.mapped == exchange.config.mapped) {
         Exchange& previous = schedule.exchanges.back();
         borrow(exchange.sends, previous.receives, exchange.config);
         borrow(exchange.receives, previous.sends, exchange.config);
@@ -251,20 +291,8 @@ class Builder : Assembler {
     return program;
   }
 
-  OperatorSite site_at(const GlobalStage& global) const {
-    const Layout& layout = schedule.operator_layout;
-    Piece multiplier{schedule.multiplier_buffer(), with_fields(layout.box()), 0, layout.strides()};
-    if (job.fields > 1) multiplier.strides.push_back(0);
-    return {global.transforms.size() / 2,
-            job.output_element,
-            job.output_shape,
-            job.kinds,
-            job.line_axis,
-            multiplier};
-  }
-
-  /// The exchange after an operator retraces the one before it, so its mapped messages stay where they are.
-  /// `apply` then needs no more mapped memory than a transform.
+  /// The exchange after a turn retraces the one before it, so its mapped messages stay where they are.
+  /// `apply` and `product` then need no more mapped memory than a transform.
   static void borrow(std::vector<Message>& messages, const std::vector<Message>& opposite,
                      const ExchangeConfig& config) {
     for (std::size_t i = 0; i < messages.size(); ++i) {
@@ -276,9 +304,8 @@ class Builder : Assembler {
 
   /// For the exchange that follows stage `i`.
   ExchangeTask task_after(const StageSequence& sequence, std::size_t i) const {
-    const bool backward = i >= sequence.first_backward;
     const ExchangeConfig& config =
-        schedule.choice.config(backward, backward ? i - sequence.first_backward + sequence.skipped : i);
+        schedule.choice.config(sequence.exchanges[i].backward, sequence.exchanges[i].number);
     Index order = sequence.order;
     if (config.side == Side::receiver && i == 0) order = sequence.from.order;
     if (config.side == Side::sender && i + 2 == sequence.stages.size()) order = sequence.to.order;

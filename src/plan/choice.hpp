@@ -41,9 +41,10 @@ struct Choice {
   /// From 1 on, drops `apply` and calls in place where those need more memory. From 2 on, the last exchange
   /// goes through the output in so many rounds.
   int rounds = 0;
-  bool pooled = false;  ///< Whether messages can be sent from the memory that kernels use, as they are.
-  bool padded = true;   ///< Whether rows in the workspace are padded to suit a CPU's caches.
-  bool guarded = true;  ///< Whether the operator can fail, so that its stage must not write the output.
+  bool has_product = true;  ///< Off under a cap that its buffers would exceed.
+  bool pooled = false;      ///< Whether messages can be sent from the memory that kernels use, as they are.
+  bool padded = true;       ///< Whether rows in the workspace are padded to suit a CPU's caches.
+  bool guarded = true;      ///< Whether the operator can fail, so that its stage must not write the output.
   /// For each direction, the configuration of each exchange in order. The last one serves all further
   /// exchanges.
   std::array<std::vector<ExchangeConfig>, 2> configs;

@@ -5,10 +5,8 @@
 namespace repencil::core {
 
 Box chunk_of(const Box& box, const Stage& stage, int chunk, int count) {
-  AxisSet whole;
+  AxisSet whole = stage.uncut;
   for (const AxisTransform& transform : stage.transforms) whole.set(transform.axis);
-  if (stage.site) whole.set(stage.site->shape.size());
-  if (stage.site && stage.site->line_axis >= 0) whole.set(stage.site->line_axis);
   std::int64_t best = -1;
   for (const std::int64_t axis : stage.order) {
     if (whole[axis]) continue;

@@ -11,7 +11,6 @@ namespace repencil::core {
 namespace {
 
 constexpr int max_periods = 64;
-constexpr int max_fields = 4096;
 
 /// Wisdom is stored under these names, which is why narrow integers go by their size.
 std::string text_of(const Datatype& element) {

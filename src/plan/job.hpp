@@ -14,6 +14,8 @@
 
 namespace repencil::core {
 
+inline constexpr int max_fields = 4096;
+
 struct Job {
   enum class Type { redistribution, fft, halo, sum };
 

@@ -36,8 +36,8 @@ void check_transform(const AxisTransform& transform, int axes) {
   const int axis = axis_number(transform.axis, axes);
   const std::string_view kind = name(transform.kind);
   const std::int64_t length = transform.length;
-  require(transform.zeros >= 0, "the length of the transform along axis {} is {}, less than the field's {}", axis,
-          length, transform.field_length());
+  require(transform.zeros >= 0, "the length of the transform along axis {} is {}, less than the field's {}",
+          axis, length, transform.field_length());
   require(transform.zeros == 0 || (transform.kind != Kind::none && transform.field_length() > 0),
           "axis {} is empty or not transformed, so it cannot be padded from {} to length {}", axis,
           transform.field_length(), length);

@@ -158,6 +158,12 @@ void weigh(Pairing& pairing, int64_t index, double weight) {
   }
 }
 
+void keep_first(Pairing& pairing, int64_t count) {
+  for (auto& pair : pairing) {
+    for (Half& half : pair) half.index = half.index < count ? half.index : -1;
+  }
+}
+
 LinePlan cosine_or_sine(const AxisTransform& transform) {
   const int64_t n = transform.length;
   const bool sine = transform.kind >= Kind::dst1;
@@ -175,10 +181,18 @@ LinePlan cosine_or_sine(const AxisTransform& transform) {
     weigh(line_plan.pack, index, root2);
     weigh(line_plan.unpack, index, root2 / 2);
   }
-  for (auto& pair : transform.inverse ? line_plan.pack : line_plan.unpack) {
-    for (Half& half : pair) half.index = half.index < transform.modes ? half.index : -1;
-  }
+  keep_first(transform.inverse ? line_plan.pack : line_plan.unpack, transform.modes);
   return line_plan;
+}
+
+/// The entries beyond the field's end are zeros going forward, and dropped going backward.
+void shorten_field(LinePlan& line_plan, const AxisTransform& transform) {
+  const int64_t kept = transform.field_length();
+  keep_first(transform.inverse ? line_plan.unpack : line_plan.pack, kept);
+  if (transform.kind != Kind::fft) return;
+  Mix& mix = transform.inverse ? line_plan.after : line_plan.before;
+  mix.resize(transform.inverse ? kept : transform.length);
+  for (int64_t j = 0; j < kept; ++j) mix[j] = {Term::of(j, 1)};
 }
 
 }  // namespace
@@ -200,8 +214,12 @@ Term Term::of(int64_t index, Precise a, Precise b) {
 }
 
 LinePlan line_plan_of(const AxisTransform& transform) {
-  if (is_real_to_real(transform.kind)) return cosine_or_sine(transform);
-  return transform.kind == Kind::rfft ? real_fourier(transform) : fourier(transform);
+  if (transform.kind == Kind::none) return {};
+  LinePlan line_plan = is_real_to_real(transform.kind) ? cosine_or_sine(transform)
+                       : transform.kind == Kind::rfft  ? real_fourier(transform)
+                                                       : fourier(transform);
+  if (transform.zeros > 0) shorten_field(line_plan, transform);
+  return line_plan;
 }
 
 }  // namespace repencil::core

@@ -15,6 +15,27 @@ Index grid_keeping(const Shape& shape, AxisSet whole, int ranks, const Index& or
   return complete_grid(shape, grid, ranks, order);
 }
 
+/// The squarest way to fill two zeros of `grid`, those of the slowest axes outside `whole`, and the others
+/// with ones. The slower axis gets the more ranks. Nothing if no such grid gives every rank a part.
+std::optional<Index> pencil_grid(const Shape& shape, Index grid, AxisSet whole, std::int64_t ranks,
+                                 const Index& order) {
+  Index open;
+  for (const std::int64_t axis : order) {
+    if (grid[axis] == 0 && !whole[axis] && shape[axis] > 1) open.push_back(axis);
+    grid[axis] = std::max<std::int64_t>(grid[axis], 1);
+    ranks /= grid[axis];
+  }
+  std::optional<Index> best;
+  for (std::int64_t few = 1; open.size() > 1 && few * few <= ranks; ++few) {
+    for (const int more : {1, 0}) {
+      grid[open[more]] = ranks / few;
+      grid[open[1 - more]] = few;
+      if (ranks % few == 0 && grid[open[0]] <= shape[open[0]] && grid[open[1]] <= shape[open[1]]) best = grid;
+    }
+  }
+  return best;
+}
+
 bool keeps_whole(const Partition& partition, AxisSet axes) { return (partition.whole_axes() & axes) == axes; }
 
 }  // namespace
@@ -44,7 +65,7 @@ void PartialRoute::enter(const Partition& partition) {
   const AxisSet whole = partition.whole_axes();
   for (const int axis : std::vector(todo_)) {
     if (!whole[axis] || (job_->kinds[axis] == Kind::fft && !is_complex(element_))) continue;
-    AxisTransform transform{axis, job_->kinds[axis], job_->input_shape[axis], job_->modes[axis]};
+    AxisTransform transform = job_->transform_along(axis);
     transform.ortho = job_->norm == Norm::ortho;
     stage.transforms.push_back(transform);
     stage.after.resize(axis, transform.outputs());
@@ -59,7 +80,7 @@ bool PartialRoute::is_complete() const {
 }
 
 AxisSet PartialRoute::wanted(std::size_t count) const {
-  AxisSet axes;
+  AxisSet axes = job_->whole_axes;
   for (std::size_t i = 0; i < count; ++i) axes.set(todo_[i]);
   if (count == todo_.size() && job_->line_axis >= 0) axes.set(job_->line_axis);
   return axes;
@@ -74,11 +95,19 @@ std::optional<Partition> PartialRoute::as_last(Partition spectrum) const {
 Index PartialRoute::field_grid() const {
   const Shape& shape = job_->input_shape;
   const int ranks = job_->ranks();
-  if (!job_->grid.empty()) return complete_grid(shape, job_->grid, ranks, order_);
-  const AxisSet first = todo_.empty() || job_->axes() == 1 ? AxisSet() : AxisSet().set(todo_[0]);
+  const auto is_all = [&](AxisSet axes) { return static_cast<int>(axes.count()) == job_->axes(); };
+  if (is_all(job_->whole_axes)) return Index::filled(job_->axes(), 1);
+  AxisSet first = job_->whole_axes;
+  if (!todo_.empty() && !is_all(AxisSet(first).set(todo_[0]))) first.set(todo_[0]);
+  if (!job_->grid.empty()) {
+    const Index given = complete_grid(shape, job_->grid, ranks, order_);
+    return job_->pencils ? pencil_grid(shape, job_->grid, first, ranks, order_).value_or(given) : given;
+  }
   const Index grid = grid_keeping(shape, first, ranks, order_);
+  if (job_->pencils)
+    return pencil_grid(shape, Index::filled(job_->axes(), 0), first, ranks, order_).value_or(grid);
   const AxisSet all = wanted(todo_.size());
-  if (static_cast<int>(all.count()) == job_->axes()) return grid;
+  if (is_all(all)) return grid;
   // Cutting only untransformed axes saves every exchange, which is worth some imbalance.
   const Index local = grid_keeping(shape, all, ranks, order_);
   return 2 * block_of(shape, local, 0).size() <= 3 * block_of(shape, grid, 0).size() ? local : grid;
@@ -107,11 +136,11 @@ Partition PartialRoute::even_step(bool pencils) const {
     if (std::optional<Partition> output = as_last(job_->outputs.partition())) return std::move(*output);
   }
   if (todo_.empty()) return making_whole(wanted(0));
-  Partition narrow = making_whole(AxisSet().set(todo_[0]));
+  Partition narrow = making_whole(AxisSet(job_->whole_axes).set(todo_[0]));
   // More whole axes save a stage, which is worth some imbalance.
   const std::int64_t bearable = narrow.largest() + narrow.largest() / 2;
   for (std::size_t count = todo_.size(); count > 0 && !pencils; --count) {
-    if (wanted(count).count() == 1) break;
+    if (wanted(count) == AxisSet(job_->whole_axes).set(todo_[0])) break;
     Partition wide = making_whole(wanted(count));
     if (wide.largest() <= bearable) return wide;
   }

@@ -75,13 +75,16 @@ Route find_route(const Job& job, const Choice& choice) {
     grid = {};
     path.enter(job.inputs.partition());
   }
-  while (!path.is_complete()) path.enter(path.even_step(choice.pencils));
+  const bool pencils = choice.pencils || job.pencils;
+  while (!path.is_complete()) path.enter(path.even_step(pencils));
 
   const bool has_grid = !job.grid.empty() || (job.inputs.empty() && !choice.grid.empty());
   const bool free_spectrum = choice.by_nodes || (!has_grid && job.ranks() >= least_ranks_to_leave_grid);
-  if (job.type != Job::Type::fft || choice.pencils || job.input_shape.product() == 0) {
+  if (job.type != Job::Type::fft || pencils || job.input_shape.product() == 0) {
     route.choice.by_nodes = false;
-    route.reason = choice.pencils ? "the choice asks for pencils" : "the layouts leave nothing to choose";
+    route.reason = choice.pencils ? "the choice asks for pencils"
+                   : pencils      ? "the program asks for pencils"
+                                  : "the layouts leave nothing to choose";
   } else {
     path = cheapest_route(job, path, free_spectrum && job.inputs.empty(), free_spectrum, route);
   }

@@ -29,12 +29,13 @@ std::vector<std::pair<Piece, Piece>> moves_of(const Stage& stage, std::size_t ch
 std::string work_of(const Stage& stage) {
   if (stage.only_moves()) return stage.sums ? "sum" : stage.add ? "add" : "copy";
   std::vector<std::string> steps;
-  steps.reserve(stage.transforms.size() + 1);
+  steps.reserve(stage.transforms.size() + stage.sites.size());
   for (const AxisTransform& transform : stage.transforms) {
     steps.push_back(
         fmt::format("{}{} {}", transform.inverse ? "i" : "", name(transform.kind), transform.axis));
   }
-  if (stage.site) steps.emplace(steps.begin() + static_cast<std::ptrdiff_t>(stage.site->after), "operator");
+  for (auto site = stage.sites.rbegin(); site != stage.sites.rend(); ++site)
+    steps.emplace(steps.begin() + static_cast<std::ptrdiff_t>(site->after), "operator");
   return fmt::format("{}", fmt::join(steps, ", "));
 }
 

@@ -44,14 +44,47 @@ inline Box with_fields(Box box, int fields) {
 /// What the pieces hold of `box`.
 std::vector<Piece> clipped(const std::vector<Piece>& pieces, const Box& box);
 
-/// Where the operator of `apply` runs in a stage, and what it needs to know.
+/// A call can have an operator at each of these places, which it passes in this order.
+enum Slot {
+  on_loading,  ///< On the spectrum that a backward transform starts from.
+  at_turn,     ///< Between the two transforms of `apply` or `product`.
+  on_storing,  ///< On the spectrum that a forward transform ends with.
+  slots,
+};
+
+/// What an operator must see at once.
+enum class Reach {
+  value,
+  fields,  ///< A cell of all fields.
+  lines,   ///< That, and all of the line axis.
+};
+
+/// An operator's array of factors. It has the site's box, and a stride of 0 along the fields' axis.
+struct FactorArray {
+  Piece piece;
+  bool complex = false;
+};
+
+/// Where an operator runs in a stage, and what it needs to know.
 struct OperatorSite {
-  std::size_t after = 0;    ///< How many of the stage's transforms come before it.
-  Datatype element;         ///< Of the spectrum.
-  Shape shape;              ///< Of the whole spectrum, without the fields' axis.
-  std::vector<Kind> kinds;  ///< For each axis of `shape`.
+  Slot slot = at_turn;
+  std::size_t after = 0;  ///< How many of the stage's transforms come before it.
+  Datatype element;
+  Shape shape;              ///< Of the whole spectrum or field, without the fields' axis.
+  std::vector<Kind> kinds;  ///< For each axis of `shape`; empty in the field.
+  Shape modes;              ///< Likewise.
   int line_axis = -1;
-  Piece multiplier;  ///< Its box is the operator's; its stride along the fields' axis is 0.
+  Box box;  ///< This rank's part of `shape`.
+
+  // The rest depends on the call.
+  Reach reach = Reach::value;
+  int inputs = 1;  ///< Fields.
+  int outputs = 1;
+  std::vector<FactorArray> multipliers = {};  ///< One for all outputs, one for each, or none.
+
+  const FactorArray& multiplier_of(std::int64_t field) const {
+    return multipliers[multipliers.size() == 1 ? 0 : field];
+  }
 };
 
 /// Loads a box from the sources, transforms it, and stores it to the destinations.
@@ -67,7 +100,9 @@ struct Stage {
   std::vector<Piece> sources;
   std::vector<Piece> destinations;
   std::vector<AxisTransform> transforms;  ///< Each along an axis that is whole in `box`.
-  std::optional<OperatorSite> site;
+  std::vector<OperatorSite> sites;        ///< In order. Only `program_for` fills it.
+  std::vector<OperatorSite> free_sites;   ///< Where a call may put an operator.
+  AxisSet uncut;                          ///< Further axes that are whole in every chunk.
   bool add = false;         ///< Adds instead of copying. Sources may then overlap, and are added in order.
   std::vector<Box> chunks;  ///< Parts of `box`, possibly empty, that are run and sent one after another.
 
@@ -79,7 +114,7 @@ struct Stage {
   /// The stage of the route that it is a part of. An exchange in rounds has a stage for each end of each.
   std::size_t step = 0;
 
-  bool only_moves() const { return transforms.empty() && !site; }
+  bool only_moves() const { return transforms.empty() && sites.empty(); }
 };
 
 /// The copies that one chunk of a stage without transforms makes, as (from, to) with equal boxes.
@@ -101,6 +136,14 @@ inline constexpr const char* self_transport = "self";
 struct Lane {
   int own = 0;  ///< On this rank's node.
   int peer = 0;
+};
+
+/// How many of a plan's fields an exchange carries in one call.
+struct FieldShare {
+  int used = 1;
+  int fields = 1;
+
+  bool is_all() const { return used == fields; }
 };
 
 /// All that goes to, or comes from, one rank in an exchange. It fills one buffer, laid out alike at both
@@ -125,6 +168,11 @@ struct Message {
 
   std::int64_t bytes() const { return cuts.back(); }
   std::int64_t chunk_bytes(int chunk) const { return cuts[chunk + 1] - cuts[chunk]; }
+  /// A transform's messages hold one field after another in each chunk, so a call with fewer needs only the
+  /// start.
+  std::int64_t chunk_bytes(int chunk, FieldShare share) const {
+    return share.is_all() ? chunk_bytes(chunk) : chunk_bytes(chunk) / share.fields * share.used;
+  }
   std::int64_t start_of(int chunk) const { return starts.empty() ? cuts[chunk] : starts[chunk]; }
 };
 
@@ -154,10 +202,11 @@ struct Exchange {
 struct Program {
   std::vector<Stage> stages;
   std::vector<int> exchanges;
-  bool needs_separate_arrays = false;  ///< Whether no variant of it can run in place on this rank.
+  bool needs_separate_arrays = false;   ///< Whether no variant of it can run in place on this rank.
+  std::vector<FieldShare> shares = {};  ///< By exchange, if `program_for` has made it.
 };
 
-enum class Operation { forward, backward, apply };
+enum class Operation { forward, backward, apply, product };
 
 /// Programs of one operation differ in how a rank treats its own data, so ranks need not use the same
 /// variant, except for `direct`.
@@ -179,11 +228,11 @@ struct Schedule {
   Layout operator_layout;
   int fields = 1;
 
-  /// Buffers are numbered: inputs, outputs, the multiplier, then messages and peers' outputs.
+  /// Buffers are numbered: inputs, outputs, multipliers, then messages and peers' outputs.
   int buffers = 0;
   int input_buffer(int field) const { return field; }
   int output_buffer(int field) const { return fields + field; }
-  int multiplier_buffer() const { return 2 * fields; }
+  int multiplier_buffer(Slot slot, int field) const { return (2 + slot) * fields + field; }
   /// For direct programs: a peer, and the buffer that stands for its output.
   std::vector<std::pair<int, int>> peer_outputs;
 
@@ -191,7 +240,7 @@ struct Schedule {
   /// Transports whose buffers lie in the memory of another, so that the two can reuse each other's.
   std::map<std::string, std::string> pools;
   /// By operation and variant. A program without stages does not exist.
-  std::array<std::array<Program, 4>, 3> programs;
+  std::array<std::array<Program, 4>, 4> programs;
 
   bool is_aggregated() const { return choice.aggregate.value_or(false); }
   const std::string& memory_of(const std::string& transport) const {

@@ -13,7 +13,7 @@ std::int64_t bytes_of_tile(std::span<const AxisTransform> transforms, const Shap
   std::int64_t cells = 1;
   std::int64_t row_bytes = std::min(least_row_bytes, shape[order.back()] * element_bytes);
   for (const AxisTransform& transform : transforms) {
-    cells *= shape[transform.axis];
+    cells *= transform.length;
     if (transform.axis == order.back()) row_bytes = element_bytes;
   }
   return cells * row_bytes;

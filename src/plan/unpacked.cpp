@@ -31,9 +31,10 @@ void add_unpacked_programs(Schedule& schedule) {
     if (usual.exchanges.empty() || usual.needs_separate_arrays) continue;
     Exchange& first = schedule.exchanges[usual.exchanges.front()];
     Exchange& last = schedule.exchanges[usual.exchanges.back()];
-    const bool sends = first.config.side && usual.stages.front().only_moves();
+    const auto only_moves = [](const Stage& stage) { return stage.only_moves() && stage.free_sites.empty(); };
+    const bool sends = first.config.side && only_moves(usual.stages.front());
     // MPI cannot add, nor leave the output alone once an operator has failed.
-    const bool receives = last.config.side && usual.stages.back().only_moves() && !usual.stages.back().add &&
+    const bool receives = last.config.side && only_moves(usual.stages.back()) && !usual.stages.back().add &&
                           operation != Operation::apply;
     if (!sends && !receives) continue;
     std::vector<Stage>& stages = (schedule.program(operation, Variant::unpacked) = usual).stages;

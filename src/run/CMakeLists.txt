@@ -1,2 +1,2 @@
-target_sources(repencil_core PRIVATE arrays.cpp call_agreement.cpp cap.cpp compiled_plan.cpp context.cpp devices.cpp report.cpp
+target_sources(repencil_core PRIVATE arrays.cpp call_agreement.cpp cap.cpp compiled_plan.cpp context.cpp devices.cpp operators.cpp report.cpp
                                      runner.cpp)

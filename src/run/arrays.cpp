@@ -28,11 +28,12 @@ ArrayCheck::ArrayCheck(const Job& job, const Schedule& schedule, Executor& execu
 
 void ArrayCheck::add(bool output, const Buffers& buffers, const Layout& layout, const Datatype& element) {
   const char* what = job_.type == Job::Type::halo ? "the array" : output ? "the output" : "the input";
-  for (std::size_t i = 0; i < buffers.size(); ++i) raise_fault(buffers[i].fault, buffers[i].fault_code);
-  require(std::ssize(buffers) == job_.fields, "{} has {} fields, but the plan has {}", what, buffers.size(),
-          job_.fields);
+  const std::int64_t fields = std::ssize(buffers);
+  require(fields > 0, "{} has no fields", what);
+  require(fields == job_.fields || (job_.type == Job::Type::fft && fields < job_.fields),
+          "{} has {} fields, but the plan has {}", what, fields, job_.fields);
   if (layout.box().empty()) return;
-  for (int field = 0; field < job_.fields; ++field) {
+  for (int field = 0; field < fields; ++field) {
     const Buffer buffer = buffers[field];
     check_buffer(what, buffer, layout);
     executor_.check_array(what, buffer.data);
@@ -45,12 +46,15 @@ void ArrayCheck::add(bool output, const Buffers& buffers, const Layout& layout, 
 
 bool ArrayCheck::operator()(Operation operation, const Buffers& in, const Buffers& out) {
   extents_.clear();
+  for (const Buffers* side : {&in, &out}) {
+    for (std::size_t i = 0; i < side->size(); ++i) raise_fault((*side)[i].fault, (*side)[i].fault_code);
+  }
   const auto add_side = [&](bool output, const Buffers& buffers, bool spectrum) {
     add(output, buffers, spectrum ? schedule_.output : schedule_.input,
         spectrum ? job_.output_element : job_.input_element);
   };
-  add_side(false, in, operation == Operation::backward);
-  add_side(true, out, operation == Operation::forward);
+  add_side(false, in, operation == Operation::backward || operation == Operation::product);
+  add_side(true, out, operation == Operation::forward || operation == Operation::product);
 
   std::sort(extents_.begin(), extents_.end(), [](auto& a, auto& b) { return std::less()(a.begin, b.begin); });
   bool in_place = false;

@@ -13,6 +13,9 @@ namespace repencil::core {
 /// Throws, on this rank alone, if what is known of an array does not fit its layout.
 void check_buffer(const char* what, const Buffer& buffer, const Layout& layout);
 
+/// Stages only read the buffers that the caller passed as constant.
+inline std::byte* writable(const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); }
+
 class ArrayCheck {
  public:
   ArrayCheck(const Job& job, const Schedule& schedule, Executor& executor);

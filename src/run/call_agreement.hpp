@@ -17,6 +17,7 @@ struct CallVote {
       0;                 ///< See Transport::expose; 0 in the outcome unless all ranks have the same.
   bool awaited = false;  ///< On all ranks.
   bool operator_can_throw = false;  ///< On any.
+  std::int64_t signature = 0;       ///< Of the call's fields and operators, which must be the same on all.
 };
 
 /// After it has thrown, it and its communicator must be neither used nor freed.

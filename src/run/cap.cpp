@@ -12,7 +12,8 @@ std::vector<Choice> leaner_choices(const Choice& choice) {
   for (std::vector<ExchangeConfig>& configs : unchunked.configs) {
     for (ExchangeConfig& config : configs) config.chunks = 1;
   }
-  std::vector<Choice> choices{choice, unchunked};
+  std::vector<Choice> choices{choice, unchunked, choice, unchunked};
+  choices[2].has_product = choices[3].has_product = false;
   for (int rounds = 1; rounds <= most_rounds; rounds += std::max(rounds / 2, 1)) {
     if (rounds <= choice.rounds) continue;
     choices.emplace_back(choice).rounds = rounds;

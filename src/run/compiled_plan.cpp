@@ -13,8 +13,7 @@
 namespace repencil::core {
 namespace {
 
-/// Stages only read the buffers that the caller passed as constant.
-std::byte* writable(const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); }
+constexpr const char* advice = "raise the option workspace until the plan's choice has no rounds";
 
 }  // namespace
 
@@ -33,14 +32,17 @@ CompiledPlan::CompiledPlan(std::shared_ptr<const Context> agreed, const Choice& 
                   executor->expected_bytes(schedule));
   bind_workspace();
 
-  for (const auto& variants : schedule.programs) {
-    for (const Program& program : variants) {
-      for (const Stage& stage : program.stages) kernels[&stage] = executor->compile(stage);
+  for (const auto& [origin, form] : usual_calls(schedule)) {
+    CompiledProgram program = compile(*origin, form);
+    // The others have only set their scratch aside, since few plans meet them.
+    if (!program.fitted) programs_.push_back(std::move(program));
+  }
+  for (const CompiledProgram& program : programs_) {
+    for (const Operation operation : {Operation::forward, Operation::backward}) {
+      if (program.origin == &schedule.program(operation)) prepare(program, {});
     }
   }
-  for (const Operation operation : {Operation::forward, Operation::backward})
-    prepare(schedule.program(operation), nullptr);
-  workspace_bytes += executor->finish();
+  workspace_bytes += scratch_bytes_ = executor->finish(INT64_MAX);
 
   context->log("chose {}", report.choice);
   if (context->job.type == Job::Type::fft) context->log("route on {} nodes: {}", report.nodes, report.route);
@@ -98,7 +100,7 @@ void CompiledPlan::bind_workspace() {
 
 CompiledPlan::~CompiledPlan() {
   const TraceRange range("tear-down");
-  kernels.clear();
+  programs_.clear();
   transports.clear();
   context->log("freed {} of workspace", bytes_text(static_cast<double>(workspace_bytes)));
 }
@@ -114,50 +116,83 @@ PlanFacts CompiledPlan::facts(Operation operation) const {
           .has_mapped_arrays = has_mapped_arrays_};
 }
 
-CompiledPlan::Binding CompiledPlan::bind(Operation operation, const Buffers& in, const Buffers& out,
-                                         const Operator* op) {
-  const char* const advice = "raise the option workspace until the plan's choice has no rounds";
-  require(operation != Operation::apply || schedule.choice.rounds == 0 || context->job.type != Job::Type::fft,
-          "this plan has too little workspace for apply; {}", advice);
+void CompiledPlan::require_program(Operation operation, const CallOperators& given) const {
   require(operation != Operation::backward || context->job.type != Job::Type::sum,
           "a sum over axes has no backward direction");
-  require(!schedule.program(operation).stages.empty(), "{}",
-          operation == Operation::apply ? "only a transform can apply an operator"
-                                        : "only floats, their complex types, and integers can be added");
+  const bool exists = !schedule.program(operation).stages.empty();
+  if (!given.has_any()) return require(exists, "only floats, their complex types, and integers can be added");
+  require(context->job.type == Job::Type::fft, "only a transform can apply an operator");
+  require(exists || operation != Operation::apply, "this plan has too little workspace for apply; {}",
+          advice);
+  require(exists, "this plan has too little workspace for a product; raise the option workspace");
+  require(schedule.choice.rounds <= 1, "this plan has too little workspace for an operator; {}", advice);
+}
+
+CompiledPlan::Binding CompiledPlan::bind(Operation operation, const Buffers& in, const Buffers& out,
+                                         const CallOperators& given) {
+  require_program(operation, given);
   const gpu::DeviceScope scope(executor->gpu());
   require_ready();
   Binding binding{.in_place = (*check_arrays_)(operation, in, out)};
   require(!binding.in_place || !schedule.program(operation).needs_separate_arrays,
           "this plan has too little workspace to run in place; pass separate arrays, or {}", advice);
-  for (int field = 0; field < schedule.fields; ++field) {
+  const auto inputs = static_cast<int>(in.size());
+  const auto outputs = static_cast<int>(out.size());
+  for (int field = 0; field < inputs; ++field)
     addresses[schedule.input_buffer(field)] = writable(in[field].data);
+  for (int field = 0; field < outputs; ++field)
     addresses[schedule.output_buffer(field)] = writable(out[field].data);
-  }
-  if (op != nullptr) bind_operator(*op);
+  count_fields(given, inputs, outputs, schedule.fields, form_);
+  bind_operators(given.at, operation, context->job, schedule, *executor, addresses, form_);
+  binding.signature = signature_of(form_);
+
   const PlanFacts plan = facts(operation);
-  const Program& program = schedule.program(operation, select_variant(plan, {.in_place = binding.in_place}));
-  prepare(program, op);
+  const bool has_all_fields = form_.fields == CallForm::plain(schedule.fields).fields;
+  const auto program_at = [&](Variant variant) -> const CompiledProgram& {
+    const bool is_usual = operation == Operation::apply && has_all_fields;
+    return *(binding.programs[static_cast<int>(variant)] =
+                 &compiled(schedule.program(operation, variant), !is_usual));
+  };
+  const CompiledProgram& program = program_at(select_variant(plan, {.in_place = binding.in_place}));
+  prepare(program, given.at);
+  if (plan.has_unpacked && has_all_fields) program_at(Variant::unpacked);
+  if (plan.has_direct) program_at(Variant::direct);
   if (binding.in_place || !plan.has_direct || !plan.has_mapped_arrays) return binding;
-  for (Transport* transport : carriers[program.exchanges[0]])
+  for (Transport* transport : carriers[program.origin->exchanges[0]])
     binding.mapped_output = std::max(binding.mapped_output, transport->expose(out[0].data, addresses));
   return binding;
 }
 
-void CompiledPlan::bind_operator(const Operator& op) {
-  using enum Operator::Form;
-  const bool multiplies = op.form == real_multiplier || op.form == complex_multiplier;
-  require(op.form != complex_multiplier || is_complex(context->job.output_element),
-          "a real spectrum takes a real multiplier");
-  if (multiplies && !schedule.operator_layout.box().empty()) {
-    require(op.multiplier != nullptr, "the multiplier is null");
-    executor->check_array("the multiplier", op.multiplier);
+CompiledProgram CompiledPlan::compile(const Program& origin, const CallForm& form) {
+  CompiledProgram made{&origin, form};
+  if (form != CallForm::plain(schedule.fields)) made.fitted = program_for(form, schedule, origin);
+  for (const Stage& stage : made.program().stages) {
+    made.kernels.push_back(executor->compile(stage));
+    made.names.push_back("stage: " + work_of(stage));
   }
-  executor->check_operator(op);
-  addresses[schedule.multiplier_buffer()] = multiplies ? writable(op.multiplier) : nullptr;
+  return made;
 }
 
-void CompiledPlan::prepare(const Program& program, const Operator* op) {
-  for (const Stage& stage : program.stages) kernels.at(&stage)->prepare(addresses.data(), op);
+const CompiledProgram& CompiledPlan::compiled(const Program& origin, bool capped) {
+  for (const CompiledProgram& program : programs_) {
+    if (program.origin == &origin && program.form == form_) return program;
+  }
+  require(!executor->is_capturing(), "{}", compiles_in_capture);
+  CompiledProgram made = compile(origin, form_);
+  const std::int64_t cap = capped ? context->options.workspace.value_or(INT64_MAX) : INT64_MAX;
+  const std::int64_t others = workspace_bytes - scratch_bytes_;
+  const std::int64_t scratch = executor->finish(cap - others);
+  if (scratch > cap - others) {
+    fail(ErrorCode::out_of_memory,
+         "this call needs a workspace of {} bytes, but the option workspace allows {}", others + scratch,
+         cap);
+  }
+  workspace_bytes = others + (scratch_bytes_ = scratch);
+  return programs_.emplace_back(std::move(made));
+}
+
+void CompiledPlan::prepare(const CompiledProgram& program, const Operators& operators) {
+  for (const auto& kernel : program.kernels) kernel->prepare(addresses.data(), operators);
 }
 
 void CompiledPlan::require_ready() const {

@@ -20,7 +20,7 @@ constexpr const char* timeout_passed = "it was closed when its timeout passed";
 
 const char* name_of(Operation operation, const PlanFacts& plan) {
   if (plan.is_halo) return operation == Operation::forward ? "fill" : "accumulate";
-  return std::array{"forward", "backward", "apply"}[static_cast<int>(operation)];
+  return std::array{"forward", "backward", "apply", "product"}[static_cast<int>(operation)];
 }
 
 /// A halo's two directions have the same peers.
@@ -43,7 +43,6 @@ Runner::Runner(std::shared_ptr<const Context> context, const Choice& choice,
       meeting_(agreement_),
       times_(plan_.schedule.program(Operation::forward).stages.back().step + 1) {
   if (plan_.hears_neighbours) agreement_.limit_to(neighbours_of(plan_.schedule), 0);
-  for (const auto& entry : plan_.kernels) names_[entry.first] = "stage: " + work_of(*entry.first);
 }
 
 bool Runner::is_abandoned() const { return state_ == State::abandoned || has_timed_out(plan_.context->comm); }
@@ -55,7 +54,8 @@ void Runner::require_idle() const {
          state_ == State::abandoned ? why_abandoned_ : timeout_passed);
   }
   if (state_ == State::idle) return;
-  if (call_.op != nullptr) fail(ErrorCode::misuse, "the plan is busy: its own operator must not call it");
+  if (call_.operators.has_any())
+    fail(ErrorCode::misuse, "the plan is busy: its own operator must not call it");
   fail(ErrorCode::misuse, "the plan is busy: wait for its earlier request first");
 }
 
@@ -84,7 +84,8 @@ void Runner::finish_detached() {
   if (error && state_ == State::abandoned) throw Error(*error);
 }
 
-void Runner::start(Operation operation, const Buffers& in, const Buffers& out, const Operator* op) {
+void Runner::start(Operation operation, const Buffers& in, const Buffers& out,
+                   const CallOperators& operators) {
   finish_detached();
   require_idle();  // Before the lock, which is held while an operator runs.
   const std::optional<Error> in_use = attempt([&] { take_workspace(); });
@@ -93,29 +94,28 @@ void Runner::start(Operation operation, const Buffers& in, const Buffers& out, c
   {
     const std::lock_guard lock(mutex_);
     const PlanFacts facts = plan_.facts(operation);
-    call_ = {operation, current_call({name_of(operation, facts)}), op, facts};
-    call_.vote.operator_can_throw = op != nullptr && op->form == Operator::Form::function;
+    call_ = {operation, current_call({name_of(operation, facts)}), operators, facts};
+    call_.vote.operator_can_throw = operators.has_function();
     call_.vote.failure = attempt([&] {
       if (in_use) throw Error(*in_use);
-      const CompiledPlan::Binding binding = plan_.bind(operation, in, out, op);
-      call_.in_place = binding.in_place;
-      call_.vote.mapped_output = binding.mapped_output;
+      call_.binding = plan_.bind(operation, in, out, operators);
     });
-    call_.has_arrays = !call_.vote.failure;
+    call_.vote.mapped_output = call_.binding.mapped_output;
+    call_.vote.signature = call_.binding.signature;
     if (call_.vote.failure && (!facts.checks || program().stages.empty())) throw Error(*call_.vote.failure);
     if (plan_.executor->is_asynchronous()) place_.join(plan_.ordered);
     awaited_ = false;
     state_ = State::running;
     ++waits_;
     waiting_since_ = Clock::now();
-    if (!may_be_unpacked(facts, call_.in_place)) advance();
+    if (!may_be_unpacked(facts, call_.binding.in_place)) advance();
     for (long polls = 0; plan_.ordered && state_ == State::running; ++polls) {
       idle(polls);
       advance();
     }
   }
   // An operator runs only on the thread, and in the call, that it was given to.
-  if (op == nullptr) enlist();
+  if (!operators.has_any()) enlist();
 }
 
 bool Runner::test() {
@@ -151,7 +151,8 @@ void Runner::abandon(const char* reason) noexcept {
 void Runner::meet(const char* call) {
   finish_detached();
   // The other ranks cannot be asked from within an operator, nor once a timeout has passed.
-  if ((state_ == State::running && call_.op != nullptr) || has_timed_out(plan_.context->comm)) require_idle();
+  if ((state_ == State::running && call_.operators.has_any()) || has_timed_out(plan_.context->comm))
+    require_idle();
   bool voted = false;
   const std::optional<Error> error = attempt([&] {
     wait_until([&] {
@@ -198,9 +199,19 @@ std::int64_t Runner::tick_of(std::size_t stage) const {
   return calls_ * ticks_per_call + static_cast<std::int64_t>(stage) + (plan_.workspace->is_shared() ? 1 : 0);
 }
 
+const Program& Runner::program() const {
+  const CompiledProgram* own = compiled_program();
+  return own != nullptr ? own->program() : plan_.schedule.program(call_.operation, call_.variant);
+}
+
 ExchangeCall Runner::exchange_after(std::size_t stage) const {
-  return {program().exchanges[stage], tick_of(stage), plan_.addresses.data(),
-          call_.variant == Variant::unpacked, call_.chunk};
+  const Program& own = program();
+  return {own.exchanges[stage],
+          tick_of(stage),
+          plan_.addresses.data(),
+          call_.variant == Variant::unpacked,
+          call_.chunk,
+          own.shares.empty() ? FieldShare() : own.shares[stage]};
 }
 
 /// Asks each, since a transport advances when it is asked.
@@ -236,6 +247,10 @@ bool Runner::take_step() {
       if (!run_stage()) return false;
       next_stage();
       return true;
+    case Step::conclude:
+      if (agreement_.is_pending()) return false;
+      end_call(State::ended);
+      return true;
   }
   return false;
 }
@@ -244,8 +259,10 @@ void Runner::select_program() {
   // No rank has touched a transport, so the call takes no ticks.
   if (call_.vote.failure && !plan_.eager && !plan_.hears_neighbours) return end_call(State::ended);
   const bool heard = !agreement_.is_pending();
-  call_.variant = select_variant(call_.plan, {.in_place = call_.in_place,
-                                              .awaited = awaited_,
+  // MPI reads and writes all fields of the caller's arrays, or none.
+  const bool can_unpack = call_.binding.programs[static_cast<int>(Variant::unpacked)] != nullptr;
+  call_.variant = select_variant(call_.plan, {.in_place = call_.binding.in_place,
+                                              .awaited = awaited_ && can_unpack,
                                               .all_outputs_mapped = heard && call_.vote.mapped_output != 0,
                                               .all_awaited = heard && call_.vote.awaited});
   call_.step = Step::open;
@@ -254,7 +271,7 @@ void Runner::select_program() {
 bool Runner::open_stage() {
   const bool last = call_.stage + 1 == program().stages.size();
   // Only workspace may be written, and no operator run, before the outcome of a vote is known.
-  if (agreement_.is_pending() && (last || program().stages[call_.stage].site)) return false;
+  if (agreement_.is_pending() && (last || !program().stages[call_.stage].sites.empty())) return false;
   if (call_.stage == 0 && !place_.may_enqueue()) return false;
   if (call_.stage == 0 && plan_.workspace->is_shared()) {
     for (const auto& entry : plan_.transports) entry.second->reached(tick_of(0));
@@ -278,10 +295,11 @@ bool Runner::run_stage() {
   Times& times =
       call_.operation == Operation::forward && stage.step < times_.size() ? times_[stage.step] : unused;
   times.wait += std::chrono::duration<double>(Clock::now() - waiting_since_).count();
-  const TraceRange range(names_.at(&stage).c_str(), &times.work);
+  const TraceRange range(
+      compiled_program() != nullptr ? compiled_program()->names[call_.stage].c_str() : "stage", &times.work);
   if (call_.chunk == 0) {
-    call_.operator_may_fail =
-        stage.site && plan_.schedule.choice.guarded && call_.vote.operator_can_throw && !call_.vote.failure;
+    call_.operator_may_fail = !stage.sites.empty() && plan_.schedule.choice.guarded &&
+                              call_.vote.operator_can_throw && !call_.vote.failure;
   }
   do {
     run_chunk(stage);
@@ -297,9 +315,10 @@ void Runner::run_chunk(const Stage& stage) {
   const bool sends = call_.stage < program().exchanges.size();
   std::optional<Error>& failure = call_.vote.failure;
   // Ranks that have not heard of a neighbour's neighbour still count on what this one sends.
-  const bool computes = !failure || (plan_.hears_neighbours && sends && call_.has_arrays);
+  const bool computes = !failure || (plan_.hears_neighbours && sends && compiled_program() != nullptr);
   try {
-    if (computes) plan_.kernels.at(&stage)->run(call_.chunk, plan_.addresses.data(), call_.op);
+    if (computes)
+      compiled_program()->kernels[call_.stage]->run(call_.chunk, plan_.addresses.data(), call_.operators.at);
   } catch (...) {
     if (!call_.operator_may_fail) throw;
     failure.emplace(ErrorCode::operator_failed,
@@ -318,9 +337,8 @@ void Runner::next_stage() {
   call_.chunk = 0;
   const std::int64_t tick = finished ? calls_ * ticks_per_call : tick_of(call_.stage);
   for (const auto& entry : plan_.transports) entry.second->reached(tick);
-  if (finished) return end_call(State::ended);
-  exchanging_.emplace("exchange", TraceRange::exchange);
-  call_.step = Step::receive;
+  if (!finished) exchanging_.emplace("exchange", TraceRange::exchange);
+  call_.step = finished ? Step::conclude : Step::receive;
 }
 
 Report Runner::report() const {

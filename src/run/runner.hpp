@@ -22,9 +22,8 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   /// As CompiledPlan's.
   Runner(std::shared_ptr<const Context> context, const Choice& choice, std::shared_ptr<Workspace> shared);
 
-  /// Does what it can without waiting. `op` is for `Operation::apply`, and must last until the call has
-  /// ended.
-  void start(Operation operation, const Buffers& in, const Buffers& out, const Operator* op = nullptr);
+  /// Does what it can without waiting. The operators must last until the call has ended.
+  void start(Operation operation, const Buffers& in, const Buffers& out, const CallOperators& operators = {});
   /// True once the call has ended; throws instead if it failed.
   bool test();
   /// Advances all calls in flight until this one has ended.
@@ -55,7 +54,7 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
     ended,  ///< Until `test` has given the outcome.
     abandoned,
   };
-  enum class Step { vote, select, receive, open, store };
+  enum class Step { vote, select, receive, open, store, conclude };
   struct Times {
     double work = 0;
     double wait = 0;
@@ -63,14 +62,13 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   struct Call {
     Operation operation = Operation::forward;
     CallName name;
-    const Operator* op = nullptr;
+    CallOperators operators;
     PlanFacts plan;
-    bool in_place = false;
+    CompiledPlan::Binding binding;
     /// This rank's own until a vote has ended, and then the outcome. Once it has a failure the rank computes
     /// no more, but keeps signalling, so that no peer is left waiting.
     CallVote vote;
     Variant variant = Variant::separate;
-    bool has_arrays = true;          // False if this rank's own arguments were faulty.
     bool operator_may_fail = false;  // In the stage at hand.
     std::size_t stage = 0;
     int chunk = 0;
@@ -89,7 +87,11 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   void next_stage();
   void end_call(State next) noexcept;
   void break_off(const Error& error) noexcept;
-  const Program& program() const { return plan_.schedule.program(call_.operation, call_.variant); }
+  /// Null if this rank's own arguments were faulty.
+  const CompiledProgram* compiled_program() const {
+    return call_.binding.programs[static_cast<int>(call_.variant)];
+  }
+  const Program& program() const;
   ExchangeCall exchange_after(std::size_t stage) const;
   bool all_carriers(std::size_t stage, bool (Transport::*ready)(const ExchangeCall&));
 
@@ -105,8 +107,7 @@ class Runner final : public Task, public std::enable_shared_from_this<Runner> {
   std::int64_t waits_ = 0;  // Numbers them for the deadline.
   std::int64_t calls_ = 0;  // That have run their stages.
 
-  std::vector<Times> times_;                   // Of the forward stages.
-  std::map<const Stage*, std::string> names_;  // Of the stages' ranges.
+  std::vector<Times> times_;  // Of the forward stages.
   std::chrono::steady_clock::time_point waiting_since_;
   std::optional<TraceRange> exchanging_;
 };

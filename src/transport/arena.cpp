@@ -1,6 +1,7 @@
 #include "transport/arena.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "geometry/box.hpp"
 #include "mpi/agree.hpp"
@@ -45,6 +46,37 @@ std::int64_t place(Area& area, std::span<const Area> earlier) {
   return area.distance + area.bytes + opposite;
 }
 
+/// The size of block that the areas of one program take at their present ends.
+std::int64_t place_all(std::span<Area> areas) {
+  std::int64_t bytes = 0;
+  for (std::size_t i = 0; i < areas.size(); ++i) {
+    areas[i].distance = 0;
+    bytes = std::max(bytes, place(areas[i], areas.first(i)));
+  }
+  return bytes;
+}
+
+/// An area that is lent outlives those beside it, which can leave holes. So if a program with a turn would
+/// enlarge the block beyond `enough`, other ends are tried for the areas around its turn.
+std::int64_t place_program(std::span<Area> areas, std::optional<std::size_t> lent, std::int64_t enough) {
+  constexpr std::size_t most_moved = 8;
+  std::int64_t least = place_all(areas);
+  if (!lent || least <= enough) return least;
+  const std::span<Area> moved = areas.subspan(*lent, std::min(most_moved, areas.size() - *lent));
+  const auto flip = [&](unsigned which) {
+    for (std::size_t i = 0; i < moved.size(); ++i) moved[i].end ^= static_cast<int>(which >> i & 1);
+  };
+  unsigned best = 0;
+  for (unsigned which = 1; which < 1U << moved.size() && least > enough; ++which) {
+    flip(which);
+    if (const std::int64_t bytes = place_all(areas); bytes < least)
+      std::tie(least, best) = std::pair(bytes, which);
+    flip(which);
+  }
+  flip(best);
+  return place_all(areas);
+}
+
 }  // namespace
 
 std::vector<const Message*> served_by(const std::string& name, const std::vector<Message>& messages) {
@@ -74,8 +106,15 @@ Arena::Arena(const Schedule& schedule, const std::string& name, std::optional<in
       sharers_(schedule.is_aggregated() ? schedule.nodes->size(schedule.nodes->node_of(schedule.rank)) : 1) {
   std::vector<Area> areas;
   std::size_t program = 0;  // The first area of the program at hand.
+  std::optional<std::size_t> lent;
+  const auto end_program = [&] {
+    bytes_ = std::max(bytes_, place_program(std::span(areas).subspan(program), lent, bytes_));
+    program = areas.size();
+    lent.reset();
+  };
   for (const Exchange& exchange : schedule.exchanges) {
-    if (exchange.stage == 0) program = areas.size();
+    if (exchange.stage == 0) end_program();
+    if (exchange.lends) lent = areas.size() - program;
     const auto add = [&](const std::vector<Message>& messages, bool travel, int end, int first, int last) {
       Area area{end, first, last};
       for (const Message& message : messages) {
@@ -92,7 +131,6 @@ Arena::Arena(const Schedule& schedule, const std::string& name, std::optional<in
         area.bytes += round_up(message->bytes(), usual_alignment);
       }
       area.bytes = ring ? round_up(exchange.ring.bytes, usual_alignment) : area.bytes + gap;
-      bytes_ = std::max(bytes_, place(area, std::span(areas).subspan(program)));
       areas.push_back(std::move(area));
     };
     const int stores = 2 * exchange.stage;
@@ -103,6 +141,7 @@ Arena::Arena(const Schedule& schedule, const std::string& name, std::optional<in
     add(exchange.sends, true, late ? free_end : 1 - free_end, stores, stores + 1);
     add(exchange.receives, true, late ? 1 - free_end : free_end, late ? stores + 1 : stores, read);
   }
+  end_program();
   for (const Area& area : areas) {
     const std::int64_t start = area.end == 0 ? area.distance : bytes_ - area.distance - area.bytes;
     for (const Message* message : area.messages) offsets_[message->buffer] += start;

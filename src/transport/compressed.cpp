@@ -65,7 +65,7 @@ class Compressed final : public Transport {
 
   void open(const ExchangeCall& call) override {
     encoded_ = 0;
-    carrier_->open(call);
+    carrier_->open(of_codes(call));
   }
 
   void send(const ExchangeCall& call, int chunk) override {
@@ -74,14 +74,20 @@ class Compressed final : public Transport {
       const CompressedChunk& coded = chunks[encoded_];
       std::byte* const code = addresses_[coded.buffer] + coded.offset;
       std::int64_t length = header_bytes();
-      for (const NumberBlock& block : coded.blocks) length += codec_->encode(block, code + length);
+      for (const NumberBlock& block : coded.blocks) {
+        // Stale values of fields that the call lacks would cost the others their accuracy.
+        const std::int64_t field_bytes = block.numbers() * (single_precision_ ? 4 : 8) / call.share.fields;
+        std::fill(block.data + call.share.used * field_bytes, block.data + call.share.fields * field_bytes,
+                  std::byte{0});
+        length += codec_->encode(block, code + length);
+      }
       std::memcpy(code, &length, header_bytes());
     }
-    carrier_->send(call, chunk);
+    carrier_->send(of_codes(call), chunk);
   }
 
   bool arrived(const ExchangeCall& call) override {
-    if (!carrier_->arrived(call)) return false;
+    if (!carrier_->arrived(of_codes(call))) return false;
     if (std::exchange(decoded_, call.tick) == call.tick) return true;
     for (const CompressedChunk& coded : receives_[call.exchange]) {
       const std::byte* code = addresses_[coded.buffer] + coded.offset + header_bytes();
@@ -100,6 +106,12 @@ class Compressed final : public Transport {
     std::int64_t offset;
     std::vector<NumberBlock> blocks;
   };
+
+  /// Codes do not lie field by field.
+  static ExchangeCall of_codes(ExchangeCall call) {
+    call.share = {};
+    return call;
+  }
 
   std::int64_t header_bytes() const { return sized_ ? sizeof(std::int64_t) : 0; }
 

@@ -87,8 +87,8 @@ class NcclTransport final : public Streamed {
         };
       };
       gpu::in_group([&] {
-        each_part(exchange.sends, chunk, with(nccl().ncclSend));
-        each_part(exchange.receives, chunk, with(nccl().ncclRecv));
+        each_part(exchange.sends, chunk, call.share, with(nccl().ncclSend));
+        each_part(exchange.receives, chunk, call.share, with(nccl().ncclRecv));
       });
     });
   }

@@ -29,11 +29,12 @@ class NvshmemTransport final : public Streamed {
     const Exchange& exchange = setup_.schedule.exchanges[call.exchange];
     if (chunk == 0)
       nvshmem_.nvshmemx_barrier_all_on_stream(side());  // All have read what they last received.
-    each_part(exchange.sends, chunk, [&](const Message& message, std::int64_t offset, std::int64_t bytes) {
-      nvshmem_.nvshmemx_putmem_nbi_on_stream(bytes_of(memory_) + offsets_.at(message.buffer) + offset,
-                                             call.addresses[message.buffer] + offset, bytes, message.peer,
-                                             side());
-    });
+    each_part(exchange.sends, chunk, call.share,
+              [&](const Message& message, std::int64_t offset, std::int64_t bytes) {
+                nvshmem_.nvshmemx_putmem_nbi_on_stream(
+                    bytes_of(memory_) + offsets_.at(message.buffer) + offset,
+                    call.addresses[message.buffer] + offset, bytes, message.peer, side());
+              });
     if (chunk + 1 == exchange.config.chunks) nvshmem_.nvshmemx_barrier_all_on_stream(side());
   }
 

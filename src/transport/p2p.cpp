@@ -107,10 +107,11 @@ class PointToPoint final : public Buffered {
 
   MPI_Request start_send(const ExchangeCall& call, std::size_t index) {
     Packets& packets = packets_[call.exchange];
-    if (!setup_.sized) return packets.sends.start(index);
+    if (!setup_.sized && call.share.is_all()) return packets.sends.start(index);
     const Packet& packet = packets.out[index];  // Its length differs from call to call, so it cannot persist.
     MPI_Request request = MPI_REQUEST_NULL;
-    check_mpi(MPI_Isend(packet.data(setup_.addresses), packet.used_bytes(setup_.addresses), MPI_BYTE,
+    check_mpi(MPI_Isend(packet.data(setup_.addresses),
+                        packet.used_bytes(setup_.addresses, call.share, setup_.sized), MPI_BYTE,
                         packet.lane.peer, tag_of(call.exchange), setup_.comm, &request),
               "MPI_Isend");
     return request;

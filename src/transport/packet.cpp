@@ -8,10 +8,10 @@
 
 namespace repencil::core {
 
-int Packet::used_bytes(std::span<std::byte* const> addresses) const {
+int Packet::used_bytes(std::span<std::byte* const> addresses, FieldShare share, bool sized) const {
   const std::int64_t before = offset - message->start_of(chunk);
-  std::int64_t length = 0;
-  std::memcpy(&length, data(addresses) - before, sizeof length);
+  std::int64_t length = message->chunk_bytes(chunk, share);
+  if (sized) std::memcpy(&length, data(addresses) - before, sizeof length);
   return static_cast<int>(std::clamp<std::int64_t>(length - before, 0, bytes));
 }
 

@@ -18,8 +18,8 @@ struct Packet {
   Lane lane;
 
   std::byte* data(std::span<std::byte* const> addresses) const { return addresses[message->buffer] + offset; }
-  /// What is worth sending of a chunk that starts with its length; see `Setup::sized`.
-  int used_bytes(std::span<std::byte* const> addresses) const;
+  /// What is worth sending in a call; for `sized`, see `Setup::sized`.
+  int used_bytes(std::span<std::byte* const> addresses, FieldShare share, bool sized) const;
 };
 
 /// Those of all lanes, in order of chunk.

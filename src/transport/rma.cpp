@@ -132,7 +132,7 @@ class OneSided final : public Buffered {
     if (!traffic.hear_free.test()) return false;
     while (puts_.size() < traffic.packets.size() && traffic.packets[puts_.size()].chunk < ready_) {
       const Packet& packet = traffic.packets[puts_.size()];
-      const int bytes = sized_ ? packet.used_bytes(addresses_) : packet.bytes;
+      const int bytes = packet.used_bytes(addresses_, call.share, sized_);
       check_mpi(MPI_Rput(packet.data(addresses_), bytes, MPI_BYTE, packet.message->peer,
                          targets_.at(packet.message->buffer) + packet.offset, bytes, MPI_BYTE, window_,
                          &puts_.emplace_back()),

@@ -40,10 +40,10 @@ class Streamed : public Transport {
 
   /// Calls `visit(message, offset, bytes)` for what this transport carries of a chunk.
   template <class Visit>
-  void each_part(const std::vector<Message>& messages, int chunk, Visit visit) const {
+  void each_part(const std::vector<Message>& messages, int chunk, FieldShare share, Visit visit) const {
     for (const Message& message : messages) {
       if (message.transport != setup_.name || message.cuts[chunk] == message.cuts[chunk + 1]) continue;
-      visit(message, message.cuts[chunk], message.cuts[chunk + 1] - message.cuts[chunk]);
+      visit(message, message.cuts[chunk], message.chunk_bytes(chunk, share));
     }
   }
 

@@ -41,6 +41,8 @@ struct ExchangeCall {
   Addresses addresses;
   bool unpacked = false;  ///< Whether this rank runs the unpacked program.
   int chunk = 0;          ///< That the stage is about to run.
+  /// What must arrive; a transport may carry more. Until a vote has ended it may differ between ranks.
+  FieldShare share = {};
 };
 
 /// The tag of an exchange's MPI messages. Tag 0 serves the constructors, and votes among neighbours.

@@ -25,6 +25,8 @@ void check_layouts(const Choice& choice, const Job& job, const Options& options)
       require(job.grid[axis] == 0 || job.grid[axis] == choice.grid[axis], "the program asks for grid {}",
               shape_text(job.grid));
     }
+    for (int axis = 0; axis < job.axes(); ++axis)
+      require(!job.whole_axes[axis] || choice.grid[axis] == 1, "it cuts one of the program's whole_axes");
     changes = changes || choice.grid != usual;
   }
   if (choice.by_nodes) {
@@ -88,7 +90,8 @@ std::vector<Index> grids_of(const Job& job, Effort effort) {
   std::vector<int> open;
   std::int64_t ranks = job.ranks();
   for (int axis = 0; axis < std::min(job.axes(), fixed.size()); ++axis) {
-    if (fixed[axis] < 1) open.push_back(axis), fixed[axis] = 1;
+    if (fixed[axis] < 1 && !job.whole_axes[axis]) open.push_back(axis);
+    fixed[axis] = std::max<std::int64_t>(fixed[axis], 1);
     ranks /= fixed[axis];
   }
   if (open.size() > 2 && effort < Effort::exhaustive)
@@ -166,8 +169,10 @@ std::vector<Dimension> dimensions_of(const Job& job, const Options& options) {
   const bool brief = options.effort == Effort::measure;
   std::vector<Dimension> dimensions;
   if (transforms && *options.tune_grid) {
-    std::vector<Index> grids = has_open_grid(job) ? grids_of(job, *options.effort) : std::vector<Index>();
-    if (has_open_grid(job) && job.grid.empty() && job.layout_nodes->count() > 1) grids.emplace_back();
+    std::vector<Index> grids =
+        has_open_grid(job) && !job.pencils ? grids_of(job, *options.effort) : std::vector<Index>();
+    if (has_open_grid(job) && job.grid.empty() && !job.pencils && job.layout_nodes->count() > 1)
+      grids.emplace_back();
     if (!grids.empty()) {
       dimensions.push_back(over(grids, [](Choice& choice, const Index& grid) {
         choice.grid = grid;

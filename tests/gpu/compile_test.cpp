@@ -11,6 +11,7 @@
 #include "cuda/engines.hpp"
 #include "cuda/steps.hpp"
 #include "plan/build.hpp"
+#include "plan/call_form.hpp"
 
 namespace repencil::test {
 namespace {
@@ -29,6 +30,7 @@ struct Case {
   gpu::OperatorForm form = gpu::no_operator;
   int alignment = 16;
   core::Choice choice{.engine = "fused"};
+  core::Operation operation = core::Operation::apply;
 };
 
 std::string source_of(gpu::Launch launch, const std::string& expression = "") {
@@ -46,12 +48,19 @@ std::set<std::string> sources_of(Case test, const std::string& expression = "val
   test.choice.tile_bytes = INT64_MAX;
   test.choice.configs.fill({{"ipc", "p2p"}});
   const core::Schedule schedule = core::build(job, test.choice, 0);
-  const gpu::LaunchConfig config{gpu::fused_shape(test.choice), 227 << 10, test.alignment, test.form};
+  const gpu::LaunchConfig config{gpu::fused_shape(test.choice), 227 << 10, test.alignment};
+  core::CallForm form = core::CallForm::plain(job.fields);
+  core::CallForm::Operator& op = form.operators[core::at_turn];
+  op = {test.form != gpu::no_operator, test.form == gpu::on_values ? core::Reach::lines : core::Reach::value};
+  if (test.form == gpu::by_real || test.form == gpu::by_complex)
+    op.multipliers = {{schedule.operator_layout.strides(), test.form == gpu::by_complex}};
+  if (test.operation == core::Operation::product) form.fields = {1, 1, job.fields, job.fields};
   std::set<std::string> sources;
   using enum core::Operation;
   for (const auto operation :
-       test.form == gpu::no_operator ? std::vector{forward, backward} : std::vector{apply}) {
-    for (const core::Stage& stage : schedule.program(operation).stages) {
+       test.form == gpu::no_operator ? std::vector{forward, backward} : std::vector{test.operation}) {
+    const core::Program program = core::program_for(form, schedule, schedule.program(operation));
+    for (const core::Stage& stage : program.stages) {
       for (const auto& step : gpu::steps_of(stage, 0, config).list) {
         if (const auto* launch = std::get_if<gpu::Launch>(&step))
           sources.insert(source_of(*launch, expression));
@@ -141,6 +150,23 @@ TEST_F(Compile, EveryOperator) {
                               .field = Element::of<float>(),
                               .form = gpu::on_values},
                              "values[0] = values[1] * exp(-k[0])"));
+}
+
+TEST_F(Compile, ProductsAndPadding) {
+  const core::Operation product = core::Operation::product;
+  expect_compiled(sources_of({.shape = {24},
+                              .transform = {.kinds = {fft}, .modes = {16}},
+                              .form = gpu::on_value,
+                              .operation = product},
+                             "value *= Real(index[0] % 2)"));
+  expect_compiled(sources_of({.shape = {12},
+                              .transform = {.kinds = {rfft}, .fields = 2},
+                              .field = Element::of<double>(),
+                              .form = gpu::on_values,
+                              .operation = product},
+                             "values[1] = values[0] * values[0]"));
+  expect_compiled(
+      sources_of({.shape = {12}, .transform = {.kinds = {fft}, .lengths = {24}}, .form = gpu::by_real}));
 }
 
 TEST_F(Compile, AFaultyExpressionIsNamedWithItsLine) {

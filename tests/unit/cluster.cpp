@@ -8,7 +8,6 @@
 #include "plan/build.hpp"
 #include "run/devices.hpp"
 #include "transport/arena.hpp"
-#include "transport/packet.hpp"
 #include "transport/registry.hpp"
 
 namespace repencil::test {
@@ -38,13 +37,8 @@ Cluster::Cluster(const std::vector<Problem>& problems, const Options& given, con
     rank.schedule = build(all, choice, number);
     rank.executor = make_gpu ? make_gpu() : make_cpu_executor(options);
     allocate(number);
-    for (const auto& variants : rank.schedule.programs) {
-      for (const Program& program : variants) {
-        for (const Stage& stage : program.stages) rank.kernels[&stage] = rank.executor->compile(stage);
-      }
-    }
-    rank.executor->finish();
   }
+  job_ = all;
   for (int exchange = 0; exchange < std::ssize(schedule(0).exchanges); ++exchange) connect(exchange);
 }
 
@@ -83,7 +77,7 @@ void Cluster::connect(int exchange) {
       auto& waiting = expected[{number, packet.lane.peer}];
       if (waiting.empty() || std::ssize(waiting.front()) != packet.bytes)
         throw std::logic_error("a message is not expected as it is sent");
-      deliveries.push_back({packet.chunk, packet.data(rank.addresses), waiting.front().data(), packet.bytes});
+      deliveries.push_back({packet, waiting.front().data()});
       waiting.pop_front();
     }
     for (const Message* message : served_by("shared", sends)) {
@@ -95,52 +89,70 @@ void Cluster::connect(int exchange) {
   }
 }
 
-void Cluster::deliver(int number, int exchange, int chunk) {
-  for (const Delivery& delivery : ranks_[number].deliveries[exchange]) {
-    if (delivery.chunk == chunk) std::memcpy(delivery.to, delivery.from, delivery.bytes);
+void Cluster::deliver(int number, std::size_t stage, int chunk) {
+  const Rank& rank = ranks_[number];
+  for (const auto& [packet, to] : rank.deliveries[rank.program.exchanges[stage]]) {
+    if (packet.chunk != chunk) continue;
+    std::memcpy(to, packet.data(rank.addresses),
+                packet.used_bytes(rank.addresses, rank.program.shares[stage], false));
   }
 }
 
 void Cluster::run(Operation operation, Variant variant, const Arrays& in, const Arrays& out,
                   const Operator* op, const Arrays& multipliers) {
+  std::vector<Operator> own(ranks_.size(), op != nullptr ? *op : Operator());
+  run(operation, variant, in, job_.fields, out, job_.fields, [&](int rank) {
+    if (multipliers) own[rank].multiplier = multipliers(rank, 0);
+    return CallOperators{{nullptr, op != nullptr ? &own[rank] : nullptr, nullptr}};
+  });
+}
+
+void Cluster::run(Operation operation, Variant variant, const Arrays& in, int inputs, const Arrays& out,
+                  int outputs, const std::function<CallOperators(int)>& operators) {
   for (int number = 0; number < std::ssize(ranks_); ++number) {
     Rank& rank = ranks_[number];
-    for (int field = 0; field < rank.schedule.fields; ++field) {
-      rank.addresses[rank.schedule.input_buffer(field)] = static_cast<std::byte*>(in(number, field));
-      rank.addresses[rank.schedule.output_buffer(field)] = static_cast<std::byte*>(out(number, field));
-    }
-    if (multipliers)
-      rank.addresses[rank.schedule.multiplier_buffer()] = static_cast<std::byte*>(multipliers(number, 0));
-    for (const auto& [peer, buffer] : rank.schedule.peer_outputs)
+    const Schedule& schedule = rank.schedule;
+    for (int field = 0; field < inputs; ++field)
+      rank.addresses[schedule.input_buffer(field)] = static_cast<std::byte*>(in(number, field));
+    for (int field = 0; field < outputs; ++field)
+      rank.addresses[schedule.output_buffer(field)] = static_cast<std::byte*>(out(number, field));
+    for (const auto& [peer, buffer] : schedule.peer_outputs)
       rank.addresses[buffer] = static_cast<std::byte*>(out(peer, 0));
+    const CallOperators given = operators(number);
+    CallForm form;
+    count_fields(given, inputs, outputs, schedule.fields, form);
+    bind_operators(rank.operators = given.at, operation, job_, schedule, *rank.executor, rank.addresses,
+                   form);
+    const bool exists = !schedule.program(operation, variant).stages.empty();
+    rank.kernels.clear();
+    rank.program =
+        program_for(form, schedule, schedule.program(operation, exists ? variant : Variant::separate));
+    for (const Stage& stage : rank.program.stages) rank.kernels.push_back(rank.executor->compile(stage));
+    rank.executor->finish(INT64_MAX);
   }
-  const auto program_of = [&](const Rank& rank) -> const Program& {
-    const bool exists = !rank.schedule.program(operation, variant).stages.empty();
-    return rank.schedule.program(operation, exists ? variant : Variant::separate);
-  };
   // A chunk travels as soon as the schedule lets it, so a buffer that is reused too early shows.
   for (std::size_t stage = 0, chunk = 0, running = 1; running > 0;) {
     running = 0;
     bool more_chunks = false;
-    std::vector<std::pair<int, int>> held_back;
+    std::vector<int> held_back;
     for (int number = 0; number < std::ssize(ranks_); ++number) {
       Rank& rank = ranks_[number];
-      const Program& program = program_of(rank);
+      const Program& program = rank.program;
       if (stage >= program.stages.size()) continue;
       ++running;
       const std::size_t chunks = program.stages[stage].chunks.size();
       more_chunks = more_chunks || chunk + 1 < chunks;
       if (chunk >= chunks) continue;
-      rank.kernels.at(&program.stages[stage])->run(chunk, rank.addresses.data(), op);
+      rank.kernels[stage]->run(chunk, rank.addresses.data(), rank.operators);
       if (stage == program.exchanges.size()) continue;
       const int exchange = program.exchanges[stage];
       if (rank.schedule.is_aggregated() || rank.schedule.exchanges[exchange].receives_late) {
-        held_back.emplace_back(number, exchange);
+        held_back.push_back(number);
       } else {
-        deliver(number, exchange, static_cast<int>(chunk));
+        deliver(number, stage, static_cast<int>(chunk));
       }
     }
-    for (const auto& [number, exchange] : held_back) deliver(number, exchange, static_cast<int>(chunk));
+    for (const int number : held_back) deliver(number, stage, static_cast<int>(chunk));
     chunk = more_chunks ? chunk + 1 : 0;
     if (!more_chunks) ++stage;
   }

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "cpu/executor.hpp"
-#include "plan/job.hpp"
+#include "run/operators.hpp"
+#include "transport/packet.hpp"
 
 namespace repencil::test {
 
@@ -25,20 +26,23 @@ class Cluster {
   using Arrays = std::function<void*(int rank, int field)>;
   void run(core::Operation operation, core::Variant variant, const Arrays& in, const Arrays& out,
            const Operator* op = nullptr, const Arrays& multipliers = {});
+  /// A call from `inputs` fields to `outputs`, with the operators that `operators(rank)` gives.
+  void run(core::Operation operation, core::Variant variant, const Arrays& in, int inputs, const Arrays& out,
+           int outputs, const std::function<core::CallOperators(int rank)>& operators);
 
  private:
   /// What one MPI message would do.
   struct Delivery {
-    int chunk;
-    std::byte* from;
+    core::Packet packet;
     std::byte* to;
-    int bytes;
   };
 
   struct Rank {
     core::Schedule schedule;
     std::unique_ptr<core::Executor> executor;
-    std::map<const core::Stage*, std::unique_ptr<core::Kernel>> kernels;
+    core::Program program;  // Of the call at hand.
+    core::Operators operators;
+    std::vector<std::unique_ptr<core::Kernel>> kernels;
     std::map<std::string, core::Memory> memory;
     std::vector<std::byte*> addresses;
     std::vector<std::vector<Delivery>> deliveries;  // By exchange.
@@ -46,8 +50,9 @@ class Cluster {
 
   void allocate(int number);
   void connect(int exchange);
-  void deliver(int number, int exchange, int chunk);
+  void deliver(int number, std::size_t stage, int chunk);
 
+  core::Job job_;
   std::vector<Rank> ranks_;
 };
 

@@ -28,7 +28,12 @@ FftProblem fft_problem(repencil_type type, const Shape& shape, const repencil_tr
   transform = {.kinds = kinds_of(given.kinds),
                .grid = index_of(given.grid, shape.size()),
                .modes = index_of(given.modes, shape.size()),
-               .fields = fields};
+               .fields = fields,
+               .lengths = index_of(given.lengths, shape.size()),
+               .pencils = given.pencils != 0};
+  for (int axis = 0; axis < shape.size() && given.whole_axes != nullptr; ++axis) {
+    if (given.whole_axes[axis] != 0) transform.whole_axes.push_back(axis);
+  }
   if (given.norm != nullptr) transform.norm = parse_norm(given.norm);
   if (given.spectrum != nullptr) transform.spectrum = layout_of(given.spectrum, "the spectrum's layout");
   if (given.line_axis != nullptr) transform.line_axis = *given.line_axis;
@@ -43,55 +48,9 @@ FftProblem fft_problem(repencil_type type, const Shape& shape, const repencil_tr
   return problem;
 }
 
-/// Calls `run(inputs, outputs)` after `convert`. A fault rides on the first input, for all ranks to raise.
-template <class Convert, class Run>
-repencil_status with_buffers(repencil_plan* plan, int fields, const void* const* in, void* const* out,
-                             Convert convert, Run run) {
-  return guarded([&] {
-    std::vector<Buffer>& buffers = needed(plan, "the plan").buffers;
-    const std::size_t count = buffers.size() / 2;
-    const std::optional<Error> fault = convert_alone([&] {
-      require(std::cmp_equal(fields, count), "the call has {} fields, but the plan has {}", fields, count);
-      require(in != nullptr && out != nullptr, "a list of arrays is null");
-      for (std::size_t i = 0; i < count; ++i) {
-        require(!plan->halo || in[i] == out[i], "a halo plan takes one array as its input and its output");
-        buffers[i] = {in[i]};
-        buffers[count + i] = {out[i]};
-      }
-      convert();
-    });
-    buffers[0].fault = fault ? fault->what() : nullptr;
-    if (fault) buffers[0].fault_code = fault->code();
-    run(Buffers(buffers.data(), count), Buffers(&buffers[count], count));
-  });
-}
-
 repencil_status exchange_halo(repencil_plan* plan, repencil_direction direction, void* array) {
   if (plan != nullptr && !plan->halo) repencil_refuse("only a halo plan can fill or accumulate");
   return repencil_execute(plan, direction, 1, &array, &array, nullptr);
-}
-
-void run_operator(const Tile* tile, void* context) {
-  const auto& op = *static_cast<const repencil_operator*>(context);
-  const repencil_tile view = view_of(*tile);
-  const int status = op.function(&view, op.context);
-  raise_refusal();
-  require(status == 0, "it returned {}", status);
-}
-
-Operator operator_of(repencil_operator& given) {
-  using Form = Operator::Form;
-  std::optional<Operator> op;
-  const auto offer = [&](bool set, const Operator& form) {
-    require(!set || !op, "the operator must be one of a function, a multiplier and an expression");
-    if (set) op = form;
-  };
-  offer(given.function, {.function = run_operator, .context = &given});
-  offer(given.real_multiplier, {.form = Form::real_multiplier, .multiplier = given.real_multiplier});
-  offer(given.complex_multiplier, {.form = Form::complex_multiplier, .multiplier = given.complex_multiplier});
-  offer(given.expression, {.form = Form::expression, .expression = given.expression});
-  // A rank that has no part of the spectrum may have a null multiplier.
-  return op.value_or(Operator{.form = Form::real_multiplier});
 }
 
 const Layout& layout_at(const repencil_plan* plan, repencil_side side) {
@@ -233,25 +192,13 @@ repencil_status repencil_execute(repencil_plan* plan, repencil_direction directi
   const auto check = [&] {
     require(direction == REPENCIL_FORWARD || direction == REPENCIL_BACKWARD, "the direction is unknown");
   };
-  return with_buffers(plan, fields, in, out, check, [&](const Buffers& inputs, const Buffers& outputs) {
-    const Direction config = direction == REPENCIL_BACKWARD ? Direction::backward : Direction::forward;
-    Request started = plan->plan.start(config, inputs, outputs);
-    if (request == nullptr) return started.wait();
-    *request = new repencil_request{std::move(started)};
-  });
-}
-
-repencil_status repencil_apply(repencil_plan* plan, int fields, const void* const* in, void* const* out,
-                               const repencil_operator* op) {
-  repencil_operator given;
-  Operator own;
-  const auto convert = [&] {
-    given = sized(&needed(op, "the operator"), "the operator");
-    own = operator_of(given);
-  };
-  return with_buffers(plan, fields, in, out, convert, [&](const Buffers& inputs, const Buffers& outputs) {
-    plan->plan.apply(inputs, outputs, own);
-  });
+  return with_buffers(
+      plan, fields, in, fields, out, check, [&](const Buffers& inputs, const Buffers& outputs) {
+        const Direction config = direction == REPENCIL_BACKWARD ? Direction::backward : Direction::forward;
+        Request started = plan->plan.start(config, inputs, outputs);
+        if (request == nullptr) return started.wait();
+        *request = new repencil_request{std::move(started)};
+      });
 }
 
 repencil_status repencil_wait(repencil_request** request) {

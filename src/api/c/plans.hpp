@@ -43,6 +43,29 @@ repencil_status create_plan(MPI_Comm comm, repencil_type type, const repencil_op
   });
 }
 
+/// Calls `run(inputs, outputs)` after `convert`. A fault rides on the first input, for all ranks to raise.
+template <class Convert, class Run>
+repencil_status with_buffers(repencil_plan* plan, int inputs, const void* const* in, int outputs,
+                             const void* const* out, Convert convert, Run run) {
+  return guarded([&] {
+    std::vector<Buffer>& buffers = needed(plan, "the plan").buffers;
+    const auto most = static_cast<int>(buffers.size() / 2);
+    const std::optional<Error> fault = convert_alone([&] {
+      for (const int fields : {inputs, outputs})
+        require(fields >= 1 && fields <= most, "the call has {} fields, but the plan has {}", fields, most);
+      require(in != nullptr && out != nullptr, "a list of arrays is null");
+      require(!plan->halo || std::equal(in, in + inputs, out, out + outputs),
+              "a halo plan takes one array as its input and its output");
+      for (int i = 0; i < inputs; ++i) buffers[i] = {in[i]};
+      for (int i = 0; i < outputs; ++i) buffers[most + i] = {out[i]};
+      convert();
+    });
+    buffers[0].fault = fault ? fault->what() : nullptr;
+    if (fault) buffers[0].fault_code = fault->code();
+    run(Buffers(buffers.data(), fault ? 1 : inputs), Buffers(&buffers[most], fault ? 1 : outputs));
+  });
+}
+
 inline repencil_tile view_of(const Tile& tile) {
   repencil_tile view{tile.values, tile.axes, tile.fields, tile.line_axis, tile.field_stride};
   std::ranges::copy(tile.lower, view.lower);

@@ -69,6 +69,8 @@ struct Spec {
   SideSpec sides[3];
 
   int form;
+  int in_field;  ///< Whether the operator is that of a product.
+  int zeroes;    ///< Whether it has more fields than `inputs`, and so must first make the others zero.
   int axes;
   int dim_of[max_dims];  ///< For each axis and then the fields; -1 along the line, -2 if absent.
   int transformed;       ///< A bit for each axis; in `make_hermitian`, for each dimension.
@@ -117,6 +119,7 @@ struct Arguments {
   Long twiddles;
   double scale;
   double turn_scale;       ///< Before the operator.
+  Long inputs;             ///< The fields that the operator is given.
   Long lower[max_dims];    ///< For each axis, the global index of the first cell.
   Long periods[max_dims];  ///< What an index in the upper half loses to become a wave number.
 };

@@ -113,9 +113,9 @@ class FusedThread {
         // The way back starts with the same radix, so each thread holds the values that it needs.
         const Cell place = cell();
         each_value<pass, false>([&](Value& value, unsigned point) {
-          value *= static_cast<Real>(call_.arguments.turn_scale);
+          value = swapped(value, spec.inverse) * static_cast<Real>(call_.arguments.turn_scale);
           operate<Real>(call_, place, point, value);
-          value = swapped(value, true);
+          value = swapped(value, !spec.inverse);
         });
       } else {
         publish<pass>();
@@ -129,7 +129,7 @@ class FusedThread {
   REPENCIL_INLINE void store() {
     const bool permutes = spec.sides[destination].terms > 0 || spec.sides[destination].pairing != unpaired;
     each_value<pass, false>([&](Value& value, unsigned) {
-      value = swapped(value, spec.inverse || spec.turn > 0);
+      value = swapped(value, (spec.inverse != 0) != (spec.turn > 0));
       if (spec.scales) value *= static_cast<Real>(call_.arguments.scale);
     });
     if (permutes) publish<pass>();

@@ -1,4 +1,4 @@
-// The operator of `apply`: a multiplier array, or the caller's expression.
+// An operator: a multiplier array, or the caller's expression.
 #pragma once
 
 #include "cuda/kernels/line.hpp"
@@ -68,6 +68,10 @@ REPENCIL_INLINE void run_operator(const Call& call) {
     for (Long i = 0; spec.scales && scale != 1 && i < values.size(); ++i)
       values[i] *= static_cast<Real>(scale);
   };
+  for (Long i = 0; spec.zeroes && i < values.size(); ++i) {
+    const int dim = spec.dim_of[spec.axes];
+    if ((dim >= 0 ? cell.at[dim] : i) >= call.arguments.inputs) values[i] = 0;
+  }
   scale_by(call.arguments.turn_scale);
   operate<Real>(call, cell, 0, values[0], values);
   scale_by(call.arguments.scale);
