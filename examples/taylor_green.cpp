@@ -1,14 +1,15 @@
 // The Taylor-Green vortex: incompressible Navier-Stokes by a pseudo-spectral method, dealiased by the 3/2
-// rule, with fourth-order Runge-Kutta steps. It checks the energy and the enstrophy at time 0.1.
+// rule, with fourth-order Runge-Kutta steps. It checks the energy and the enstrophy at time 0.1, and prints
+// the time for a step.
 // Usage: taylor_green [MODES [TIME PICTURE.ppm]]
 #include <repencil/communicator.hpp>
 #include <repencil/repencil.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <fstream>
-#include <numbers>
 #include <vector>
 
 namespace rp = repencil;
@@ -25,22 +26,46 @@ Vector<T> make_vector(const rp::Layout& layout) {
   return components;
 }
 
+std::array<double, 3> wave_vector(const rp::Mode& k) {
+  return {k.derivative(0), k.derivative(1), k.derivative(2)};
+}
+
+/// Puts the curl of fields 0 to 2 into those from `first` on.
+template <int first>
+constexpr auto curl = [](const rp::Mode& mode, rp::Strided<Complex> u) {
+  const auto [x, y, z] = wave_vector(mode);
+  const std::array cross{y * u[2] - z * u[1], z * u[0] - x * u[2], x * u[1] - y * u[0]};
+  for (int a = 0; a < 3; ++a) u[first + a] = {-cross[a].imag(), cross[a].real()};
+};
+
+/// Takes u in fields 0 to 2 and its curl in 3 to 5, and gives their cross product.
+constexpr auto cross = [](const rp::Index&, rp::Strided<double> f) {
+  const std::array product{f[1] * f[5] - f[2] * f[4], f[2] * f[3] - f[0] * f[5], f[0] * f[4] - f[1] * f[3]};
+  for (int a = 0; a < 3; ++a) f[a] = product[a];
+};
+
+/// Takes away the gradient of the pressure. The Nyquist modes have no derivative, so they stay 0.
+constexpr auto project = [](const rp::Mode& mode, rp::Strided<Complex> f) {
+  const std::array k = wave_vector(mode);
+  const bool nyquist = mode.is_nyquist(0) || mode.is_nyquist(1) || mode.is_nyquist(2);
+  const Complex pressure = (k[0] * f[0] + k[1] * f[1] + k[2] * f[2]) * (1 / std::max(mode.norm2(), 1.0));
+  for (int a = 0; a < 3; ++a) f[a] = nyquist ? 0 : f[a] - k[a] * pressure;
+};
+
 struct Flow {
   const rp::Communicator& world;
   int modes;
   int n = 3 * modes / 2;
-  // The three components share each exchange, and the modes that padding adds are never moved.
   rp::Fft<double> fft{
-      world, {n, n, n}, {.norm = rp::Norm::forward, .modes = {modes, modes, modes}, .fields = 3}};
-  Vector<double> velocity = make_vector<double>(fft.field_layout());
-  Vector<double> vorticity = make_vector<double>(fft.field_layout());
+      world, {n, n, n}, {.norm = rp::Norm::forward, .modes = {modes, modes, modes}, .fields = 6}};
   Vector<Complex> state = make_vector<Complex>(fft.spectrum_layout());
   Vector<Complex> stage = make_vector<Complex>(fft.spectrum_layout());
   Vector<Complex> next = make_vector<Complex>(fft.spectrum_layout());
-  Vector<Complex> work = make_vector<Complex>(fft.spectrum_layout());
+  Vector<Complex> force = make_vector<Complex>(fft.spectrum_layout());
 
   void start() {
-    const double h = 2 * std::numbers::pi / n;
+    const double h = rp::two_pi / n;
+    Vector<double> velocity = make_vector<double>(fft.field_layout());
     velocity[0].each([&](const rp::Index& i, double& u) {
       u = std::sin(h * i[0]) * std::cos(h * i[1]) * std::cos(h * i[2]);
       velocity[1][i] = -std::cos(h * i[0]) * std::sin(h * i[1]) * std::cos(h * i[2]);
@@ -48,64 +73,37 @@ struct Flow {
     fft.forward(velocity, state);
   }
 
-  /// Calls `visit(offset, wave vector)` for each of this rank's modes.
-  template <class Visit>
-  void each_mode(Visit visit) {
-    work[0].each([&](const rp::Index& i, const Complex& value) {
-      const auto k = [&](int axis) {
-        return static_cast<double>(2 * i[axis] > modes ? i[axis] - modes : i[axis]);
-      };
-      visit(&value - work[0].data(), std::array{k(0), k(1), k(2)});
-    });
-  }
-
-  void to_grid(const Vector<Complex>& u) {
-    each_mode([&](std::int64_t m, const auto& k) {
-      for (int a = 0; a < 3; ++a) {
-        const int b = (a + 1) % 3, c = (a + 2) % 3;
-        work[a].data()[m] = Complex(0, 1) * (k[b] * u[c].data()[m] - k[c] * u[b].data()[m]);
-      }
-    });
-    fft.backward(u, velocity);
-    fft.backward(work, vorticity);
-  }
-
   void step(double dt) {
     constexpr double weights[] = {1.0 / 6, 1.0 / 3, 1.0 / 3, 1.0 / 6};
     for (int s = 0; s < 4; ++s) {
       const Vector<Complex>& u = s == 0 ? state : stage;
-      to_grid(u);
-      for (std::int64_t i = 0; i < velocity[0].size(); ++i) {
-        const auto term = [&](int b, int c) { return velocity[b].data()[i] * vorticity[c].data()[i]; };
-        const double cross[] = {term(1, 2) - term(2, 1), term(2, 0) - term(0, 2), term(0, 1) - term(1, 0)};
-        for (int a = 0; a < 3; ++a) velocity[a].data()[i] = cross[a];
-      }
-      fft.forward(velocity, work);
-      each_mode([&](std::int64_t m, const auto& k) {
-        const double k2 = k[0] * k[0] + k[1] * k[1] + k[2] * k[2];
-        const bool nyquist =
-            2 * std::max({k[0], k[1], k[2]}) == modes;  // It has no derivative, so it stays 0.
-        Complex pressure = 0;
-        for (int a = 0; a < 3; ++a) pressure += k[a] / std::max(k2, 1.0) * work[a].data()[m];
-        for (int a = 0; a < 3; ++a) {
-          const Complex rate =
-              nyquist ? 0 : work[a].data()[m] - k[a] * pressure - viscosity * k2 * u[a].data()[m];
-          next[a].data()[m] = (s == 0 ? state : next)[a].data()[m] + weights[s] * dt * rate;
-          stage[a].data()[m] = state[a].data()[m] + (s < 2 ? dt / 2 : dt) * rate;
-        }
-      });
+      // The whole nonlinear term. Neither the vorticity nor any field on the fine grid is stored.
+      fft.product(u, force, cross, {.before = curl<3>, .inputs = 6, .after = project});
+      const auto advance = [&](const rp::Mode& k, Complex f, Complex now, Complex old, Complex& sum,
+                               Complex& trial) {
+        const Complex change = dt * (f - viscosity * k.norm2() * now);
+        sum = (s == 0 ? old : sum) + weights[s] * change;
+        trial = old + (s < 2 ? 0.5 : 1) * change;
+      };
+      for (int a = 0; a < 3; ++a) fft.each_mode(advance, force[a], u[a], state[a], next[a], stage[a]);
     }
     std::swap(state, next);
   }
 
-  double half_mean_square(const Vector<double>& field) const {
+  double energy() { return fft.parseval(state, state) / (2.0 * n * n * n); }
+
+  double enstrophy() {
     double sum = 0;
-    for (const auto& component : field) component.each([&](const rp::Index&, double x) { sum += x * x; });
-    return world.allreduce(sum, rp::sum) / (2.0 * n * n * n);
+    for (const rp::Array<Complex>& u : state)
+      fft.each_mode(
+          [&](const rp::Mode& k, Complex c) { sum += k.hermitian_weight() * k.norm2() * std::norm(c); }, u);
+    return world.allreduce(sum, rp::sum) / 2;
   }
 
   /// The largest magnitude of the vorticity along each line in the direction of axis 1.
-  bool draw(const char* path) const {
+  bool draw(const char* path) {
+    Vector<double> vorticity = make_vector<double>(fft.field_layout());
+    fft.backward(state, vorticity, curl<0>);
     std::vector<double> image(n * n);
     vorticity[0].each([&](const rp::Index& i, double x) {
       double& pixel = image[n * i[2] + i[0]];
@@ -130,18 +128,20 @@ int main(int argc, char** argv) {
   const auto world = rp::Communicator::world();
   Flow flow{world, argc > 1 ? std::stoi(argv[1]) : 32};
   flow.start();
-  for (int step = 0; step < 10; ++step) flow.step(0.01);
-  flow.to_grid(flow.state);
-  const double energy = flow.half_mean_square(flow.velocity);
-  const double enstrophy = flow.half_mean_square(flow.vorticity);
-  if (world.rank() == 0) std::printf("energy %.12f, enstrophy %.12f\n", energy, enstrophy);
+  flow.step(0.01);
+  const double began = MPI_Wtime();
+  for (int step = 1; step < 10; ++step) flow.step(0.01);
+  const double milliseconds = 1e3 * (MPI_Wtime() - began) / 9;
+  const double energy = flow.energy();
+  const double enstrophy = flow.enstrophy();
+  if (world.rank() == 0)
+    std::printf("energy %.12f, enstrophy %.12f, %.1f ms for a step\n", energy, enstrophy, milliseconds);
   bool good = std::abs(energy - 0.124953117517) < 5e-8 && std::abs(enstrophy - 0.375249930801) < 5e-8;
 
   if (argc > 3) {
     const double remaining = std::stod(argv[2]) - 0.1;
     const int steps = static_cast<int>(std::ceil(remaining * flow.modes / 2.5));
     for (int step = 0; step < steps; ++step) flow.step(remaining / steps);
-    flow.to_grid(flow.state);
     good = flow.draw(argv[3]) && good;
   }
   MPI_Finalize();
