@@ -6,13 +6,17 @@
 
 namespace repencil::inline REPENCIL_ABI {
 
-/// `to` has the shape of `from` without `axes`. Its boxes may overlap: each rank gets the sums of its own
-/// box, so the result is replicated if every rank names the whole of it.
+/// `to` has the shape of `from` without `axes`, or {1} if none is left. Its boxes may overlap: each rank gets
+/// the sums of its own box, so the result is replicated if every rank names the whole of it.
 template <class T>
 class AxisSum : public Plan {
  public:
   AxisSum(MPI_Comm comm, const Layout& from, const Index& axes, const Layout& to, const Options& options = {})
-      : Plan(comm, RedistributionProblem{Element::of<T>(), from, to, 1, axes}, options) {}
+      : AxisSum(comm, from, axes, to, 1, options) {}
+  /// For calls that take `fields` separate arrays.
+  AxisSum(MPI_Comm comm, const Layout& from, const Index& axes, const Layout& to, int fields,
+          const Options& options = {})
+      : Plan(comm, RedistributionProblem{Element::of<T>(), from, to, fields, axes}, options) {}
 
   void forward(const Fields<const T>& from, const Fields<T>& to) { start_forward(from, to).wait(); }
   Request start_forward(const Fields<const T>& from, const Fields<T>& to) {

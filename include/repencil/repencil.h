@@ -250,7 +250,8 @@ typedef struct repencil_tile {
   int transformed[REPENCIL_MAX_AXES];
 } repencil_tile;
 
-/* Describes this rank's part of a stored spectrum as a tile, which is valid while the plan is open. */
+/* Describes this rank's part of a stored spectrum as a tile, which is valid while the plan is open. For a
+ * GPU plan, `spectrum` must be null. */
 REPENCIL_API repencil_status repencil_spectrum_tile(const repencil_plan* plan, void* spectrum,
                                                     repencil_tile* tile);
 

@@ -63,7 +63,9 @@ repencil_status repencil_plan_derivative_factors(const repencil_plan* plan, int 
 
 repencil_status repencil_spectrum_tile(const repencil_plan* plan, void* spectrum, repencil_tile* tile) {
   return guarded([&] {
-    needed(tile, "the pointer for the tile") = view_of(needed(plan, "the plan").plan.spectrum_tile(spectrum));
+    const Plan& own = needed(plan, "the plan").plan;
+    if (spectrum != nullptr) detail::require_host(own.device());
+    needed(tile, "the pointer for the tile") = view_of(own.spectrum_tile(spectrum));
   });
 }
 
