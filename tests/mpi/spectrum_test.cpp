@@ -1,4 +1,6 @@
 // Sums over a stored spectrum equal those over the field, and derivatives those of known waves.
+#include <repencil/repencil.h>
+
 #include <numeric>
 
 #include "mpi/support/checks.hpp"
@@ -79,6 +81,13 @@ TEST(Parseval, ModesAndNamedLayoutsGiveTheSumOverTheFilteredField) {
   check_parseval({{6, 6, 6}, {.kinds = {Kind::rfft}, .modes = {4, 4, 4}}});
 }
 
+TEST(Parseval, PaddingAddsNothingToTheSum) {
+  using enum Kind;
+  check_parseval({{5, 3, 4}, {.kinds = {rfft}, .lengths = {10, 6, 7}}});
+  check_parseval({{5, 3, 4}, {.kinds = {dct1, dst2, fft}, .norm = Norm::forward, .lengths = {7, 6, 8}}});
+  check_parseval({{3, 4}, {.kinds = {rfft}, .modes = {4, 6}, .lengths = {6, 8}}});
+}
+
 TEST(Parseval, ASpectrumMaySpanMoreThanIsFetchedAtOnce) {
   const Shape shape{4, 3, 5};
   const Layout far_apart(shape, is_last() ? Box::whole(shape) : Box{}, {.strides = {200'000, 11, 2}});
@@ -141,6 +150,33 @@ TEST(Shells, BadArgumentsAreOneErrorOnAllRanks) {
   check_fft(plan, {{8, 8}});
 }
 
+TEST(Shells, TheCFunctionsRaiseOneRanksFaultOnAll) {
+  const std::int64_t shape[] = {8, 6};
+  const char* const settings[] = {on_host() ? "device=cpu" : "device=cuda", nullptr};
+  const repencil_options given{sizeof given, settings, options().stream};
+  repencil_plan* plan = nullptr;
+  ASSERT_EQ(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_DOUBLE, 2, shape, nullptr, &given, &plan),
+            REPENCIL_OK);
+  Mirror spectrum(FftCase{{8, 6}, {{Kind::rfft}}}.plan().output_layout(), complex128);
+  spectrum.set([](int, const Index& i) { return i == Index{1, 2} ? 12 : 0; });
+  const void* const list[] = {spectrum.data()};
+  double total = 0;
+  EXPECT_EQ(repencil_parseval(plan, 1, list, list, is_last() ? nullptr : &total), REPENCIL_INVALID_ARGUMENT);
+  EXPECT_EQ(repencil_parseval(plan, is_last() ? -1 : 1, list, list, &total), REPENCIL_INVALID_ARGUMENT);
+  EXPECT_EQ(repencil_parseval(plan, 1, list, list, &total), REPENCIL_OK);
+  EXPECT_DOUBLE_EQ(total, 2 * 144 / 48.0);
+  std::array<double, 7> sums{};
+  const double sizes[] = {two_pi / 3, two_pi / 2};
+  EXPECT_EQ(repencil_shell_spectrum(plan, 1, list, list, 1, sizes, 0, sums.data()),
+            REPENCIL_INVALID_ARGUMENT);
+  EXPECT_EQ(repencil_shell_spectrum(plan, 1, list, list, 1, sizes, 7, sums.data()), REPENCIL_OK);
+  EXPECT_DOUBLE_EQ(sums[5], total);
+  repencil_tile tile;
+  EXPECT_EQ(repencil_spectrum_tile(plan, sums.data(), &tile),
+            on_host() ? REPENCIL_OK : REPENCIL_INVALID_ARGUMENT);
+  EXPECT_EQ(repencil_plan_close(&plan), REPENCIL_OK);
+}
+
 TEST(Modes, HalfSpectraCountAllButTheirEndsTwice) {
   const auto weights = [](const Shape& modes, int axis) {
     return FftCase{{3, 8}, {.kinds = {Kind::rfft}, .modes = modes}}.plan().hermitian_weights(axis);
@@ -188,6 +224,24 @@ TEST(Derivative, EvenOrdersSuitTheGridOfEachCosineAndSineKind) {
     reference_backward(spectrum, {8}, fft.transform)[0].each([&](const Index& i, Value& value) {
       EXPECT_LT(std::abs(value + k * k * field[i]), 1e-12) << name(wave.kind);
     });
+  }
+}
+
+TEST(Derivative, ItsMultiplierDifferentiatesAField) {
+  const Shape shape{8, 6, 10};
+  Fft<double> fft(MPI_COMM_WORLD, shape, {}, options());
+  const auto phase = [](const Index& i) { return two_pi * (3 * i[0] / 8.0 - i[1] / 6.0 + 2 * i[2] / 10.0); };
+  Mirror field(fft.field_layout(), real64);
+  auto* const values = static_cast<double*>(field.data());
+  for (const int axis : {0, 1, 2}) {
+    // The last term is the Nyquist mode of that axis.
+    field.set([&](int, const Index& i) { return std::sin(phase(i)) + (i[axis] % 2 == 0 ? 1 : -1); });
+    fft.apply(values, values, fft.derivative(axis, 1, two_pi / 2));
+    field.expect(
+        [&](int, const Index& i) {
+          return 2.0 * Index{3, -1, 2}[axis] * std::cos(phase(i));
+        },
+        1e-13);
   }
 }
 

@@ -77,6 +77,14 @@ TEST(AxisSum, EveryTypeIsSummedAlongAndAcrossRows) {
   }
 }
 
+TEST(AxisSum, EightAxesWithGhostsAreSummedInAnyPattern) {
+  const Shape shape{3, 2, 2, 2, 2, 2, 2, 2};
+  const Layout from =
+      slabs(shape, 0, {.ghosts = {0, 1, 0, 0, 1, 0, 0, 0}, .padding = {0, 0, 1, 1, 0, 1, 1, 1}});
+  for (const Index& axes : {Index{7}, Index{0, 2, 4, 6}, Index{1, 2, 3, 4, 5, 6, 7}})
+    check_sum({real64, from, replicated(without_axes(shape, axes, 1)), 2, axes});
+}
+
 TEST(AxisSum, AnEmptyAxisSumsToZeros) {
   check_sum({real64, slabs({5, 0}, 0), replicated({5}), 1, {1}});
   check_sum({real64, slabs({5, 0}, 0), replicated({0}), 1, {0}});

@@ -28,7 +28,7 @@ Cluster::Cluster(const std::vector<Problem>& problems, const Options& given, con
     if (job.output) Placements::pack(*job.output, records[1]);
   }
   if (all.input) all.inputs = Placements(all.input_shape, records[0], Placements::packed_size(all.axes()));
-  if (all.output) all.outputs = Placements(all.output_shape, records[1], Placements::packed_size(all.axes()));
+  if (all.output) all.outputs = Placements(all.output_shape, records[1], records[1].size() / problems.size());
   all.set_nodes(NodeMap(nodes.empty() ? std::vector<int>(problems.size()) : nodes));
   for (int number = 0; number < all.ranks(); ++number) {
     const Job own = make_job(problems[number]);
