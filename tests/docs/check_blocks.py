@@ -49,18 +49,23 @@ def blocks_of(page, built):
 
 
 def compiled(language, page, blocks):
-    """A page is one function, in which each block opens a scope. A block with `main` stands outside it."""
+    """A page is one function, in which each block opens a scope. A block with a function stands outside."""
     name, programs, body, depth = "page_" + re.sub(r"\W", "_", page.stem), "", "", 0
     for line, given, code in blocks:
         code = re.sub(r"^#include.*", "", code, flags=re.M)
         text = f'{given}\n#line {line} "{page}"\n{code}'
         if language == "cpp" and re.search(r"^int main\(", code, re.M):
             programs += f"namespace {name}_{line} {{\n{text}}}\n"
+        elif language == "fortran" and code.startswith("subroutine"):
+            programs += f"module {name}_{line}\n{FORTRAN_USES}\ncontains\n{text}end module\n"
+        elif language == "c" and code.startswith("static"):
+            programs += text
         else:
             body += f"block\n{text}" if language == "fortran" else f"{{\n{text}"
             depth += 1
     if language == "fortran":
-        return f"subroutine {name}\n{FORTRAN_USES}\n{body}" + "end block\n" * depth + "end subroutine\n"
+        body += "end block\n" * depth
+        return f"{programs}subroutine {name}\n{FORTRAN_USES}\n{body}end subroutine\n"
     return f"{programs}void {name}(MPI_Comm comm) {{\n{body}" + "}" * depth + "}\n"
 
 
