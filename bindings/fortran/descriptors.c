@@ -1,4 +1,4 @@
-/* What Fortran cannot ask of an assumed-type argument, read from its descriptor. */
+/* What needs an array's descriptor: reading an assumed-type argument, and giving a pointer any strides. */
 #include <ISO_Fortran_binding.h>
 
 #include <repencil/repencil.h>
@@ -45,6 +45,20 @@ void repencil_fortran_describe(const CFI_cdesc_t* array, const CFI_cdesc_t* logi
     result->strides[i] = array->dim[i].sm;
   }
 }
+
+/* Points `view` at `data`, whose strides count elements. Fortran needs a name for each type. */
+#define DEFINE_POINT(name, type)                                                                         \
+  void name(CFI_cdesc_t* view, void* data, const int64_t extents[3], const int64_t strides[3]) {         \
+    view->base_addr = data;                                                                              \
+    for (int i = 0; i < 3; ++i) {                                                                        \
+      view->dim[i] =                                                                                     \
+          (CFI_dim_t){.lower_bound = 1, .extent = extents[i], .sm = strides[i] * (int64_t)sizeof(type)}; \
+    }                                                                                                    \
+  }
+DEFINE_POINT(repencil_fortran_point_real32, float)
+DEFINE_POINT(repencil_fortran_point_real64, double)
+DEFINE_POINT(repencil_fortran_point_complex_real32, float _Complex)
+DEFINE_POINT(repencil_fortran_point_complex_real64, double _Complex)
 
 /* An MPI_Comm is an int or a pointer. Either travels in one register, so Fortran holds it as an intptr_t.
  * `comm` is an integer, a type(MPI_Comm), which holds just that integer, or a type(rp_comm). */

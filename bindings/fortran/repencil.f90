@@ -2,8 +2,9 @@
 module repencil
   use repencil_arrays
   use repencil_collectives
-  use repencil_plans
+  use repencil_spectra
   use repencil_system
+  use repencil_with_operators
   implicit none
   private
 
@@ -19,7 +20,10 @@ module repencil
   public :: rp_forward, rp_backward, rp_start_forward, rp_start_backward, rp_fill, rp_accumulate
   public :: rp_apply, rp_operator, rp_modes, rp_apply_typed
   public :: rp_operator_real32, rp_operator_real64, rp_operator_complex_real32, rp_operator_complex_real64
-  public :: rp_preview, rp_global_wave_numbers, rp_local_wave_numbers
+  public :: rp_preview, rp_global_wave_numbers, rp_local_wave_numbers, rp_plan_axis_sum
+  public :: rp_op, rp_tile_operator, rp_multiplier, rp_expression, rp_apply_product, rp_each_tile
+  public :: rp_tile, rp_tile_real32, rp_tile_real64, rp_tile_complex_real32, rp_tile_complex_real64
+  public :: rp_hermitian_weights, rp_derivative_factors, rp_parseval, rp_shell_spectrum
 
   public :: rp_npy_info, rp_load_npy, rp_save_npy, rp_scatter_array, rp_gather_array
   public :: rp_reproducible_sum, rp_reproducible_dot, rp_reproducible_norm
@@ -34,5 +38,16 @@ module repencil
   !> Frees a plan, a communicator or a request without waiting for other ranks; also safe after MPI_Finalize.
   interface rp_free
     procedure free_plan, free_comm, free_request
+  end interface
+
+  ! Built programs call the forms without an rp_op, so those keep their arguments.
+  interface rp_forward
+    procedure rp_forward, forward_with
+  end interface
+  interface rp_backward
+    procedure rp_backward, backward_with
+  end interface
+  interface rp_apply
+    procedure rp_apply, apply_with
   end interface
 end module

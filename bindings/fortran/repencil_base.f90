@@ -140,14 +140,27 @@ contains
             d=1, array%rank)])
   end function
 
-  !> The arrays that an argument stands for: those that it lists, or else itself.
-  function fields_of(argument) result(fields)
+  pure type(c_ptr) function shifted(address, bytes)
+    type(c_ptr), intent(in) :: address
+    integer(int64), intent(in) :: bytes
+    shifted = transfer(transfer(address, 0_c_intptr_t) + int(bytes, c_intptr_t), address)
+  end function
+
+  !> The arrays that an argument stands for: those that it lists, those that it stacks along a dimension after
+  !> the `axes` of a field, or else itself.
+  function fields_of(argument, axes) result(fields)
     type(rp_array), intent(in) :: argument
+    integer(c_int), intent(in) :: axes
     type(rp_array), allocatable :: fields(:)
     type(rp_array), pointer :: list(:)
-    integer(int64) :: step
+    integer(int64) :: step, i
 
     fields = [argument]
+    if (axes > 0 .and. argument%rank == axes + 1 .and. argument%extents(axes + 1) >= 0) then
+      fields = [(argument, i=1, argument%extents(axes + 1))]
+      fields%rank = axes
+      fields%data = [(shifted(argument%data, i * argument%strides(axes + 1)), i=0, size(fields) - 1)]
+    end if
     if (argument%element /= -c_sizeof(argument) .or. count_of(argument) <= 0 .or. argument%rank > 1) return
     step = 1
     if (argument%rank == 1) step = argument%strides(1) / argument%element_bytes

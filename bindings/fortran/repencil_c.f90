@@ -26,6 +26,8 @@ module repencil_c
     integer(c_size_t) :: size = 0
     type(c_ptr) :: kinds = c_null_ptr, norm = c_null_ptr, grid = c_null_ptr, field = c_null_ptr
     type(c_ptr) :: spectrum = c_null_ptr, modes = c_null_ptr, line_axis = c_null_ptr
+    type(c_ptr) :: lengths = c_null_ptr, whole_axes = c_null_ptr
+    integer(c_int64_t) :: pencils = 0
   end type
 
   type, bind(c) :: c_boundary
@@ -48,11 +50,25 @@ module repencil_c
     integer(c_int) :: transformed(max_axes)
   end type
 
+  type, bind(c) :: c_multiplier
+    type(c_ptr) :: values = c_null_ptr
+    integer(c_int) :: element = 0
+    type(c_ptr) :: strides = c_null_ptr
+  end type
+
   type, bind(c) :: c_operator
     integer(c_size_t) :: size = 0
     type(c_funptr) :: function = c_null_funptr
     type(c_ptr) :: context = c_null_ptr, real_multiplier = c_null_ptr, complex_multiplier = c_null_ptr
-    type(c_ptr) :: expression = c_null_ptr
+    type(c_ptr) :: expression = c_null_ptr, multipliers = c_null_ptr
+    integer(c_int64_t) :: multiplier_count = 0
+  end type
+
+  type, bind(c) :: c_product_ends
+    integer(c_size_t) :: size = 0
+    type(c_ptr) :: before = c_null_ptr
+    integer(c_int) :: inputs = 0, outputs = 0
+    type(c_ptr) :: after = c_null_ptr
   end type
 
   type, bind(c) :: c_npy_header
@@ -176,6 +192,15 @@ module repencil_c
       type(c_options) :: options
       type(c_ptr) :: plan
     end function
+    integer(c_int) function repencil_plan_axis_sum(comm, element, from, summed, to, options, plan) bind(c)
+      import
+      integer(c_intptr_t), value :: comm
+      integer(c_int), value :: element
+      type(c_layout) :: from, to
+      integer(c_int) :: summed(*)
+      type(c_options) :: options
+      type(c_ptr) :: plan
+    end function
     integer(c_int) function repencil_plan_close(plan) bind(c)
       import
       type(c_ptr) :: plan
@@ -198,6 +223,19 @@ module repencil_c
       integer(c_int), value :: axis
       integer(c_int64_t) :: numbers(*)
     end function
+    integer(c_int) function repencil_plan_hermitian_weights(plan, axis, weights) bind(c)
+      import
+      type(c_ptr), value :: plan
+      integer(c_int), value :: axis
+      real(c_double) :: weights(*)
+    end function
+    integer(c_int) function repencil_plan_derivative_factors(plan, axis, order, size, factors) bind(c)
+      import
+      type(c_ptr), value :: plan
+      integer(c_int), value :: axis, order
+      real(c_double), value :: size
+      complex(c_double_complex) :: factors(*)
+    end function
     integer(c_int) function repencil_plan_report(plan, report) bind(c)
       import
       type(c_ptr), value :: plan
@@ -218,12 +256,34 @@ module repencil_c
       type(c_ptr) :: request
       integer(c_int) :: done
     end function
-    integer(c_int) function repencil_apply(plan, fields, in, out, op) bind(c)
+    integer(c_int) function repencil_product(plan, inputs, in, outputs, out, op, ends) bind(c)
+      import
+      type(c_ptr), value :: plan
+      integer(c_int), value :: inputs, outputs
+      type(c_ptr) :: in(*), out(*)
+      type(c_operator) :: op
+      type(c_product_ends) :: ends
+    end function
+    integer(c_int) function repencil_spectrum_tile(plan, spectrum, tile) bind(c)
+      import
+      type(c_ptr), value :: plan, spectrum
+      type(c_tile) :: tile
+    end function
+    integer(c_int) function repencil_parseval(plan, fields, a, b, sum) bind(c)
       import
       type(c_ptr), value :: plan
       integer(c_int), value :: fields
-      type(c_ptr) :: in(*), out(*)
-      type(c_operator) :: op
+      type(c_ptr) :: a(*), b(*)
+      real(c_double) :: sum
+    end function
+    integer(c_int) function repencil_shell_spectrum(plan, fields, a, b, width, sizes, count, sums) bind(c)
+      import
+      type(c_ptr), value :: plan
+      integer(c_int), value :: fields
+      type(c_ptr) :: a(*), b(*)
+      real(c_double), value :: width
+      integer(c_int64_t), value :: count
+      real(c_double) :: sizes(*), sums(*)
     end function
     integer(c_int) function repencil_allocate(plan, bytes, memory) bind(c)
       import
@@ -378,4 +438,42 @@ module repencil_c
       import
     end function
   end interface
+
+  interface point
+    subroutine repencil_fortran_point_real32(view, data, extents, strides) bind(c)
+      import
+      real(c_float), pointer, intent(out) :: view(:, :, :)
+      type(c_ptr), value :: data
+      integer(c_int64_t), intent(in) :: extents(3), strides(3)
+    end subroutine
+    subroutine repencil_fortran_point_real64(view, data, extents, strides) bind(c)
+      import
+      real(c_double), pointer, intent(out) :: view(:, :, :)
+      type(c_ptr), value :: data
+      integer(c_int64_t), intent(in) :: extents(3), strides(3)
+    end subroutine
+    subroutine repencil_fortran_point_complex_real32(view, data, extents, strides) bind(c)
+      import
+      complex(c_float_complex), pointer, intent(out) :: view(:, :, :)
+      type(c_ptr), value :: data
+      integer(c_int64_t), intent(in) :: extents(3), strides(3)
+    end subroutine
+    subroutine repencil_fortran_point_complex_real64(view, data, extents, strides) bind(c)
+      import
+      complex(c_double_complex), pointer, intent(out) :: view(:, :, :)
+      type(c_ptr), value :: data
+      integer(c_int64_t), intent(in) :: extents(3), strides(3)
+    end subroutine
+  end interface
+
+  abstract interface
+    integer(c_int) function c_call_with_operator(plan, inputs, in, outputs, out, op) bind(c)
+      import
+      type(c_ptr), value :: plan
+      integer(c_int), value :: inputs, outputs
+      type(c_ptr) :: in(*), out(*)
+      type(c_operator) :: op
+    end function
+  end interface
+  procedure(c_call_with_operator), bind(c) :: repencil_forward_with, repencil_backward_with, repencil_apply_with
 end module

@@ -201,7 +201,7 @@ contains
 
     input = in
     if (in%element == -c_sizeof(in)) then
-      listed = fields_of(in)
+      listed = fields_of(in, 0)
       if (listed(1)%mark == in_place_mark) input = out
     end if
     call check_buffer('the input', input)

@@ -64,6 +64,20 @@ contains
     end if
   end function
 
+  !> For each axis in C's order, whether the list names it.
+  function axis_flags(what, list, axes) result(flags)
+    character(*), intent(in) :: what
+    class(*), intent(in) :: list(:)
+    integer, intent(in) :: axes
+    integer(c_int) :: flags(max_axes)
+    integer :: i
+
+    flags = [(merge(1, 0, i <= axes .and. any(integers(list) == axes + 1 - i)), i=1, max_axes)]
+    if (sum(flags) /= size(list)) then
+      call refuse(what // ' must be a list of different axes from 1 to ' // shape_text([int(axes, int64)]))
+    end if
+  end function
+
   !> Never fails: a fault is raised by the call that is given the layout, on all ranks.
   type(rp_layout) function make_layout(shape, lower, upper, ghosts, order, padding, strides) result(layout)
     class(*), intent(in) :: shape(:), lower(:), upper(:)
@@ -206,6 +220,15 @@ contains
     call finish(status, stat, errmsg)
   end subroutine
 
+  !> The axis of C's, counted from 1, that lies along each dimension of a Fortran array.
+  pure function axes_by_dimension(layout) result(axis)
+    type(c_layout), intent(in) :: layout
+    integer(int64) :: axis(layout%axes)
+    integer :: d
+    axis = [(layout%axes + 1 - d, d=1, layout%axes)]
+    if (any(layout%order /= 0)) axis = layout%order(axis) + 1
+  end function
+
   !> Refuses an array unless it has that type and complete layout, or is flat and long enough.
   subroutine check_array(what, array, element, layout)
     character(*), intent(in) :: what
@@ -213,7 +236,6 @@ contains
     integer(c_int), intent(in) :: element
     type(c_layout), intent(in) :: layout
     integer(int64), dimension(layout%axes) :: axis, held, extents, strides
-    integer :: d
 
     if (array%element /= element) then
       call refuse(what // ' is ' // type_text(array%element) // ', not ' // type_text(element))
@@ -227,8 +249,7 @@ contains
       return
     end if
 
-    axis = [(layout%axes + 1 - d, d=1, layout%axes)]
-    if (any(layout%order /= 0)) axis = layout%order(axis) + 1
+    axis = axes_by_dimension(layout)
     held = layout%upper(axis) - layout%lower(axis) + 2 * layout%ghosts(axis)
     extents = array%extents(:layout%axes)
     strides = layout%actual_strides(axis) * array%element_bytes

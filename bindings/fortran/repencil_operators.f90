@@ -49,7 +49,7 @@ module repencil_operators
     procedure(rp_operator_real64), pointer, nopass :: on_real64 => null()
     procedure(rp_operator_complex_real32), pointer, nopass :: on_complex_real32 => null()
     procedure(rp_operator_complex_real64), pointer, nopass :: on_complex_real64 => null()
-    integer(c_int) :: element
+    integer(c_int) :: element = 0
   end type
 
 contains
@@ -72,7 +72,7 @@ contains
     end if
   end subroutine
 
-  recursive integer(c_int) function run_on_tile(tile, context) result(status) bind(c, name='')
+  recursive integer(c_int) function run_by_lines(tile, context) result(status) bind(c, name='')
     type(c_tile), intent(in) :: tile
     type(c_ptr), value :: context
     type(held_operator), pointer :: held

@@ -77,6 +77,10 @@ foreach(tests Overlap Fault.AnAllocation Fault.AFailure Fault.Closing Fault.AnEx
 endforeach()
 stand_in_test(command TEST_PROGRAM=$<TARGET_FILE:stand_in_command> TEST_MPIEXEC=${MPIEXEC_EXECUTABLE}
               ${REPENCIL_TEST_PYTHON} ${pytest} ${PROJECT_SOURCE_DIR}/tests/command/on_stand_in.py)
+if(REPENCIL_BUILD_FORTRAN)
+  add_dependencies(stand_in_tests fortran_gpu_test)
+  stand_in_test(fortran LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${launch} 2 $<TARGET_FILE:fortran_gpu_test>)
+endif()
 if(REPENCIL_BUILD_PYTHON)
   add_dependencies(stand_in_tests repencil_python)
   foreach(ranks 1 2)
