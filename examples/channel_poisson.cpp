@@ -3,6 +3,7 @@
 #include <repencil/communicator.hpp>
 #include <repencil/repencil.hpp>
 
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <numbers>
@@ -11,6 +12,29 @@
 namespace rp = repencil;
 using Complex = std::complex<double>;
 using std::numbers::pi;
+
+/// The Thomas algorithm. Each inner loop runs across the lines, so it vectorises.
+void solve_lines(const rp::Lines<Complex>& p, double h) {
+  using Row = std::array<double, rp::Lines<Complex>::most>;
+  thread_local std::vector<Row> inverses;  // Of the pivots.
+  inverses.resize(p.length);
+  Row diagonal;
+  for (int l = 0; l < p.count; ++l) {
+    diagonal[l] = 2 * std::cos(2 * pi * h * p.modes[l][0]) + 2 * std::cos(pi * h * p.modes[l][1]) - 6;
+    inverses[0][l] = 1 / (diagonal[l] - 1);
+    p[0][l] *= h * h * inverses[0][l];
+  }
+  for (std::int64_t z = 1; z < p.length; ++z) {
+    const double wall = z == p.length - 1 ? 1 : 0;
+    for (int l = 0; l < p.count; ++l) {
+      inverses[z][l] = 1 / (diagonal[l] - wall - inverses[z - 1][l]);
+      p[z][l] = (h * h * p[z][l] - p[z - 1][l]) * inverses[z][l];
+    }
+  }
+  for (std::int64_t z = p.length - 2; z >= 0; --z) {
+    for (int l = 0; l < p.count; ++l) p[z][l] -= p[z + 1][l] * inverses[z][l];
+  }
+}
 
 /// The RMS error of dp/dx on a grid of n^3 cells in the unit cube.
 double solve(const rp::Communicator& world, int n) {
@@ -25,15 +49,7 @@ double solve(const rp::Communicator& world, int n) {
 
   rp::Fft<double> fft(world, layout,
                       {.kinds = {rp::Kind::rfft, rp::Kind::dct2, rp::Kind::none}, .line_axis = 2});
-  std::vector<double> pivots(n);  // With threads, each would need its own.
-  fft.apply(p, p, [&](const rp::Mode& k, rp::Strided<Complex> line) {
-    const double diagonal = 2 * std::cos(2 * pi * h * k[0]) + 2 * std::cos(pi * h * k[1]) - 6;
-    for (int z = 0; z < n; ++z) {
-      pivots[z] = diagonal - (z == 0 || z == n - 1 ? 1 : 0) - (z > 0 ? 1 / pivots[z - 1] : 0);
-      line[z] = (h * h * line[z] - (z > 0 ? line[z - 1] : 0.0)) / pivots[z];
-    }
-    for (int z = n - 2; z >= 0; --z) line[z] -= line[z + 1] / pivots[z];
-  });
+  fft.apply(p, p, [h](const rp::Lines<Complex>& lines) { solve_lines(lines, h); });
 
   rp::Halo<double>(world, layout, {.periodic = {true, false, false}}).fill(p);
   double squares = 0;
