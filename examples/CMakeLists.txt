@@ -2,7 +2,7 @@
 foreach(example channel_poisson helmholtz nas_ft particle_mesh taylor_green)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE repencil::repencil)
-  target_compile_options(${example} PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(${example} PRIVATE $<$<CONFIG:Release>:-O3>)
   repencil_add_mpi_test(NAME example.${example} RANKS 1 4 LABELS examples COMMAND ${example})
 endforeach()
 target_compile_options(channel_poisson PRIVATE $<$<CONFIG:Release>:-O3>)  # GCC vectorises its solve only then.

@@ -6,10 +6,10 @@
 #include <repencil/repencil.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdio>
 #include <fstream>
+#include <tuple>
 #include <vector>
 
 namespace rp = repencil;
@@ -26,27 +26,25 @@ Vector<T> make_vector(const rp::Layout& layout) {
   return components;
 }
 
-std::array<double, 3> wave_vector(const rp::Mode& k) {
-  return {k.derivative(0), k.derivative(1), k.derivative(2)};
-}
-
 /// Puts the curl of fields 0 to 2 into those from `first` on.
 template <int first>
-constexpr auto curl = [](const rp::Mode& mode, rp::Strided<Complex> u) {
-  const auto [x, y, z] = wave_vector(mode);
-  const std::array cross{y * u[2] - z * u[1], z * u[0] - x * u[2], x * u[1] - y * u[0]};
-  for (int a = 0; a < 3; ++a) u[first + a] = {-cross[a].imag(), cross[a].real()};
+constexpr auto curl = [](const rp::Mode& k, rp::Strided<Complex> f) {
+  const auto d = [&](int axis, int field) {
+    return k.derivative(axis) * Complex(-f[field].imag(), f[field].real());
+  };
+  std::tie(f[first], f[first + 1], f[first + 2]) =
+      std::tuple(d(1, 2) - d(2, 1), d(2, 0) - d(0, 2), d(0, 1) - d(1, 0));
 };
 
 /// Takes u in fields 0 to 2 and its curl in 3 to 5, and gives their cross product.
 constexpr auto cross = [](const rp::Index&, rp::Strided<double> f) {
-  const std::array product{f[1] * f[5] - f[2] * f[4], f[2] * f[3] - f[0] * f[5], f[0] * f[4] - f[1] * f[3]};
-  for (int a = 0; a < 3; ++a) f[a] = product[a];
+  std::tie(f[0], f[1], f[2]) =
+      std::tuple(f[1] * f[5] - f[2] * f[4], f[2] * f[3] - f[0] * f[5], f[0] * f[4] - f[1] * f[3]);
 };
 
 /// Takes away the gradient of the pressure. The Nyquist modes have no derivative, so they stay 0.
 constexpr auto project = [](const rp::Mode& mode, rp::Strided<Complex> f) {
-  const std::array k = wave_vector(mode);
+  const double k[] = {mode.derivative(0), mode.derivative(1), mode.derivative(2)};
   const bool nyquist = mode.is_nyquist(0) || mode.is_nyquist(1) || mode.is_nyquist(2);
   const Complex pressure = (k[0] * f[0] + k[1] * f[1] + k[2] * f[2]) * (1 / std::max(mode.norm2(), 1.0));
   for (int a = 0; a < 3; ++a) f[a] = nyquist ? 0 : f[a] - k[a] * pressure;
