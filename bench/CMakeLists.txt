@@ -6,8 +6,13 @@ foreach(library fftw3 fftw3f fftw3_mpi fftw3f_mpi)
 endforeach()
 find_path(REPENCIL_FFTW_MPI_INCLUDE fftw3-mpi.h REQUIRED)
 
-add_executable(repencil-compare compare.cpp comparisons.cpp fftw.cpp)
-target_compile_options(repencil-compare PRIVATE $<$<CONFIG:Release>:-O1>)  # No timed loop is here.
+add_executable(repencil-compare compare.cpp comparisons.cpp fftw.cpp tridiagonal.cpp)
+target_compile_options(repencil-compare PRIVATE $<$<CONFIG:Release>:-O1>)
+# Timed loops should have this machine's widest vectors.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-march=native REPENCIL_HAS_MARCH_NATIVE)
+set(native $<$<BOOL:${REPENCIL_HAS_MARCH_NATIVE}>:-march=native>)
+set_source_files_properties(tridiagonal.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fopenmp-simd;${native}")
 target_include_directories(repencil-compare PRIVATE ${REPENCIL_FFTW_MPI_INCLUDE})
 target_link_libraries(repencil-compare PRIVATE repencil_workload CLI11::CLI11 nlohmann_json::nlohmann_json
                                                ${fftw_libraries})
@@ -18,9 +23,13 @@ endif()
 
 # Every comparison checks its results, so a small run of each is a test.
 foreach(comparison fft transpose transpose-allocated workspace-named apply padded threads bricks planning
-                   estimate wisdom messages)
+                   estimate wisdom messages multiplier product convolve)
   repencil_add_mpi_test(NAME compare.${comparison} RANKS 2 LABELS bench COMMAND repencil-compare
                         --compare ${comparison} --shape 12x10x8 --kinds rfft --repeats 1)
+endforeach()
+foreach(kinds none,dct2,rfft dct2,none,dst2 rfft,dct2,none)
+  repencil_add_mpi_test(NAME compare.tridiagonal.${kinds} RANKS 2 LABELS bench COMMAND repencil-compare
+                        --compare tridiagonal --shape 13x10x8 --kinds ${kinds} --repeats 1)
 endforeach()
 
 find_package(PkgConfig REQUIRED)
@@ -35,10 +44,7 @@ if(SIMGRID_FOUND)
 endif()
 
 add_executable(repencil-collectives collectives.cpp)
-# The plain sum that it is measured against should have this machine's widest vectors.
-include(CheckCXXCompilerFlag)
-check_cxx_compiler_flag(-march=native REPENCIL_HAS_MARCH_NATIVE)
-target_compile_options(repencil-collectives PRIVATE $<$<BOOL:${REPENCIL_HAS_MARCH_NATIVE}>:-march=native>)
+target_compile_options(repencil-collectives PRIVATE ${native})
 target_link_libraries(repencil-collectives PRIVATE repencil_workload CLI11::CLI11)
 repencil_add_mpi_test(NAME collective.bench RANKS 2 LABELS bench COMMAND repencil-collectives
                       --bytes 8 4096 --side 20 --repeats 1)

@@ -31,6 +31,17 @@ std::vector<std::string_view> comparison_names() {
   return names;
 }
 
+/// The suites, and then each case that has a name as a suite of its own.
+std::vector<Suite> suites_and_rows() {
+  std::vector<Suite> all = suites();
+  for (const Suite& suite : suites()) {
+    for (const Case& item : suite.second) {
+      if (!item.name.empty()) all.push_back({item.name, {item}});
+    }
+  }
+  return all;
+}
+
 std::vector<std::string_view> suite_names(const std::vector<Suite>& all) {
   std::vector<std::string_view> names;
   names.reserve(all.size());
@@ -54,6 +65,9 @@ void say(const std::string& line) {
 Json run_case(const Case& item, const Arguments& arguments) {
   const Comparison comparison = comparisons()[parse_choice("--compare", item.comparison, comparison_names())];
   Scenario scenario = Scenario::parse(item.shape, item.kinds, item.precision);
+  if (!item.line_axis.empty())
+    scenario.transform.line_axis = parse_axis("--line-axis", item.line_axis, scenario.shape.size());
+  if (!item.grid.empty()) scenario.transform.grid = parse_index("--grid", item.grid, 0);
   for (const std::string& option : arguments.options) {
     const std::size_t equals = option.find('=');
     if (equals == std::string::npos) refuse("--set is \"{}\", but must be NAME=VALUE", option);
@@ -61,8 +75,8 @@ Json run_case(const Case& item, const Arguments& arguments) {
   }
   const Result result = comparison.run(scenario, arguments.settings);
   const std::string label =
-      fmt::format("{}, {} {} {}", comparison.meaning, shape_text(scenario.shape),
-                  kinds_text(scenario.transform.kinds), scenario.single ? "single" : "double");
+      fmt::format("{}, {} {}{}", comparison.meaning, shape_text(scenario.shape),
+                  fmt::join(scenario.details(), " "), item.grid.empty() ? "" : " grid " + item.grid);
   if (std::max(result.error, result.other_error) > (scenario.single ? 1e-5 : 1e-13)) {
     throw Error(ErrorCode::external, fmt::format("{} is wrong: the errors are {:.1e}, and {:.1e} for {}",
                                                  label, result.error, result.other_error, result.against));
@@ -73,7 +87,8 @@ Json run_case(const Case& item, const Arguments& arguments) {
   say(fmt::format(
       "| {} | {:.4g} {} | {} | {} | {} | {} |", label, result.ours, result.unit,
       cell(result.other, fmt::format("{:.4g} {} ({})", result.other, result.unit, result.against)),
-      cell(result.other, fmt::format("{:.2f}× the {}", ratio, quantity)),
+      cell(result.other, fmt::format("{:.2f}× the {}", ratio, quantity)) +
+          cell(result.memory, fmt::format(", in {:.2f}× the memory", result.memory / result.other_memory)),
       cell(result.floor, fmt::format("{:.0f}%", 100 * result.floor / result.ours)),
       cell(result.error, fmt::format("{:.1e}", result.error))));
   return {{"comparison", comparison.name},
@@ -84,13 +99,16 @@ Json run_case(const Case& item, const Arguments& arguments) {
           {"ours", result.ours},
           {"other", result.other},
           {"against", result.against},
+          {"name", item.name},
+          {"memory_mib", result.memory},
+          {"other_memory_mib", result.other_memory},
           {"floor", result.floor},
           {"error", result.error},
           {"other_error", result.other_error}};
 }
 
 void run(const Arguments& arguments) {
-  const std::vector<Suite> all = suites();
+  const std::vector<Suite> all = suites_and_rows();
   std::vector<Suite> chosen;
   chosen.reserve(arguments.suites.size() + 1);
   for (const std::string& name : arguments.suites)
@@ -138,10 +156,12 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a 
   CLI::App app("Times repencil beside FFTW-MPI, memcpy and itself: forward plus backward, in turn.",
                "repencil-compare");
   app.add_option("suites", arguments.suites,
-                 fmt::format("Any of: {}", fmt::join(suite_names(suites()), ", ")));
+                 fmt::format("Any of: {}", fmt::join(suite_names(suites_and_rows()), ", ")));
   app.add_option("--shape", arguments.shapes, "Cases of your own, such as 256x256x256");
   app.add_option("--kinds", arguments.single_case.kinds, "Their kinds")->capture_default_str();
   app.add_option("--precision", arguments.single_case.precision, "Their precision")->capture_default_str();
+  app.add_option("--line-axis", arguments.single_case.line_axis, "Their line axis");
+  app.add_option("--grid", arguments.single_case.grid, "Their ranks along each axis, such as 1x0x1");
   app.add_option("--compare", arguments.single_case.comparison,
                  fmt::format("Their comparison, one of: {}", fmt::join(comparison_names(), ", ")))
       ->capture_default_str();

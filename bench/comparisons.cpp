@@ -12,6 +12,9 @@
 #include <thread>
 
 #include "fftw.hpp"
+#include "tridiagonal.hpp"
+#include "workload/fused.hpp"
+#include "workload/loops.hpp"
 
 namespace repencil::bench {
 namespace {
@@ -71,35 +74,54 @@ Result apply(Scenario scenario, const Settings& settings) {
   scenario.op = Op::apply;
   Workload ours(world(), scenario);
   // The multiplication is the same compiled loop, run once over the whole stored spectrum.
-  const Layout& layout = ours.output().layout();
-  Tile tile{
-      .values = const_cast<void*>(ours.output().read()), .axes = layout.axes(), .fields = 1, .line_axis = -1};
-  std::vector<std::vector<std::int64_t>> numbers(layout.axes());
-  for (int axis = 0; axis < layout.axes(); ++axis) {
-    for (std::int64_t i = layout.box().lower[axis]; i < layout.box().upper[axis]; ++i) {
-      numbers[axis].push_back(wave_number(scenario.kinds()[axis], scenario.shape[axis], i));
-    }
-    tile.lower[axis] = layout.box().lower[axis];
-    tile.shape[axis] = layout.box().extent(axis);
-    tile.strides[axis] = layout.strides()[axis];
-    tile.wave_numbers[axis] = numbers[axis].data();
-    tile.transformed[axis] = scenario.kinds()[axis] != Kind::none;
-  }
+  const Tile tile = ours.plan().spectrum_tile(ours.outputs()[0].data());
   Contender separate = ours.round_trip("forward, multiply, backward");
   separate.run = [&] {
     ours.forward();
-    if (layout.size() > 0) smoothing(scenario.output_element()).function(&tile, nullptr);
+    smoothing(scenario.output_element()).function(&tile, nullptr);
     ours.backward();
   };
   return contest(ours, ours.round_trip("repencil"), {separate}, settings);
 }
 
-Result padded(Scenario scenario, const Settings& settings) {
-  const Shape modes = scenario.shape;
+/// The shape becomes the modes of a grid that is 3/2 as long.
+Scenario with_padding(Scenario scenario) {
+  scenario.transform.modes = scenario.shape;
   for (std::int64_t& extent : scenario.shape) extent += extent / 2;
-  const Scenario full = scenario;
-  scenario.transform.modes = modes;
-  return against_ourselves(scenario, full, "the full grid", settings);
+  return scenario;
+}
+
+Result padded(const Scenario& scenario, const Settings& settings) {
+  Scenario full = with_padding(scenario);
+  full.transform.modes = {};
+  return against_ourselves(with_padding(scenario), full, "the full grid", settings);
+}
+
+template <Op op>
+Result against_unfused(Scenario scenario, const Settings& settings) {
+  scenario.op = op;
+  Workload ours(world(), scenario);
+  const double error = ours.error();
+  const FusedTimes times = race_fused(ours, settings.repeats);
+  show_stages(ours, settings);
+  const auto mib = [](std::int64_t bytes) { return 0x1p-20 * static_cast<double>(bytes); };
+  if (settings.stages && rank_in(world()) == 0) {
+    for (const Timed& way : times.unfused)
+      fmt::print(stderr, "  {:.4g} ms in {:.0f} MiB: {}\n", way.milliseconds, mib(way.bytes), way.name);
+    fmt::print(stderr, "  fused in {:.0f} MiB; all have {:.0f} MiB of operands\n", mib(times.fused.bytes),
+               mib(times.operand_bytes));
+  }
+  return {.ours = times.fused.milliseconds,
+          .other = times.fastest().milliseconds,
+          .against = times.fastest().name,
+          .error = std::max(error, times.difference),
+          .memory = mib(times.fused.bytes),
+          .other_memory = mib(times.least_bytes())};
+}
+
+Result product(Scenario scenario, const Settings& settings) {
+  scenario.transform.fields = cross_inputs;
+  return against_unfused<Op::product>(with_padding(scenario), settings);
 }
 
 /// The spectrum in the layout of the field, but for its shape.
@@ -247,7 +269,7 @@ Result workspace(Scenario scenario, const Settings& /*settings*/) {
   Workload ours(world(), scenario);
   const double error = ours.error();
   double mib[2] = {0x1p-20 * static_cast<double>(ours.plan().report().workspace_bytes),
-                   0x1p-20 * static_cast<double>(std::max(ours.input().bytes(), ours.output().bytes()))};
+                   0x1p-20 * static_cast<double>(std::max(ours.inputs().bytes(), ours.outputs().bytes()))};
   MPI_Allreduce(MPI_IN_PLACE, mib, 2, MPI_DOUBLE, MPI_MAX, world());
   return {.ours = mib[0], .other = mib[1], .against = "the local array", .error = error, .unit = "MiB"};
 }
@@ -278,6 +300,10 @@ std::vector<Comparison> comparisons() {
       {"workspace-named", "workspace with a named output", false, workspace<true>},
       {"quarter", "workspace capped at a quarter of the array", false, in_a_quarter},
       {"apply", "apply", true, apply},
+      {"multiplier", "apply with a multiplier", true, against_unfused<Op::apply>},
+      {"tridiagonal", "apply with a tridiagonal solve", true, tridiagonal},
+      {"product", "u × ω with 3/2 padding", true, product},
+      {"convolve", "open-boundary Poisson solve", true, against_unfused<Op::convolve>},
       {"padded", "3/2 padding", true, padded},
       {"threads", "one rank with threads", false, threads},
       {"bricks", "bricks in and out", false, bricks},

@@ -26,6 +26,8 @@ struct Result {
   double other_error = 0;
   double floor = 0;  ///< The time of two sweeps each way at the speed of memcpy.
   std::string unit = "ms";
+  double memory = 0;  ///< Of arrays and workspace; 0 if it is not compared.
+  double other_memory = 0;
 };
 
 struct Comparison {

@@ -12,6 +12,9 @@ struct Case {
   std::string shape;
   std::string kinds = "fft";
   std::string precision = "double";
+  std::string line_axis;
+  std::string grid;
+  std::string name;  ///< By which it can be run alone.
 };
 
 using Suite = std::pair<std::string, std::vector<Case>>;
@@ -24,6 +27,34 @@ inline std::vector<Case> complex_and_real(const std::vector<std::string>& shapes
   }
   cases.insert(cases.end(), more.begin(), more.end());
   return cases;
+}
+
+/// Whole steps of solvers, each in one call.
+inline std::vector<Case> steps() {
+  const auto row = [](const char* name, const char* comparison, const char* shape, const char* kinds,
+                      const char* line_axis = "", const char* grid = "") {
+    return Case{comparison, shape, kinds, "double", line_axis, grid, name};
+  };
+  const char* const small = "128x128x128";
+  const char* const cube = "256x256x256";
+  const char* const channel = "256x128x128";
+  return {row("product-128", "product", small, "rfft"),
+          row("product-256", "product", cube, "rfft"),
+          row("poisson-128", "convolve", small, "rfft"),
+          row("poisson-256", "convolve", cube, "rfft"),
+          row("tridiagonal", "tridiagonal", channel, "none,dct2,rfft", "0"),
+          row("tridiagonal-middle", "tridiagonal", channel, "dct2,none,rfft", "1"),
+          row("tridiagonal-last", "tridiagonal", channel, "rfft,dct2,none", "2"),
+          row("tridiagonal-pencil", "tridiagonal", "128x128x256", "none,dct2,rfft", "0", "1x0x1"),
+          row("multiplier-128", "multiplier", small, "rfft"),
+          row("multiplier-256", "multiplier", cube, "rfft"),
+          row("multiplier-complex", "multiplier", cube, "fft"),
+          row("multiplier-cosine", "multiplier", cube, "dct2"),
+          row("multiplier-mixed", "multiplier", cube, "dst1,dct2,rfft"),
+          row("multiplier-planes", "multiplier", cube, "none,dct2,rfft"),
+          row("multiplier-line", "multiplier", cube, "none,dct2,rfft", "0"),
+          row("multiplier-line-last", "multiplier", cube, "rfft,dct2,none", "2"),
+          row("multiplier-line-cosine", "multiplier", "128x128x256", "none,dct2,dct2", "0", "1x0x1")};
 }
 
 inline std::vector<Suite> suites() {
@@ -56,6 +87,7 @@ inline std::vector<Suite> suites() {
         {"apply", cube, "rfft"},
         {"padded", cube, "rfft"},
         {"threads", cube}}},
+      {"steps", steps()},
       {"tuning", {{"estimate", cube}, {"measure", cube}, {"wisdom", cube}}},
       {"messages", {{"messages", cube}}},
       {"gpu",

@@ -24,6 +24,11 @@ struct Arguments {
   std::string shape;
   std::string op = "fft";
   std::string precision = "double";
+  std::optional<std::string> modes;
+  std::optional<std::string> lengths;
+  std::optional<std::string> fields;
+  std::optional<std::string> line_axis;
+  bool pencils = false;
   std::string ranks;
   std::optional<std::string> svg;
   std::optional<std::string> folder;

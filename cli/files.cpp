@@ -27,13 +27,9 @@ AnyArray compute(const Arguments& arguments, const Problem& problem, Direction d
                  Element to) {
   Plan plan(MPI_COMM_WORLD, problem, arguments.options());
   const bool forward = direction == Direction::forward;
-  const auto make = [&](const Layout& layout, Element element) {
-    return AnyArray(layout, element, allocate(MPI_COMM_WORLD, layout.size() * element.bytes, plan.device()),
-                    plan.device());
-  };
-  AnyArray in = make(forward ? plan.input_layout() : plan.output_layout(), from);
+  AnyArray in(MPI_COMM_WORLD, forward ? plan.input_layout() : plan.output_layout(), from, plan.device());
   in.write([&](void* host) { load_npy(MPI_COMM_WORLD, arguments.input, in.layout(), from, host); });
-  AnyArray out = make(forward ? plan.output_layout() : plan.input_layout(), to);
+  AnyArray out(MPI_COMM_WORLD, forward ? plan.output_layout() : plan.input_layout(), to, plan.device());
   plan.start(direction, in, out).wait();
   out.synchronize();
   plan.close();

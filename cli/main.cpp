@@ -57,9 +57,15 @@ void add_kinds(CLI::App& command, Arguments& arguments) {
 }
 
 void add_problem(CLI::App& command, Arguments& arguments) {
-  command.add_option("--shape", arguments.shape, "Such as 256x256x256")->required();
+  command.add_option("--shape", arguments.shape, "Of the field, such as 256x256x256")->required();
   add_kinds(command, arguments);
   command.add_option("--precision", arguments.precision, "single or double");
+  command.add_option("--modes", arguments.modes, "Dealiasing: keep the spectrum of this smaller grid");
+  command.add_option("--lengths", arguments.lengths, "Zero padding: transform on this larger grid");
+  command.add_option("--fields", arguments.fields, "Separate arrays in each call");
+  command.add_option("--line-axis", arguments.line_axis,
+                     "An untransformed axis that the spectrum keeps whole");
+  command.add_flag("--pencils", arguments.pencils, "Cut the field along two axes rather than one");
   command.add_flag("--json", arguments.json, "Print one JSON object");
 }
 

@@ -11,6 +11,7 @@
 #include "commands.hpp"
 #include "drawing.hpp"
 #include "progress.hpp"
+#include "workload/fused.hpp"
 #include "workload/parse.hpp"
 
 namespace repencil::cli {
@@ -29,17 +30,21 @@ std::string line(std::string_view label, const std::string& value) {
 }
 
 std::string title(const Scenario& scenario, int ranks) {
-  return fmt::format("{} of {} ({}, {}) on {} rank{}", op_names[static_cast<int>(scenario.op)],
-                     shape_text(scenario.shape), kinds_text(scenario.transform.kinds),
-                     scenario.single ? "single" : "double", ranks, ranks == 1 ? "" : "s");
+  return fmt::format("{} of {} ({}) on {} rank{}", op_names[static_cast<int>(scenario.op)],
+                     shape_text(scenario.shape), fmt::join(scenario.details(), ", "), ranks,
+                     ranks == 1 ? "" : "s");
 }
 
 std::vector<std::int64_t> list(const Index& index) { return {index.begin(), index.end()}; }
 
 /// Adds what `bench`, `tune` and `plan` all tell about a plan.
 void describe(const Scenario& scenario, int ranks, const Report& report, Json& object, std::string& text) {
+  const Transform transform = scenario.fft().transform;
   object.update({{"op", op_names[static_cast<int>(scenario.op)]},
                  {"shape", list(scenario.shape)},
+                 {"lengths", list(transform.lengths.empty() ? scenario.shape : transform.lengths)},
+                 {"modes", list(scenario.spectral_grid())},
+                 {"fields", transform.fields},
                  {"kinds", kinds_text(scenario.transform.kinds)},
                  {"precision", scenario.single ? "single" : "double"},
                  {"ranks", ranks},
@@ -79,13 +84,23 @@ Report report_of_all_ranks(const Plan& plan) {
   return report;
 }
 
-/// Whether a variable of that name, in any letter case, is more than blank.
-bool is_set(const std::string& name) {
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = normalized(*entry);
-    if (text.starts_with(name + '=') && text.size() > name.size() + 1) return true;
+/// Adds what `bench` tells about a fused call and the other ways to do its job.
+void compare(const FusedTimes& times, Json& object, std::string& text) {
+  const auto size = [](std::int64_t bytes) { return bytes_text(static_cast<double>(bytes)); };
+  object.update({{"unfused_ms", times.fastest().milliseconds},
+                 {"unfused_way", times.fastest().name},
+                 {"unfused_difference", times.difference},
+                 {"memory_bytes", times.fused.bytes},
+                 {"unfused_memory_bytes", times.least_bytes()},
+                 {"operand_bytes", times.operand_bytes}});
+  text += line("memory",
+               fmt::format("{}, with {} of operands", size(times.fused.bytes), size(times.operand_bytes)));
+  for (const Timed& way : times.unfused) {
+    object["unfused_ways"].push_back(
+        {{"name", way.name}, {"ms", way.milliseconds}, {"memory_bytes", way.bytes}});
+    text += line("unfused", fmt::format("{:.4g} ms in {}: {}", way.milliseconds, size(way.bytes), way.name));
   }
-  return false;
+  text += line("difference", fmt::format("{:.1e}", times.difference));
 }
 
 }  // namespace
@@ -94,12 +109,16 @@ void bench_command(const Arguments& arguments) {
   const Scenario scenario = arguments.scenario();
   Workload workload(MPI_COMM_WORLD, scenario);
   const double error = workload.error();
+  std::optional<FusedTimes> fused;
+  if (is_fused(scenario.op)) fused = race_fused(workload, 0);
   const std::vector<double> times =
-      race(MPI_COMM_WORLD, {workload.round_trip("repencil"), workload.copy("copy")}, 0);
+      fused ? std::vector{fused->fused.milliseconds, fused->copy_milliseconds}
+            : race(MPI_COMM_WORLD, {workload.round_trip("repencil"), workload.copy("copy")}, 0);
   Json object = {{"round_trip_ms", times[0]}, {"copy_ms", times[1]}, {"error", error}};
   std::string text = line("round trip", fmt::format("{:.4g} ms", times[0])) +
                      line("copy and back", fmt::format("{:.4g} ms", times[1])) +
                      line("error", fmt::format("{:.1e}", error));
+  if (fused) compare(*fused, object, text);
   describe(scenario, size_of(MPI_COMM_WORLD), report_of_all_ranks(workload.plan()), object, text);
   workload.plan().close();
   show(arguments, object, text);
@@ -107,7 +126,8 @@ void bench_command(const Arguments& arguments) {
 
 void tune_command(const Arguments& arguments) {
   Scenario scenario = arguments.scenario();
-  if (!scenario.options.effort && !is_set("repencil_effort")) scenario.options.effort = Effort::measure;
+  if (!scenario.options.effort && variable("repencil_effort").empty())
+    scenario.options.effort = Effort::measure;
   scenario.options.tune_grid = scenario.options.tune_grid.value_or(true);
   together(MPI_COMM_WORLD, [&] {  // Before the time is spent.
     if (rank_in(MPI_COMM_WORLD) != 0 || scenario.options.wisdom.value_or("").empty()) return;

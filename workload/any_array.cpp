@@ -81,6 +81,24 @@ AnyArray::AnyArray(Layout layout, Element element, std::shared_ptr<void> memory,
       device_(device),
       buffer_{memory_.get()} {}
 
+AnyArray::AnyArray(MPI_Comm comm, const Layout& layout, Element element, Device device)
+    : AnyArray(layout, element, allocate(comm, layout.size() * element.bytes, device), device) {}
+
+AnyArray AnyArray::window(const Box& region) const {
+  Box own = layout_.box();
+  for (int axis = 0; axis < own.axes(); ++axis) {
+    own.lower[axis] = std::max(own.lower[axis], region.lower[axis]);
+    own.upper[axis] = std::min(own.upper[axis], region.upper[axis]);
+  }
+  if (own.empty()) return as({region.shape(), Box{}}, element_);
+  void* const first = static_cast<std::byte*>(data()) + layout_.offset(own.lower) * element_.bytes;
+  for (int axis = 0; axis < own.axes(); ++axis) {
+    own.lower[axis] -= region.lower[axis];
+    own.upper[axis] -= region.lower[axis];
+  }
+  return {{region.shape(), own, {.strides = layout_.strides()}}, element_, {memory_, first}, device_};
+}
+
 void AnyArray::write(const std::function<void(void*)>& write) {
   if (device_ == Device::cpu) return write(data());
   const std::unique_ptr<std::byte[]> host(new std::byte[bytes()]());
@@ -93,6 +111,14 @@ const void* AnyArray::read() const {
   if (!host_) host_.reset(new std::byte[bytes()]);
   copy(host_.get(), data(), bytes());
   return host_.get();
+}
+
+Values AnyArray::values() const {
+  return with_type(element_, [&]<class T>(T) -> Values {
+    return [this, host = static_cast<const T*>(read())](const Index& cell) {
+      return std::complex<double>(host[layout_.offset(cell)]);
+    };
+  });
 }
 
 void AnyArray::copy(void* to, const void* from, std::size_t count) const {
@@ -120,25 +146,32 @@ void AnyArray::fill(const Values& values) {
   });
 }
 
+void AnyArray::write_pattern(const std::function<void(void*, std::size_t)>& pattern) {
+  if (layout_.size() == 0) return;
+  // A GPU doubles a first part of odd length, since it copies far faster than the host can write.
+  const Shape first{device_ == Device::cpu ? layout_.size()
+                                           : std::min<std::int64_t>(layout_.size(), 999'983)};
+  AnyArray part = as({first, Box::whole(first)}, element_);
+  part.write([&](void* host) { pattern(host, part.bytes()); });
+  for (std::size_t done = part.bytes(); done < bytes(); done *= 2)
+    copy(static_cast<std::byte*>(data()) + done, data(), std::min(done, bytes() - done));
+}
+
 void AnyArray::randomize() {
-  // A GPU doubles a first part of odd length, since it copies far faster than the host can draw.
-  const Shape first{999'983};
-  if (device_ != Device::cpu && layout_.size() > first[0]) {
-    as({first, Box::whole(first)}, element_).randomize();
-    for (std::size_t done = first[0] * element_.bytes; done < bytes(); done *= 2)
-      copy(static_cast<std::byte*>(data()) + done, data(), std::min(done, bytes() - done));
-    return;
-  }
-  write([&](void* host) {
+  write_pattern([&](void* host, std::size_t size) {
     with_real(element_, [&]<class Real>(Real) {
       const std::uint32_t seed = std::random_device()();
-      for (std::size_t i = 0, count = bytes() / sizeof(Real); i < count; ++i) {
+      for (std::size_t i = 0, count = size / sizeof(Real); i < count; ++i) {
         std::uint32_t hash = (static_cast<std::uint32_t>(i) + seed) * 0x9E3779B1U;
         hash = (hash ^ (hash >> 15)) * 0x85EBCA6BU;
         static_cast<Real*>(host)[i] = static_cast<Real>(static_cast<std::int32_t>(hash)) * Real{0x1p-32};
       }
     });
   });
+}
+
+void AnyArray::clear() {
+  write_pattern([](void* host, std::size_t size) { std::memset(host, 0, size); });
 }
 
 double AnyArray::distance(MPI_Comm comm, const Values& expected) const {
@@ -159,8 +192,30 @@ double AnyArray::distance(MPI_Comm comm, const Values& expected) const {
   });
   std::complex<double> squares = std::reduce(sums.begin(), sums.end());
   MPI_Allreduce(MPI_IN_PLACE, &squares, 2, MPI_DOUBLE, MPI_SUM, comm);
+  if (squares.real() == 0) return 0;
   const double ratio = std::sqrt(squares.real() / squares.imag());
   return std::isnan(ratio) ? std::numeric_limits<double>::infinity() : ratio;
+}
+
+Batch::Batch(MPI_Comm comm, int count, const Layout& layout, Element element, Device device) {
+  while (size() < count) push_back({comm, layout, element, device});
+}
+
+void Batch::push_back(const AnyArray& array) {
+  arrays_.push_back(array);
+  buffers_.push_back({array.data()});
+}
+
+Batch Batch::part(int first, int count) const {
+  Batch result;
+  for (int i = first; i < first + count; ++i) result.push_back(arrays_[i]);
+  return result;
+}
+
+std::int64_t Batch::bytes() const {
+  std::int64_t total = 0;
+  for (const AnyArray& array : arrays_) total += static_cast<std::int64_t>(array.bytes());
+  return total;
 }
 
 }  // namespace repencil::cli

@@ -1,5 +1,7 @@
 #include "workload/parse.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -21,6 +23,15 @@ std::string normalized(std::string_view text) {
   std::string result(text.substr(0, text.find_last_not_of(spaces) + 1));
   for (char& letter : result) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return result;
+}
+
+std::string variable(const std::string& lower_case_name) {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = normalized(*entry);
+    if (text.starts_with(lower_case_name + '=') && text.size() > lower_case_name.size() + 1)
+      return normalized(text.substr(lower_case_name.size() + 1));
+  }
+  return "";
 }
 
 Index parse_index(std::string_view option, std::string_view text, std::int64_t least) {
@@ -55,11 +66,18 @@ std::int64_t parse_count(std::string_view option, std::string_view text, std::in
   return count;
 }
 
-Shape parse_shape(std::string_view text) {
-  const Shape shape = parse_index("--shape", text, 1);
+int parse_axis(std::string_view option, std::string_view text, int axes) {
+  for (int axis = 0; axis < axes; ++axis) {
+    if (normalized(text) == std::to_string(axis)) return axis;
+  }
+  refuse("{} is \"{}\", but must be an axis from 0 to {}", option, text, axes - 1);
+}
+
+Shape parse_shape(std::string_view text, std::string_view option) {
+  const Shape shape = parse_index(option, text, 1);
   double cells = 1;
   for (const std::int64_t extent : shape) cells *= static_cast<double>(extent);
-  if (cells > 0x1p50) refuse("--shape {} is too large for any memory: the limit is 2^50 cells", text);
+  if (cells > 0x1p50) refuse("{} {} is too large for any memory: the limit is 2^50 cells", option, text);
   return shape;
 }
 

@@ -22,12 +22,17 @@ std::string normalized(std::string_view text);
 /// The normalized parts between any of `separators`.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 
+/// The normalized value of the variable with that name in any letter case; empty if there is none.
+std::string variable(const std::string& lower_case_name);
+
 /// Whole numbers joined by "x" or commas, each at least `least`. Errors name `option`.
 Index parse_index(std::string_view option, std::string_view text, std::int64_t least);
 /// One whole number from 1 to `most`.
 std::int64_t parse_count(std::string_view option, std::string_view text, std::int64_t most);
+/// One of `axes` axes, counted from 0.
+int parse_axis(std::string_view option, std::string_view text, int axes);
 /// Like `parse_index`, and refuses a shape of more cells than the library takes.
-Shape parse_shape(std::string_view text);
+Shape parse_shape(std::string_view text, std::string_view option = "--shape");
 std::vector<Kind> parse_kinds(std::string_view text);
 /// The position of `text` among `names`.
 std::size_t parse_choice(std::string_view option, std::string_view text,

@@ -92,12 +92,18 @@ Product::Product(const Shape& shape, bool complex) {
   }
 }
 
+Product Product::padded(const Shape& lengths) const {
+  Product result = *this;
+  for (int axis = 0; axis < lengths.size(); ++axis) result.factors_[axis].resize(lengths[axis]);
+  return result;
+}
+
 Product Product::transformed(const std::vector<Kind>& kinds, const Shape& modes) const {
   Product result = *this;
   for (std::size_t axis = 0; axis < kinds.size(); ++axis) {
     Line& factor = result.factors_[axis];
     if (kinds[axis] != Kind::none) factor = transform(factor, kinds[axis]);
-    if (!modes.empty()) factor = truncate(factor, modes[axis]);
+    if (!modes.empty() && is_fourier(kinds[axis])) factor = truncate(factor, modes[axis]);
   }
   return result;
 }

@@ -9,10 +9,15 @@
 
 namespace repencil::cli {
 
+inline bool is_fourier(Kind kind) { return kind == Kind::fft || kind == Kind::rfft; }
+
 class Product {
  public:
   /// The same on every rank.
   Product(const Shape& shape, bool complex);
+
+  /// Continued with zeros, unless `lengths` is empty.
+  Product padded(const Shape& lengths) const;
 
   /// The unscaled forward transform, by the defining sums. `kinds` has an entry for each axis.
   Product transformed(const std::vector<Kind>& kinds, const Shape& modes = {}) const;

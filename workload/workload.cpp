@@ -17,7 +17,7 @@ void smooth_tile(const Tile* tile, void* /*context*/) {
 Plan plan_that_fits(MPI_Comm comm, const Scenario& scenario) {
   const double share =
       static_cast<double>(scenario.shape.product() * scenario.input_element().bytes) / size_of(comm);
-  if (scenario.options.device == Device::cpu) require_memory(comm, 2 * share);
+  if (scenario.options.device == Device::cpu) require_memory(comm, 2 * share * scenario.transform.fields);
   return {comm, scenario.problem(comm), scenario.options};
 }
 
@@ -61,108 +61,153 @@ Scenario Scenario::parse(std::string_view shape, std::string_view kinds, std::st
   return scenario;
 }
 
+Shape Scenario::spectral_grid() const {
+  const Shape lengths = fft().transform.lengths;
+  if (!transform.modes.empty()) return transform.modes;
+  return lengths.empty() ? shape : lengths;
+}
+
+std::vector<std::string> Scenario::details() const {
+  std::vector<std::string> all{kinds_text(transform.kinds), single ? "single" : "double"};
+  if (!transform.lengths.empty()) all.push_back("lengths " + shape_text(transform.lengths));
+  if (!transform.modes.empty()) all.push_back("modes " + shape_text(transform.modes));
+  if (transform.fields > 1) all.push_back(fmt::format("{} fields", transform.fields));
+  if (transform.line_axis) all.push_back(fmt::format("line axis {}", *transform.line_axis));
+  return all;
+}
+
+int Scenario::threads() const {
+  Options all = options;
+  const std::string text = variable("repencil_threads");
+  if (!all.threads && !text.empty()) all.set("threads", text);
+  return all.threads.value_or(1);
+}
+
 FftProblem Scenario::fft() const {
   const std::vector<Kind> all = kinds();
   const bool halved = std::count(all.begin(), all.end(), Kind::rfft) > 0;
   const bool periodic = std::count(all.begin(), all.end(), Kind::fft) > 0;
-  return {float_element(single, periodic && !halved), float_element(single, periodic || halved), shape,
-          transform};
+  FftProblem problem{float_element(single, periodic && !halved), float_element(single, periodic || halved),
+                     shape, transform};
+  for (int axis = 0; axis < shape.size() && op == Op::convolve; ++axis)
+    problem.transform.lengths.push_back(all[axis] == Kind::none ? shape[axis] : 2 * shape[axis]);
+  return problem;
 }
 
 Problem Scenario::problem(MPI_Comm comm) const {
-  if (op == Op::fft || op == Op::apply) return fft();
+  if (is_transform(op)) return fft();
   const int axes = shape.size();
   const Element element = input_element();
   if (op == Op::halo) {
     const Layout layout = Layout::split(comm, shape, transform.grid, {.ghosts = Index::filled(axes, 1)});
-    return HaloProblem{element, layout, {.periodic = {true}}};
+    return HaloProblem{element, layout, {.periodic = {true}, .fields = transform.fields}};
   }
   Index reversed;
   for (int axis = axes - 1; axis >= 0; --axis) reversed.push_back(axis);
   const Index grid = transform.grid.empty() ? slabs_along(0, axes, comm) : transform.grid;
   return RedistributionProblem{
       element, Layout::split(comm, shape, grid),
-      Layout::split(comm, shape, slabs_along(axes - 1, axes, comm), {.order = reversed})};
+      Layout::split(comm, shape, slabs_along(axes - 1, axes, comm), {.order = reversed}), transform.fields};
 }
 
 Operator smoothing(Element spectrum, Device device) {
   if (device == Device::cuda)
     return {.form = Operator::Form::expression, .expression = "value /= 1 + k.norm2()"};
-  const bool single = spectrum.scalar == Scalar::float32;
-  if (!spectrum.complex) return {.function = single ? smooth_tile<float> : smooth_tile<double>};
-  return {.function = single ? smooth_tile<std::complex<float>> : smooth_tile<std::complex<double>>};
+  return with_type(spectrum, []<class T>(T) { return Operator{.function = smooth_tile<T>}; });
 }
 
 Workload::Workload(MPI_Comm comm, const Scenario& scenario, Memory memory)
     : comm_(comm),
       scenario_(scenario),
       plan_(plan_that_fits(comm, scenario)),
-      input_(make_array(plan_.input_layout(), scenario.input_element(), memory)),
-      output_(make_array(plan_.output_layout(), scenario.output_element(), memory, input_.bytes())),
-      result_(output_.as(input_.layout(), input_.element())) {}
+      inputs_(make_arrays(plan_.input_layout(), scenario.input_element(), memory)),
+      outputs_(make_arrays(plan_.output_layout(), scenario.output_element(), memory, inputs_[0].bytes())),
+      result_(outputs_[0].as(plan_.input_layout(), scenario.input_element())) {}
 
-AnyArray Workload::make_array(const Layout& layout, Element element, Memory memory, std::size_t least_bytes) {
-  const Shape bytes{
-      std::max<std::int64_t>({layout.size() * element.bytes, static_cast<std::int64_t>(least_bytes), 1})};
-  if (memory == Memory::plain)
-    return {layout, element, allocate(comm_, bytes[0], plan_.device()), plan_.device()};
-  const auto owner =
-      std::make_shared<Array<std::byte>>(plan_.allocate<std::byte>({bytes, Box::whole(bytes)}));
-  return {layout, element, {owner, owner->data()}, plan_.device()};
+Batch Workload::make_arrays(const Layout& layout, Element element, Memory memory, std::size_t least_bytes) {
+  Batch batch;
+  while (batch.size() < scenario_.transform.fields) {
+    const auto least = static_cast<std::int64_t>(batch.size() == 0 ? least_bytes : 0);
+    const Shape bytes{std::max<std::int64_t>({layout.size() * element.bytes, least, 1})};
+    if (memory == Memory::plain) {
+      batch.push_back({layout, element, allocate(comm_, bytes[0], plan_.device()), plan_.device()});
+    } else {
+      const auto owner =
+          std::make_shared<Array<std::byte>>(plan_.allocate<std::byte>({bytes, Box::whole(bytes)}));
+      batch.push_back({layout, element, {owner, owner->data()}, plan_.device()});
+    }
+  }
+  return batch;
 }
 
 void Workload::forward() {
-  plan_.start(Direction::forward, input_, scenario_.op == Op::halo ? input_ : output_).wait();
+  plan_.start(Direction::forward, inputs_, scenario_.op == Op::halo ? inputs_ : outputs_).wait();
 }
 
 void Workload::backward() {
-  plan_.start(Direction::backward, scenario_.op == Op::halo ? input_ : output_, input_).wait();
+  plan_.start(Direction::backward, scenario_.op == Op::halo ? inputs_ : outputs_, inputs_).wait();
 }
 
 double Workload::error() {
-  const Product field(scenario_.shape, input_.element().complex);
-  input_.fill(std::cref(field));
-  forward();
-  if (scenario_.op == Op::halo) return input_.distance(comm_, std::cref(field));
+  const Op op = scenario_.op;
+  const int count = is_fused(op) ? 1 : inputs_.size();  // A fused call is compared on all its fields later.
+  Batch in = inputs_.part(0, count);
+  Batch out = op == Op::halo ? in : outputs_.part(0, count);
+  const auto forward_error = [&](const auto& expected) {
+    plan_.start(Direction::forward, in, out).wait();
+    double worst = 0;
+    for (int i = 0; i < count; ++i)
+      worst =
+          std::max(worst, out[i].distance(comm_, [&](const Index& k) { return (1.0 + i) * expected(k); }));
+    return worst;
+  };
 
+  const Product field(scenario_.shape, result_.element().complex);
+  for (int i = 0; i < count; ++i) in[i].fill([&](const Index& cell) { return (1.0 + i) * field(cell); });
   const std::vector<Kind> kinds = scenario_.kinds();
+  const Transform transform = scenario_.fft().transform;
   const Product spectrum =
-      scenario_.op == Op::transpose ? field : field.transformed(kinds, scenario_.transform.modes);
-  const double first = output_.distance(comm_, std::cref(spectrum));
-  if (scenario_.op == Op::apply) {
-    plan_.apply(input_, input_, smoothing(output_.element(), plan_.device()));
-    forward();
-    return std::max(first, output_.distance(comm_, [&](const Index& k) {
-      return spectrum(k) / (1 + squared_wave_number(k, scenario_.shape, kinds));
-    }));
+      is_transform(op) ? field.padded(transform.lengths).transformed(kinds, transform.modes) : field;
+  const double first = forward_error(spectrum);
+  // With both `lengths` and `modes`, the backward transform cuts off cells that are not zero.
+  if (op == Op::halo || (!transform.lengths.empty() && !transform.modes.empty())) return first;
+
+  if (op == Op::apply) {
+    plan_.apply(in, in, smoothing(scenario_.output_element(), plan_.device()));
+    const Shape grid = scenario_.spectral_grid();
+    return std::max(first, forward_error([&](const Index& k) {
+                      return spectrum(k) / (1 + squared_wave_number(k, grid, kinds));
+                    }));
   }
-  input_.randomize();
-  backward();
-  output_.randomize();
-  forward();
-  const double gain =
-      scenario_.transform.norm == Norm::none ? static_cast<double>(scenario_.shape.product()) : 1;
-  return std::max(first, output_.distance(comm_, [&](const Index& k) { return gain * spectrum(k); }));
+  for (AnyArray& array : in) array.randomize();
+  plan_.start(Direction::backward, out, in).wait();
+  for (AnyArray& array : out) array.randomize();
+  const double gain = transform.norm == Norm::none ? static_cast<double>(scenario_.shape.product()) : 1;
+  return std::max(first, forward_error([&](const Index& k) { return gain * spectrum(k); }));
 }
 
 Contender Workload::round_trip(const std::string& name) {
   const auto run = [this] {
     if (scenario_.op == Op::apply) {
-      plan_.apply(input_, result_, smoothing(output_.element(), plan_.device()));
+      plan_.apply(inputs_[0], result_, smoothing(scenario_.output_element(), plan_.device()));
     } else {
       forward();
       backward();
     }
-    input_.synchronize();
+    result_.synchronize();
   };
-  return {name, run, [this] { input_.randomize(); }};
+  return {name, run, [this] {
+            for (AnyArray& input : inputs_) input.randomize();
+          }};
 }
 
 Contender Workload::copy(const std::string& name) {
   return {name, [this] {
-            result_.copy_from(input_);
-            input_.copy_from(result_);
-            input_.synchronize();
+            for (AnyArray& input : inputs_) {
+              result_.copy_from(input);
+              input.copy_from(result_);
+            }
+            result_.synchronize();
           }};
 }
 

@@ -11,8 +11,12 @@
 
 namespace repencil::cli {
 
-enum class Op { fft, transpose, apply, halo };
-inline const std::vector<std::string_view> op_names = {"fft", "transpose", "apply", "halo"};
+enum class Op { fft, transpose, apply, halo, product, convolve };
+inline const std::vector<std::string_view> op_names = {"fft",  "transpose", "apply",
+                                                       "halo", "product",   "convolve"};
+/// Whether one call does what would else take several.
+inline bool is_fused(Op op) { return op == Op::apply || op == Op::product || op == Op::convolve; }
+inline bool is_transform(Op op) { return op == Op::fft || is_fused(op); }
 
 /// `kinds` with an entry for each axis. It throws unless there is one entry, or one for each axis.
 std::vector<Kind> kinds_by_axis(const std::vector<Kind>& kinds, int axes);
@@ -28,7 +32,7 @@ double squared_wave_number(const Index& cell, const Shape& shape, const std::vec
 struct Scenario {
   Op op = Op::fft;
   Shape shape;
-  Transform transform{.kinds = {Kind::fft}};  ///< Its grid also serves the other operations.
+  Transform transform{.kinds = {Kind::fft}};  ///< Its grid and fields also serve the other operations.
   bool single = false;
   Options options;
 
@@ -36,12 +40,16 @@ struct Scenario {
   static Scenario parse(std::string_view shape, std::string_view kinds, std::string_view precision);
 
   std::vector<Kind> kinds() const { return kinds_by_axis(transform.kinds, shape.size()); }
+  /// The grid whose spectrum the plan gives.
+  Shape spectral_grid() const;
+  /// For a title: the kinds, the precision, and whatever else of the transform is not the default.
+  std::vector<std::string> details() const;
+  /// In each rank.
+  int threads() const;
   /// The field is complex only if the kinds need it to be.
   FftProblem fft() const;
   Element input_element() const { return fft().field_element; }
-  Element output_element() const {
-    return op == Op::fft || op == Op::apply ? fft().spectrum_element : input_element();
-  }
+  Element output_element() const { return is_transform(op) ? fft().spectrum_element : input_element(); }
   /// Collective.
   Problem problem(MPI_Comm comm) const;
 };
@@ -56,9 +64,12 @@ class Workload {
   /// Collective, as are all members.
   Workload(MPI_Comm comm, const Scenario& scenario, Memory memory = Memory::plain);
 
+  MPI_Comm comm() const { return comm_; }
+  const Scenario& scenario() const { return scenario_; }
   Plan& plan() { return plan_; }
-  AnyArray& input() { return input_; }
-  AnyArray& output() { return output_; }
+  /// One array for each field.
+  Batch& inputs() { return inputs_; }
+  Batch& outputs() { return outputs_; }
 
   void forward();
   void backward();
@@ -67,20 +78,20 @@ class Workload {
   /// `Norm::none`, the kinds must be Fourier's.
   double error();
 
-  /// Forward and backward, or one `apply`, on fresh random data.
+  /// Forward and backward, or one `apply` of `smoothing`, on fresh random data.
   Contender round_trip(const std::string& name);
-  /// Copies the local array there and back.
+  /// Copies the local arrays there and back.
   Contender copy(const std::string& name);
 
  private:
-  AnyArray make_array(const Layout& layout, Element element, Memory memory, std::size_t least_bytes = 0);
+  Batch make_arrays(const Layout& layout, Element element, Memory memory, std::size_t least_bytes = 0);
 
   MPI_Comm comm_;
   Scenario scenario_;
   Plan plan_;
-  AnyArray input_;
-  AnyArray output_;
-  AnyArray result_;  // Like the input, in the memory of the output.
+  Batch inputs_;
+  Batch outputs_;
+  AnyArray result_;  // Like an input, in the memory of the first output.
 };
 
 }  // namespace repencil::cli

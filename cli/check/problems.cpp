@@ -9,6 +9,7 @@
 #include <numbers>
 #include <span>
 
+#include "workload/loops.hpp"
 #include "workload/product.hpp"
 #include "workload/workload.hpp"
 
@@ -38,8 +39,7 @@ struct Comparison {
 };
 
 AnyArray array_of(const Setting& setting, const Layout& layout, Element element, const Values& values = {}) {
-  const Device device = setting.options.device;
-  AnyArray array(layout, element, allocate(setting.comm, layout.size() * element.bytes, device), device);
+  AnyArray array(setting.comm, layout, element, setting.options.device);
   if (values) array.fill(values);
   return array;
 }
@@ -59,7 +59,7 @@ Shape large_shape(const Setting& setting) {
 void try_transform(const Setting& setting, const FftProblem& problem, Comparison& comparison) {
   Plan plan(setting.comm, problem, setting.options);
   const Product field(plan.input_layout().shape(), problem.field_element.complex);
-  const Product spectrum = field.transformed(problem.transform.kinds);
+  const Product spectrum = field.padded(problem.transform.lengths).transformed(problem.transform.kinds);
   const AnyArray in = array_of(setting, plan.input_layout(), problem.field_element, std::cref(field));
   AnyArray out = array_of(setting, plan.output_layout(), problem.spectrum_element);
   plan.start(Direction::forward, in, out).wait();
@@ -70,12 +70,51 @@ void try_transform(const Setting& setting, const FftProblem& problem, Comparison
   comparison.close(plan, setting);
 }
 
+/// The cross product of (1, 2, 3) f and (2, 1, 4) 2 cos x is (5, 2, -3) f 2 cos x. The cosine moves each mode
+/// of f up and down by one along axis 0, where those that leave the kept modes are dropped.
+void try_product(const Setting& setting, Comparison& comparison) {
+  const Shape shape = small_shape(setting);
+  const std::vector kinds{fft, fft, rfft};
+  Shape modes = shape;
+  for (std::int64_t& extent : modes) extent = extent / 3 * 2 - 1;  // Odd, so that none is a Nyquist mode.
+  Plan plan(setting.comm,
+            FftProblem{real, complex, shape, {.kinds = kinds, .modes = modes, .fields = cross_inputs}},
+            setting.options);
+  const Product spectrum = Product(shape, false).transformed(kinds, modes);
+  Batch in;
+  for (const double factor : {1, 2, 3})
+    in.push_back(array_of(setting, plan.output_layout(), complex,
+                          [&](const Index& k) { return factor * spectrum(k); }));
+  for (const double factor : {2, 1, 4}) {
+    in.push_back(array_of(setting, plan.output_layout(), complex, [&](const Index& k) {
+      const bool wave = (k[0] == 1 || k[0] == modes[0] - 1) && k[1] == 0 && k[2] == 0;
+      return wave ? factor * static_cast<double>(shape.product()) : 0;
+    }));
+  }
+  const Batch out(setting.comm, cross_outputs, plan.output_layout(), complex, plan.device());
+  plan.product(in, out, cross_product(real, plan.device()));
+  const std::array<double, cross_outputs> factors{5, 2, -3};
+  for (int i = 0; i < cross_outputs; ++i) {
+    comparison.expect("the product", out[i], [&](const Index& k) {
+      std::complex<double> sum;
+      for (const int step : {-1, 1}) {
+        const std::int64_t from = wave_number(fft, modes[0], k[0]) + step;
+        if (2 * std::abs(from) < modes[0]) sum += spectrum({from, k[1], k[2]});
+      }
+      return factors[i] * sum;
+    });
+  }
+  comparison.close(plan, setting);
+}
+
 }  // namespace
 
 Outcome try_transforms(const Setting& setting) {
   Comparison comparison;
   const Shape shape = small_shape(setting);
   try_transform(setting, {real, complex, shape, {{fft, fft, rfft}}}, comparison);
+  const Shape lengths{2 * shape[0], shape[1] + 3, 2 * shape[2]};
+  try_transform(setting, {real, complex, shape, {.kinds = {fft, fft, rfft}, .lengths = lengths}}, comparison);
   const Element single = Element::of<std::complex<float>>();
   const Layout bricks = Layout::split(setting.comm, shape, {}, {.order = {2, 0, 1}, .padding = {0, 1, 0}});
   try_transform(setting, {single, single, bricks, {{fft, dct2, fft}}}, comparison);
@@ -110,6 +149,7 @@ Outcome try_apply(const Setting& setting) {
   comparison.expect("the result of an operator", smooth,
                     [&](const Index& k) { return spectrum(k) / (1 + squared_wave_number(k, shape, kinds)); });
   comparison.close(plan, setting);
+  try_product(setting, comparison);
   return comparison.outcome;
 }
 

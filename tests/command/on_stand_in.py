@@ -93,6 +93,20 @@ def test_the_plan_counts_sweeps():
     )
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--op product --modes 6x4x5",
+        "--op product --kinds fft --engine fused",
+        "--op convolve",
+        "--op apply --kinds rfft --fields 2",
+    ],
+)
+def test_bench_finds_a_fused_call_equal_to_every_unfused_way(options):
+    report = json.loads(output("bench", "--shape", "9x6x8", "--json", *options.split(), *CUDA, ranks=2))
+    assert report["error"] < 1e-14 and report["unfused_difference"] < 1e-14 and report["unfused_ms"] > 0
+
+
 def test_nvtx_gets_ranges_that_all_end(monkeypatch):
     library = Path(os.environ["TEST_PROGRAM"]).parents[1] / "lib/libcuda_stand_in.so"
     monkeypatch.setenv("NVTX_INJECTION64_PATH", str(library))

@@ -121,6 +121,17 @@ def test_the_output_may_replace_the_input():
         ("bench --shape 8x8 --threads many", "many"),
         ("bench --shape 100000x100000x100000 --json", "too large for memory"),
         ("bench --shape 4294967296x4294967296", "too large"),
+        ("bench --shape 8x8 --op curl", "product, convolve"),
+        ("bench --shape 8x8 --modes 4", "--modes 4 has 1 entries, but --shape has 2"),
+        ("bench --shape 8x8 --modes 4x0", "--modes"),
+        ("bench --shape 8x8 --op product --modes 12x12", "modes"),
+        ("bench --shape 8x8 --op halo --modes 4x4", "--op halo takes no --modes"),
+        ("bench --shape 8x8 --op convolve --lengths 16x16", "--op convolve takes no --lengths"),
+        ("bench --shape 8x8 --op product --fields 3", "--op product takes 6"),
+        ("bench --shape 8x8 --line-axis 2", "--line-axis"),
+        ("tune --shape 8x8 --fields 0", "--fields"),
+        ("plan --shape 8x8 --ranks 2 --fields 4097", "--fields"),
+        ("plan --shape 8x8 --ranks 2 --lengths 8x6", "less than the field's 8"),
         ("tune --shape 8x8 --wisdom absent/wisdom.json", "absent/wisdom.json"),
         ("plan --shape 8x8 --ranks 0", "--ranks"),
         ("plan --shape 8x8 --ranks 2 --svg absent/plan.svg", "absent/plan.svg"),
@@ -152,6 +163,10 @@ def test_many_ranks_print_one_message():
     [
         ("--op fft --kinds dct1,dst3,rfft", 1e-14),
         ("--op apply --kinds rfft --precision single", 1e-5),
+        ("--kinds dct2,fft,rfft --modes 7x6x4 --fields 2", 1e-14),
+        ("--kinds dst2,fft,rfft --lengths 15x20x9 --pencils", 1e-14),
+        ("--op transpose --fields 3", 0),
+        ("--op halo --fields 2", 0),
         ("--op transpose --transport p2p", 0),
         ("--op halo", 0),
     ],
@@ -163,6 +178,61 @@ def test_bench_reports_a_checked_result(options, limit):
     assert sum(report["bytes_by_transport"].values()) > 0
     if "p2p" in options:
         assert report["bytes_by_transport"] == {"p2p": 12 * 10 * 8 * 16 // 2}
+
+
+@pytest.mark.parametrize(
+    "options, ranks, ways",
+    [
+        ("--op product --modes 8x6x5 --threads 2", 2, 2),
+        ("--op product --kinds fft --precision single", 1, 2),
+        ("--op convolve", 2, 3),
+        ("--op convolve --kinds none,dct2,fft --modes 12x14x9 --fields 2", 3, 3),
+        ("--op apply --kinds none,dct2,dct2 --line-axis 0 --grid 1x0x1", 2, 1),
+        ("--op apply --modes 8x7x8 --fields 2", 3, 2),
+    ],
+)
+def test_bench_finds_a_fused_call_equal_to_every_unfused_way(options, ranks, ways):
+    report = json.loads(output("bench", "--shape", "12x10x8", "--json", *options.split(), ranks=ranks))
+    limit = 1e-5 if "single" in options else 1e-14
+    assert report["error"] <= limit and report["unfused_difference"] <= limit
+    unfused = report["unfused_ways"]
+    assert len(unfused) == ways and report["round_trip_ms"] > 0
+    assert 0 < report["unfused_ms"] == min(way["ms"] for way in unfused)
+    assert report["unfused_memory_bytes"] == min(way["memory_bytes"] for way in unfused)
+
+
+def test_bench_notices_if_only_the_unfused_ways_lose_digits():
+    options = "--shape 12x10x8 --op convolve --transport p2p --compression float --json"
+    pinned = ("--choice", "forward=shared+p2p backward=shared+p2p")
+    report = json.loads(output("bench", *options.split(), *pinned, ranks=2))
+    assert report["error"] < 1e-14 and 1e-9 < report["unfused_difference"] < 1e-5
+
+
+def test_bench_counts_the_memory_of_a_product_and_a_convolution():
+    product = json.loads(output(*"bench --op product --shape 12x12x12 --modes 8x8x8 --json".split()))
+    assert (product["kinds"], product["fields"], product["modes"]) == ("rfft", 6, [8, 8, 8])
+    assert product["operand_bytes"] == 9 * 8 * 8 * 5 * 16
+    assert product["memory_bytes"] == product["operand_bytes"] + product["workspace_bytes"]
+    assert product["unfused_memory_bytes"] >= product["operand_bytes"] + 6 * 12**3 * 8
+
+    solve = json.loads(output(*"bench --op convolve --shape 3x8x8 --kinds none,fft,rfft --json".split()))
+    assert (solve["shape"], solve["lengths"]) == ([3, 8, 8], [3, 16, 16])
+    assert solve["operand_bytes"] == (2 * 3 * 8 * 8 + 3 * 16 * 9) * 8
+    assert solve["unfused_memory_bytes"] >= solve["operand_bytes"] + 3 * 16 * 16 * 8
+
+
+def test_plan_and_tune_follow_modes_and_fields():
+    def sent(*options):
+        report = json.loads(output("plan", "--shape", "12x12x12", "--ranks", "2", "--json", *options))
+        return report["stages"][0]["bytes"]
+
+    assert sent() == 6 * 6 * 12 * 16
+    assert sent("--modes", "8x8x8", "--fields", "3") == 3 * 6 * 4 * 8 * 16
+    options = "--op product --shape 12x12x12 --modes 8x8x8 --wisdom wisdom.json --effort measure --json"
+    tuned = json.loads(output("tune", *options.split(), "--tune-iterations", "1"))
+    assert (tuned["modes"], tuned["fields"]) == ([8, 8, 8], 6) and tuned["tuning_trials"] > 0
+    again = json.loads(output("bench", *options.split(), "--tune-iterations", "1"))
+    assert again["choice_source"] == "wisdom" and again["unfused_difference"] < 1e-14
 
 
 def test_plan_lists_the_stages_and_draws_each_ranks_box():

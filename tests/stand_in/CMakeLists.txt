@@ -26,7 +26,7 @@ target_link_options(stand_in_repencil PRIVATE LINKER:--version-script=${PROJECT_
 set_target_properties(stand_in_repencil PROPERTIES OUTPUT_NAME repencil SOVERSION ${PROJECT_VERSION_MAJOR})
 
 add_executable(stand_in_command)
-repencil_relink(stand_in_command FROM repencil_command repencil_workload LINKS stand_in_repencil)
+repencil_relink(stand_in_command FROM repencil_command repencil_workload LINKS stand_in_repencil OpenMP::OpenMP_CXX)
 set_target_properties(stand_in_command PROPERTIES OUTPUT_NAME repencil)
 
 add_executable(stand_in_mpi_tests)
