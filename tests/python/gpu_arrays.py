@@ -57,6 +57,40 @@ def test_a_transform_equals_numpy(xp):
     np.testing.assert_allclose(to_host(u), 2 * WHOLE[fft.field_layout.slices], atol=1e-13)
 
 
+def test_a_gradient_goes_from_one_array_to_a_stack_and_back(xp):
+    fft = rp.Fft(SHAPE, device="cuda", fields=3)
+    k = np.ix_(*(np.where(2 * np.arange(n) == n, 0, np.fft.fftfreq(n, 1 / n)) for n in SHAPE))
+    expected = np.array([np.fft.ifftn(1j * own * np.fft.fftn(WHOLE)).real for own in k])
+    u = to_device(xp, WHOLE[fft.field_layout.slices])
+    gradient = fft.apply(u, [fft.derivative(axis, xp=xp) for axis in range(3)])
+    assert type(gradient) is type(u)
+    np.testing.assert_allclose(to_host(gradient), expected[(..., *fft.field_layout.slices)], atol=1e-12)
+    spectra = fft.forward(gradient, fft.make_spectrum(xp, fields=3), operator="value *= 2;")
+    expected = 2 * np.fft.rfftn(expected, axes=(1, 2, 3))[(..., *fft.spectrum_layout.slices)]
+    np.testing.assert_allclose(to_host(spectra), expected, atol=1e-10)
+
+
+def test_a_product_with_a_padded_transform(xp):
+    lengths = (16, 10, 20)
+    fft = rp.Fft(SHAPE, device="cuda", lengths=lengths)
+    potential = np.arange(10.0)[:, None]
+    factors = to_device(xp, potential[fft.field_layout.slices[1]])
+    spectrum = fft.forward(to_device(xp, WHOLE[fft.field_layout.slices]))
+    result = fft.product(spectrum, factors, after="value *= 3;")
+    expected = 3 * np.fft.rfftn(WHOLE * potential, lengths, (0, 1, 2))[fft.spectrum_layout.slices]
+    np.testing.assert_allclose(to_host(result), expected, atol=1e-10)
+    with pytest.raises(rp.InvalidArgumentError, match="the multiplier is in host memory"):
+        fft.product(spectrum, np.ones(1))
+
+
+def test_sums(xp):
+    fft = rp.Fft(SHAPE, device="cuda")
+    u = to_device(xp, WHOLE[fft.field_layout.slices])
+    assert fft.parseval(fft.forward(u)) == pytest.approx((WHOLE**2).sum())
+    sums = rp.AxisSum(fft.field_layout, (0, 2), device="cuda").forward(u)
+    np.testing.assert_allclose(to_host(sums), WHOLE.sum((0, 2)), atol=1e-12)
+
+
 def test_a_plans_stream_waits_for_the_producer(xp):
     producer, consumer = new_stream(xp), new_stream(xp)
     fft = rp.Fft(SHAPE, device="cuda", stream=consumer)

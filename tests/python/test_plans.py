@@ -10,29 +10,10 @@ import weakref
 import numpy as np
 import pytest
 import scipy.fft
+from arrays import LAST, SHAPE, WORLD, assert_holds, part_of, random
 from mpi4py import MPI
 
 import repencil as rp
-
-WORLD = MPI.COMM_WORLD
-LAST = WORLD.rank == WORLD.size - 1
-SHAPE = (7, 6, 9)
-
-
-def random(shape=SHAPE, dtype=float, seed=1):
-    values = np.random.default_rng(seed).standard_normal((2, *shape))
-    return (values[0] + 1j * values[1] if np.dtype(dtype).kind == "c" else values[0]).astype(dtype)
-
-
-def part_of(whole, layout):
-    part = layout.zeros(whole.dtype)
-    part[layout.owned] = whole[layout.slices]
-    return part
-
-
-def assert_holds(part, layout, whole):
-    tolerance = 100 * np.finfo(part.dtype).eps * np.abs(whole).max()
-    np.testing.assert_allclose(part[layout.owned], whole[layout.slices], rtol=0, atol=tolerance)
 
 
 def reference(whole, kinds, norm):
@@ -391,6 +372,16 @@ def test_ghosts_are_filled_and_added():
     assert (part == whole[rows]).all()
     copies = np.bincount(np.concatenate(WORLD.allgather(rows)))
     assert (halo.accumulate(part)[layout.owned] == (whole * copies[:, None])[layout.slices]).all()
+
+
+def test_moves_take_stacked_arrays():
+    whole = random((2, *SHAPE))
+    source, target = rp.Layout.split(SHAPE, (0, 1, 1), ghosts=(1, 0, 0)), rp.Layout.split(SHAPE, (1, 0, 1))
+    halo = rp.Halo(source, periodic=True, fields=2)
+    part = halo.allocate(source, fields=2)
+    part[...] = part_of(whole, source)
+    assert (halo.fill(part)[:, 0] == whole[:, source.lower[0] - 1]).all()
+    assert_holds(rp.Redistribution(source, target, fields=2).forward(part), target, whole)
 
 
 def test_whole_arrays(tmp_path):

@@ -13,6 +13,7 @@ from ._arrays import (
     scatter_array,
 )
 from ._collectives import Communicator, located
+from ._compiled import Compiled, compiled
 from ._errors import (
     Error,
     ExternalError,
@@ -24,14 +25,19 @@ from ._errors import (
     TimedOutError,
     UnavailableError,
 )
+from ._fft import Fft, preview
 from ._layout import Layout
-from ._plans import Fft, Halo, Plan, Redistribution, preview
+from ._operators import CFunction, Tile
+from ._plans import AxisSum, Halo, Plan, Redistribution
 from ._request import Request
 from ._system import Range, select_gpu, system_info
 
 __version__ = _core.version
 __all__ = [
+    "AxisSum",
+    "CFunction",
     "Communicator",
+    "Compiled",
     "Error",
     "ExternalError",
     "Fft",
@@ -47,8 +53,10 @@ __all__ = [
     "Range",
     "Redistribution",
     "Request",
+    "Tile",
     "TimedOutError",
     "UnavailableError",
+    "compiled",
     "gather_array",
     "load_npy",
     "located",

@@ -26,7 +26,9 @@ Ints: TypeAlias = int | Iterable[int]
 # Arguments that other libraries' transforms take, or that a Layout does.
 _HINTS = {
     "axes": 'give kinds, with "none" for each axis that is not transformed',
-    "padding": "for dealiasing, give the padded shape as the field and the smaller one as modes",
+    "padding": "for dealiasing, give the padded shape as the field and the smaller one as modes; for zeros "
+    "around the field, give lengths",
+    "s": "for zero padding, give the shape of the transform as lengths",
     "ghosts": "give the plan a Layout that has ghosts",
     "order": "give the plan a Layout that has that order",
 }
@@ -89,6 +91,19 @@ def integers(name: str, values: Ints | None, axes: int = 1) -> list[int]:
     if isinstance(values, Iterable):
         return [integer(name, value, 64) for value in values]
     return [integer(name, values, 64)] * axes
+
+
+def axis_of(name: str, value: Any, axes: int) -> int:
+    """Counts a negative axis from the end. The library refuses one that is out of range."""
+    axis = integer(name, value)
+    return axis + axes if -axes <= axis < 0 else axis
+
+
+def count_of(name: str, given: int | None) -> int | None:
+    count = None if given is None else integer(name, given)
+    if count is not None and count < 1:
+        raise InvalidArgumentError(f"{name} must be at least 1, not {count}")
+    return count
 
 
 def flag(name: str, value: object) -> bool:

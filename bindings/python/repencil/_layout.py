@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._arguments import Comm, Ints, choice, integers, together
+from ._arguments import Comm, Ints, choice, integer, integers, together
 from ._errors import InvalidArgumentError
 from ._memory import Array, DType, View, dtype_of, from_pool, module_of, view_of
 
@@ -152,11 +152,16 @@ class Layout:
         """The layout of `part.transpose(axes)`."""
         return self._of(self._own.transposed(integers("axes", axes)))
 
-    def zeros(self, dtype: DTypeLike = float, *, device: str = "cpu", xp: Any = None) -> Array:
-        """A new array of this layout: NumPy's, or CuPy's on "cuda", unless `xp` is the module torch."""
+    def zeros(
+        self, dtype: DTypeLike = float, *, device: str = "cpu", xp: Any = None, fields: int | None = None
+    ) -> Array:
+        """A new array of this layout: NumPy's, or CuPy's on "cuda", unless `xp` is the module torch.
+
+        With `fields`, it stacks that many along a first axis.
+        """
         own, cuda = dtype_of(dtype), choice("device", device, ("cpu", "cuda")) == 1
-        memory = _core.allocate(self._bytes(own), cuda)
-        return self._at(memory.address(), own, cuda, memory).array(getattr(xp, "__name__", xp))
+        memory = _core.allocate(self._bytes(own, fields), cuda)
+        return self._at(memory.address(), own, cuda, memory, fields).array(getattr(xp, "__name__", xp))
 
     def view(self, buffer: Array, dtype: DTypeLike | None = None) -> Array:
         """The start of a contiguous buffer as an array of this layout, such as for a transform in place."""
@@ -166,22 +171,27 @@ class Layout:
             raise InvalidArgumentError(f"the buffer is smaller than the layout's {self._bytes(own)} bytes")
         return self._at(flat.address, own, flat.cuda, flat).array(module_of(buffer))
 
-    def _result(self, dtype: DType, cuda: bool, like: Array, stream: int) -> Array:
+    def _result(self, dtype: DType, cuda: bool, like: Array, stream: int, fields: int | None = None) -> Array:
         """A new array for a call to fill, of the same module as its input. Ghosts and padding are zero."""
         xp = module_of(like)
         if not cuda:
-            return self.zeros(dtype, xp=xp)
+            return self.zeros(dtype, xp=xp, fields=fields)
         has_gaps = self.size > math.prod(b - a for a, b in zip(self.lower, self.upper, strict=True))
-        block = from_pool(self._bytes(dtype), xp, has_gaps, stream)
-        return self._at(block.address, dtype, True, block).array(xp)
+        block = from_pool(self._bytes(dtype, fields), xp, has_gaps, stream)
+        return self._at(block.address, dtype, True, block, fields).array(xp)
 
-    def _bytes(self, dtype: DType) -> int:
+    def _bytes(self, dtype: DType, fields: int | None = None) -> int:
         self._own.validate()
-        return self.size * dtype.itemsize
+        count = 1 if fields is None else integer("fields", fields)
+        if count < 1:
+            raise InvalidArgumentError(f"fields must be at least 1, not {count}")
+        return count * self.size * dtype.itemsize
 
-    def _at(self, address: int, dtype: DType, cuda: bool, owner: object) -> View:
+    def _at(self, address: int, dtype: DType, cuda: bool, owner: object, fields: int | None = None) -> View:
         strides = tuple(stride * dtype.itemsize for stride in self.strides)
-        return View(address, dtype, self.local_shape, strides, cuda, owner)
+        if fields is None:
+            return View(address, dtype, self.local_shape, strides, cuda, owner)
+        return View(address, dtype, (fields, *self.local_shape), (self._bytes(dtype), *strides), cuda, owner)
 
     def _check(self, what: str, view: View, dtype: DType, cuda: bool) -> View:
         """Returns the view if it is one of this layout."""
@@ -198,12 +208,7 @@ class Layout:
                 f"{what} has strides {view.strides}, but its layout has {wanted.strides}, in bytes; "
                 "give the layout the array's order, ghosts or strides"
             )
-        if view.size and view.cuda != cuda:
-            places = ("host", "CUDA")
-            raise InvalidArgumentError(
-                f"{what} is in {places[view.cuda]} memory, not in {places[cuda]} memory"
-            )
-        return view
+        return view.require_place(what, cuda)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Layout) and self._own.equals(other._own)

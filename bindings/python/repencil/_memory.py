@@ -54,6 +54,21 @@ class View(NamedTuple):
             )
         return self
 
+    def require_place(self, what: str, cuda: bool) -> "View":
+        if self.size and self.cuda != cuda:
+            places = ("host", "CUDA")
+            raise InvalidArgumentError(
+                f"{what} is in {places[self.cuda]} memory, not in {places[cuda]} memory"
+            )
+        return self
+
+    def unstacked(self) -> list["View"]:
+        """One for each index along the first axis. Their owner is this view."""
+        starts = (self.address + field * self.strides[0] for field in range(self.shape[0]))
+        return [
+            View(start, self.dtype, self.shape[1:], self.strides[1:], self.cuda, self) for start in starts
+        ]
+
     def array(self, xp: str | None = None) -> Array:
         """As an array of the module `xp`; by default NumPy's or CuPy's."""
         interface = {
@@ -66,8 +81,7 @@ class View(NamedTuple):
         holder = _Holder(self.owner)
         if self.cuda:
             holder.__dict__["__cuda_array_interface__"] = interface
-            module = importlib.import_module(xp or "cupy")
-            return module.as_tensor(holder, device="cuda") if xp == "torch" else module.asarray(holder)
+            return on_gpu(holder, xp)
         holder.__dict__["__array_interface__"] = interface
         array = np.asarray(holder).view(self.dtype) if self.size else np.zeros(self.shape, self.dtype)
         return array if xp in (None, "numpy") else importlib.import_module(str(xp)).from_dlpack(array)
@@ -76,6 +90,12 @@ class View(NamedTuple):
 class _Holder:
     def __init__(self, owner: object) -> None:
         self.owner = owner
+
+
+def on_gpu(source: object, xp: str | None) -> Array:
+    """An array of the module `xp`, by default CuPy. It is a copy only if `source` is in host memory."""
+    module = importlib.import_module(xp or "cupy")
+    return module.as_tensor(source, device="cuda") if xp == "torch" else module.asarray(source)
 
 
 def module_of(array: Array) -> str | None:

@@ -1,0 +1,247 @@
+"""Transforms: how one is described, and what a program needs to know about its spectrum."""
+
+import json
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _core
+from ._arguments import Comm, Ints, axis_of, count_of, flag, integer, integers, options_of
+from ._errors import Checks, InvalidArgumentError
+from ._fields import addresses
+from ._layout import Layout, layout_of
+from ._memory import Array, DType, View, dtype_of, element_of, on_gpu
+from ._operator_calls import OperatorCalls
+from ._operators import Place, WaveNumbers
+
+
+def _fft_problem(
+    field: Ints | Layout,
+    dtype: DTypeLike,
+    kinds: str | Iterable[str] | None,
+    norm: str | None,
+    grid: Iterable[int] | None,
+    spectrum: Layout | None,
+    modes: Iterable[int] | None,
+    fields: int,
+    line_axis: int | None,
+    lengths: Iterable[int] | None,
+    whole_axes: Ints | None,
+    pencils: bool,
+) -> tuple[_core.Problem, DType, DType]:
+    """With the dtypes of the field and the spectrum."""
+    if hasattr(field, "py2f"):
+        raise InvalidArgumentError("the shape comes first; pass the communicator as comm=")
+    own = dtype_of(dtype)
+    if own.char not in "fdFD":
+        raise InvalidArgumentError(f"a transform takes float32, float64 or their complex types, not {own}")
+    listed = kinds.split(",") if isinstance(kinds, str) else () if kinds is None else kinds
+    names = [str(kind).strip().lower() for kind in listed]
+    result = np.result_type(own, np.complex64) if not names or "rfft" in names else own
+    shape = list(field.shape) if isinstance(field, Layout) else integers("shape", field)
+    problem = _core.fft(
+        element_of(own),
+        element_of(result),
+        shape,
+        field._own if isinstance(field, Layout) else None,
+        names,
+        "backward" if norm is None else str(norm),
+        integers("grid", grid),
+        None if spectrum is None else layout_of("spectrum", spectrum)._own,
+        integers("modes", modes),
+        integer("fields", fields),
+        None if line_axis is None else axis_of("line_axis", line_axis, len(shape)),
+        integers("lengths", lengths),
+        [axis_of("whole_axes", axis, len(shape)) for axis in integers("whole_axes", whole_axes)],
+        flag("pencils", pencils),
+    )
+    return problem, own, result
+
+
+def preview(
+    shape: Ints,
+    dtype: DTypeLike = float,
+    *,
+    ranks: int,
+    kinds: str | Iterable[str] | None = None,
+    norm: str | None = None,
+    grid: Iterable[int] | None = None,
+    modes: Iterable[int] | None = None,
+    fields: int = 1,
+    line_axis: int | None = None,
+    lengths: Iterable[int] | None = None,
+    whole_axes: Ints | None = None,
+    pencils: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """What such an Fft would do on that many ranks: rank 0's "report", and each stage's "decompositions".
+
+    It needs no MPI and allocates no workspace.
+    """
+    problem, _, _ = _fft_problem(
+        shape, dtype, kinds, norm, grid, None, modes, fields, line_axis, lengths, whole_axes, pencils
+    )
+    return dict(json.loads(_core.preview(problem, integer("ranks", ranks), options_of(options, 0))))
+
+
+class Fft(OperatorCalls):
+    """Fourier, cosine and sine transforms, with the results of scipy.fft.
+
+    `field` is a shape, which the plan splits, or the caller's own Layout; `dtype` is the field's. `kinds` has
+    one name for all axes or one for each, and is by default "rfft" for a real field and else "fft".
+    `modes` is the smaller shape of a dealiased spectrum, and `lengths` the greater one of a transform that
+    continues the field with zeros. `fields` is the most that a call takes or gives.
+    """
+
+    def __init__(
+        self,
+        field: Ints | Layout,
+        dtype: DTypeLike = float,
+        *,
+        comm: Comm = None,
+        kinds: str | Iterable[str] | None = None,
+        norm: str | None = None,
+        grid: Iterable[int] | None = None,
+        spectrum: Layout | None = None,
+        modes: Iterable[int] | None = None,
+        fields: int = 1,
+        line_axis: int | None = None,
+        lengths: Iterable[int] | None = None,
+        whole_axes: Ints | None = None,
+        pencils: bool = False,
+        **options: Any,
+    ) -> None:
+        def describe() -> tuple[_core.Problem, DType, DType]:
+            return _fft_problem(
+                field,
+                dtype,
+                kinds,
+                norm,
+                grid,
+                spectrum,
+                modes,
+                fields,
+                line_axis,
+                lengths,
+                whole_axes,
+                pencils,
+            )
+
+        self._create(comm, options, describe)
+        self.field_layout, self.field_dtype = self._sides[0][:2]
+        self.spectrum_layout, self.spectrum_dtype = self._sides[1][:2]
+        self.operator_layout = self._operator_layout
+        self._most_fields = fields
+        self._in_field = Place(self._sides[0], in_field=True)
+        self._in_spectrum = Place(
+            self._sides[1]._replace(layout=self.operator_layout), has_lines=line_axis is not None
+        )
+
+    def make_field(self, xp: Any = None, *, fields: int | None = None) -> Array:
+        """This rank's part, zeroed, on the plan's device; see `Layout.zeros`. Not collective."""
+        return self.field_layout.zeros(self.field_dtype, device=self.device, xp=xp, fields=fields)
+
+    def make_spectrum(self, xp: Any = None, *, fields: int | None = None) -> Array:
+        return self.spectrum_layout.zeros(self.spectrum_dtype, device=self.device, xp=xp, fields=fields)
+
+    @cached_property
+    def _numbers(self) -> list[NDArray[np.int64]]:
+        axes = range(len(self.spectrum_layout.shape))
+        return [np.array(self._own.wave_numbers(axis), np.int64) for axis in axes]
+
+    def _numbers_in(self, slices: Iterable[slice]) -> WaveNumbers:
+        return np.ix_(*(numbers[part].copy() for numbers, part in zip(self._numbers, slices, strict=True)))
+
+    def global_wave_numbers(self) -> WaveNumbers:
+        """As `local_wave_numbers`, but for the whole spectrum."""
+        return self._numbers_in(slice(None) for _ in self._numbers)
+
+    def wave_numbers(self, layout: Layout | None = None) -> WaveNumbers:
+        """The same as `local_wave_numbers`."""
+        return self.local_wave_numbers(layout)
+
+    def local_wave_numbers(self, layout: Layout | None = None) -> WaveNumbers:
+        """For each axis, those of this rank's spectrum, as NumPy arrays that broadcast against it.
+
+        They are signed as in numpy.fft.fftfreq for "fft", and else the index. For a multiplier, pass
+        `operator_layout`.
+        """
+        return self._numbers_in(self._slices_of(layout))
+
+    def _slices_of(self, layout: Layout | None) -> tuple[slice, ...]:
+        own = self.spectrum_layout if layout is None else layout_of("layout", layout)
+        if own.shape != self.spectrum_layout.shape:
+            raise InvalidArgumentError(f"the layout has shape {own.shape}, which is not the spectrum's")
+        return own.slices
+
+    def hermitian_weights(self, layout: Layout | None = None) -> NDArray[np.float64]:
+        """2 for each mode that also stands for its conjugate, else 1. It broadcasts against them."""
+        slices = self._slices_of(layout)
+        weights = [np.array(self._own.hermitian_weights(axis)) for axis in range(len(slices))]
+        parts = (own[part] if own.max() > 1 else own[:1] for own, part in zip(weights, slices, strict=True))
+        return np.asarray(math.prod(np.ix_(*parts)))
+
+    def derivative(
+        self,
+        axis: int,
+        order: int = 1,
+        size: float = 2 * math.pi,
+        *,
+        layout: Layout | None = None,
+        xp: Any = None,
+    ) -> Array:
+        """The multiplier that takes a derivative along `axis`, on a domain that is `size` long.
+
+        It is a vector on the plan's device that broadcasts against `layout`, by default `operator_layout`.
+        For an odd `order`, the factor of the Nyquist mode is 0. Not collective.
+        """
+        slices = self._slices_of(self.operator_layout if layout is None else layout)
+        axis = axis_of("axis", axis, len(slices))
+        factors = np.array(self._own.derivative_factors(axis, integer("order", order), float(size)))
+        own = (factors if self.spectrum_dtype.kind == "c" else factors.real)[slices[axis]]
+        shape = [len(own) if other == axis else 1 for other in range(len(slices))]
+        vector = own.astype(self.spectrum_dtype).reshape(shape)
+        return on_gpu(vector, getattr(xp, "__name__", xp)) if self._cuda else vector
+
+    def parseval(self, a: Array, b: Array = None) -> float:
+        """From the spectra of u and v, the sum of Re(conj(u) v) over all cells and fields.
+
+        Without `b`, it is the sum of the squares of u.
+        """
+        views: list[list[View]] = [[], []]
+        with Checks() as checks:
+            views = self._pair(a, b)
+        self._finish_latest()
+        return self._own.parseval(_core.Arrays(addresses(views[0]), addresses(views[1]), checks.fault))
+
+    def shell_spectrum(
+        self,
+        a: Array,
+        b: Array = None,
+        *,
+        width: float = 1,
+        sizes: Iterable[float] | None = None,
+        count: int | None = None,
+    ) -> NDArray[np.float64]:
+        """The parts of `parseval` in each shell of wave numbers, or in the first `count` shells.
+
+        Shell s holds the modes whose wave vector has a length nearest to s times `width`. `sizes` has that of
+        the domain along each axis, and is 2 pi by default.
+        """
+        views: list[list[View]] = [[], []]
+        shells: tuple[float, list[float], int] = 1, [], 0
+        with Checks() as checks:
+            views = self._pair(a, b)
+            domain = [] if sizes is None else [float(size) for size in sizes]
+            shells = float(width), domain, count_of("count", count) or 0
+        self._finish_latest()
+        arrays = _core.Arrays(addresses(views[0]), addresses(views[1]), checks.fault)
+        return np.array(self._own.shell_spectrum(arrays, *shells))
+
+    def _pair(self, a: Array, b: Array) -> list[list[View]]:
+        first = self._sides[1].views("the first spectrum", a, False)
+        return [first, first if b is None else self._sides[1].views("the second spectrum", b, False)]

@@ -1,0 +1,184 @@
+"""The calls of a transform that take operators."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from . import _core
+from ._arguments import count_of
+from ._errors import Checks, InvalidArgumentError
+from ._fields import Side, addresses
+from ._memory import Array, View
+from ._operators import Operator, Place, Prepared
+from ._plans import _Reversible
+
+# What a call passes beside a fault, which the library raises before it looks at the operator.
+_NO_OPERATOR = Prepared(_core.Operator(), 0)
+
+
+class OperatorCalls(_Reversible):
+    """The base of Fft, which sets these attributes."""
+
+    _in_field: Place
+    _in_spectrum: Place
+    _most_fields: int
+
+    def forward(
+        self, source: Array, out: Array = None, *, operator: Operator = None, outputs: int | None = None
+    ) -> Array:
+        """Returns `out`, which is allocated if left out. `source` is kept, unless it is also `out`.
+
+        An `operator`, as for `apply`, works on the spectrum just before that is stored.
+        """
+        if operator is None and outputs is None:
+            return super().forward(source, out)
+        return self._with_operator(
+            partial(self._own.transform, False), *self._sides, source, operator, out, outputs
+        )
+
+    def backward(
+        self, source: Array, out: Array = None, *, operator: Operator = None, outputs: int | None = None
+    ) -> Array:
+        """An `operator`, as for `apply`, works on the spectrum just after that is loaded."""
+        if operator is None and outputs is None:
+            return super().backward(source, out)
+        field, spectrum = self._sides
+        return self._with_operator(
+            partial(self._own.transform, True), spectrum, field, source, operator, out, outputs
+        )
+
+    def apply(
+        self, source: Array, operator: Operator, out: Array = None, *, outputs: int | None = None
+    ) -> Array:
+        """Forward, `operator`, backward, without storing the spectrum. The operator is one of:
+
+        - a multiplier that broadcasts against `operator_layout`, or a list or stack with one for each output;
+        - a function of a tile's wave numbers and values, which changes the values or returns new ones; with
+          several fields, they have those as a first axis;
+        - a function that is `compiled`, or a `CFunction`;
+        - for a GPU plan, an expression in CUDA C++.
+
+        It gives as many fields as it takes, unless `outputs`, `out` or the operator itself says otherwise.
+        """
+        return self._with_operator(
+            self._own.apply, self._sides[0], self._sides[0], source, operator, out, outputs
+        )
+
+    def product(
+        self,
+        source: Array,
+        operator: Operator,
+        out: Array = None,
+        *,
+        before: Operator = None,
+        after: Operator = None,
+        inputs: int | None = None,
+        outputs: int | None = None,
+    ) -> Array:
+        """Backward, `operator`, forward, without storing the fields. With `modes`, it is dealiased.
+
+        The operator is as for `apply`, but works on the field, and has cell indices for wave numbers.
+        `before` works on the spectra that are read, and `after` on those that are written. `inputs` and
+        `outputs` are how many fields `operator` takes and gives, where the operators do not show that.
+        """
+
+        def prepare(sources: int, results: int | None) -> list[Prepared]:
+            taken, given = count_of("inputs", inputs), count_of("outputs", outputs)
+            first = self._at_end(before, sources, taken, "inputs")
+            wanted = results if given is None and after is None else given
+            middle = self._in_field.prepare(operator, first.outputs, wanted, results or 0)
+            return [first, middle, self._at_end(after, middle.outputs, results, "the count of fields in out")]
+
+        def run(arrays: _core.Arrays, *operators: Prepared) -> None:
+            first, middle, last = operators or [_NO_OPERATOR] * 3
+            own_before, own_after = None if before is None else first.own, None if after is None else last.own
+            self._own.product(arrays, middle.own, own_before, first.outputs, middle.outputs, own_after)
+
+        return self._run(run, prepare, self._sides[1], self._sides[1], source, out)
+
+    def each_mode(self, spectrum: Array, function: Operator) -> Array:
+        """Runs a function operator in place on a spectrum in host memory, or on a stack. Not collective."""
+        side = self._sides[1]
+        if isinstance(spectrum, list | tuple) or side.cuda:
+            raise InvalidArgumentError(
+                "each_mode takes one array of a CPU plan, which may stack several fields"
+            )
+        views = side.views("the spectrum", spectrum, True)
+        prepared = Place(side).prepare(function, len(views), None)
+        if isinstance(function, str) or prepared.factors:
+            raise InvalidArgumentError("each_mode takes a function; multiply a stored spectrum with *=")
+        if prepared.outputs > len(views):
+            raise InvalidArgumentError(
+                f"the operator gives {prepared.outputs} fields, but the spectrum has {len(views)}"
+            )
+        stride = views[1].address - views[0].address if len(views) > 1 else 0
+        if stride % side.dtype.itemsize:
+            raise InvalidArgumentError("the fields of the spectrum must lie a whole count of elements apart")
+        with prepared.callback or ExitStack():
+            self._own.each_mode(prepared.own, views[0].address, len(views), stride // side.dtype.itemsize)
+        return spectrum
+
+    def _at_end(self, operator: Operator, inputs: int, outputs: int | None, name: str) -> Prepared:
+        """The operator before or after a product. Without one, the count of fields stays."""
+        if operator is not None:
+            return self._in_spectrum.prepare(operator, inputs, outputs)
+        if outputs not in (None, inputs):
+            raise InvalidArgumentError(
+                f"{name} is {outputs}, but no operator makes so many of {inputs} fields"
+            )
+        return _NO_OPERATOR._replace(outputs=inputs)
+
+    def _with_operator(
+        self,
+        call: Callable[[_core.Arrays, _core.Operator], None],
+        read: Side,
+        written: Side,
+        source: Array,
+        operator: Operator,
+        out: Array,
+        outputs: int | None,
+    ) -> Array:
+        def prepare(sources: int, results: int | None) -> list[Prepared]:
+            given = count_of("outputs", outputs)
+            if given and results and given != results:
+                raise InvalidArgumentError(f"outputs is {given}, but out has {results} fields")
+            return [self._in_spectrum.prepare(operator, sources, given or results)]
+
+        def run(arrays: _core.Arrays, prepared: Prepared = _NO_OPERATOR) -> None:
+            call(arrays, prepared.own)
+
+        return self._run(run, prepare, read, written, source, out)
+
+    def _run(
+        self,
+        run: Callable[..., None],
+        prepare: Callable[[int, int | None], list[Prepared]],
+        read: Side,
+        written: Side,
+        source: Array,
+        out: Array,
+    ) -> Array:
+        """`prepare` makes the operators from the counts of fields in `source` and `out`; `run` gets them."""
+        inputs: list[View] = []
+        outputs: list[View] = []
+        operators: list[Prepared] = []
+        with Checks() as checks:
+            inputs = read.views("the input", source, False)
+            outputs = [] if out is None else written.views("the output", out, True)
+            operators = prepare(len(inputs), len(outputs) or None)
+            most = max(operator.outputs for operator in operators)
+            if most > self._most_fields:
+                raise InvalidArgumentError(
+                    f"an operator gives {most} fields, but the plan has fields={self._most_fields}"
+                )
+            if out is None:
+                out = written.result(source, inputs, operators[-1].outputs)
+                outputs = written.views("the output", out, True)
+        self._finish_latest()
+        with ExitStack() as callbacks:
+            for operator in operators:
+                if operator.callback:
+                    callbacks.enter_context(operator.callback)
+            run(_core.Arrays(addresses(inputs), addresses(outputs), checks.fault), *operators)
+        self._stream.hold(inputs + outputs + [view for operator in operators for view in operator.factors])
+        return out

@@ -1,0 +1,165 @@
+"""Turns each form of operator into what the extension module takes."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arguments import integer
+from ._compiled import Compiled
+from ._errors import Callback, InvalidArgumentError
+from ._fields import Side
+from ._memory import Array, View
+from ._multipliers import multipliers_of
+
+WaveNumbers: TypeAlias = tuple[NDArray[np.int64], ...]
+_MAX_AXES = 8
+_FUNCTION_POINTER = ctypes.CFUNCTYPE(None).__mro__[1]  # ctypes has no public name for this base class.
+
+
+class Tile(ctypes.Structure):
+    """The repencil_tile of the C interface. Strides count elements."""
+
+    _fields_ = [
+        ("values", ctypes.c_void_p),
+        ("axes", ctypes.c_int),
+        ("fields", ctypes.c_int),
+        ("line_axis", ctypes.c_int),
+        ("field_stride", ctypes.c_int64),
+        ("lower", ctypes.c_int64 * _MAX_AXES),
+        ("shape", ctypes.c_int64 * _MAX_AXES),
+        ("strides", ctypes.c_int64 * _MAX_AXES),
+        ("wave_numbers", ctypes.c_void_p * _MAX_AXES),
+        ("transformed", ctypes.c_int * _MAX_AXES),
+    ]
+
+
+def _is_c_function(given: object) -> bool:
+    """One of ctypes, or a cfunc of Numba, which holds one."""
+    return isinstance(getattr(given, "ctypes", given), _FUNCTION_POINTER)
+
+
+class CFunction:
+    """An operator with the C signature `int (const repencil_tile*, void* context)`, which returns 0 or fails.
+
+    `function` is a cfunc of Numba, a function of ctypes, or an address. `context` is a NumPy array, an object
+    of ctypes, or an address. Faults in them are raised by the call that is given the operator, on all ranks.
+    """
+
+    def __init__(self, function: Any, context: Any = None) -> None:
+        self.function, self.context = function, context
+
+    def _addresses(self) -> tuple[int, int]:
+        function, context = self.function, self.context
+        if _is_c_function(function):
+            function = getattr(function, "ctypes", function)
+            takes_two = function.argtypes is None or len(function.argtypes) == 2
+            if not takes_two or function.restype is None or ctypes.sizeof(function.restype) < 4:
+                raise InvalidArgumentError("a C function must take a tile and a context, and return an int")
+            function = ctypes.cast(function, ctypes.c_void_p)
+        code = _address("the C function", function)
+        if code == 0:
+            raise InvalidArgumentError("the address of the C function is null")
+        if isinstance(context, np.ndarray):
+            return code, context.ctypes.data
+        if isinstance(context, ctypes.Structure | ctypes.Array | ctypes._SimpleCData):
+            context = context if isinstance(context, ctypes.c_void_p) else ctypes.addressof(context)
+        return code, _address("the context", context)
+
+
+def _address(what: str, given: Any) -> int:
+    if isinstance(given, ctypes._Pointer | ctypes.c_void_p):
+        given = ctypes.cast(given, ctypes.c_void_p).value
+    address = 0 if given is None else integer(f"the address of {what}", given, 64)
+    if address < 0:
+        raise InvalidArgumentError(f"the address of {what} is {address}")
+    return address
+
+
+Operator: TypeAlias = Callable[[WaveNumbers, Any], Any] | Compiled | CFunction | str | Array
+
+
+class Prepared(NamedTuple):
+    """An operator for one call. `outputs` is how many fields it gives, and `kept` is what `own` refers to."""
+
+    own: _core.Operator
+    outputs: int
+    kept: object = None
+    factors: tuple[View, ...] = ()
+    callback: Callback | None = None
+
+
+class Place(NamedTuple):
+    """Where operators run: on the spectrum, or on the field of a product."""
+
+    side: Side
+    in_field: bool = False
+    has_lines: bool = False
+
+    def prepare(self, operator: Operator, inputs: int, outputs: int | None, default: int = 0) -> Prepared:
+        """`outputs` is the count that the caller asks for. If neither that nor the operator has one, it is
+        `default`, or else `inputs`."""
+        prepared = self._prepare(operator, inputs, outputs or default or inputs)
+        if outputs not in (None, prepared.outputs):
+            raise InvalidArgumentError(f"the operator gives {prepared.outputs} fields, not {outputs}")
+        return prepared
+
+    def _prepare(self, operator: Operator, inputs: int, outputs: int) -> Prepared:
+        if operator is None:
+            raise InvalidArgumentError("the call has no operator")
+        if isinstance(operator, str):
+            return Prepared(_core.Operator.expression(operator), outputs)
+        if isinstance(operator, Compiled):
+            if self.side.cuda:
+                raise InvalidArgumentError("a GPU plan takes an expression or a multiplier, not a function")
+            if operator.on_lines and not self.has_lines:
+                raise InvalidArgumentError(
+                    "a function of lines needs the spectrum of a plan with a line_axis"
+                )
+            axes = len(self.side.layout.shape)
+            return Prepared(*operator._prepare(self.side.dtype, axes, self.in_field, inputs, outputs))
+        if _is_c_function(operator) or isinstance(operator, ctypes.c_void_p):
+            operator = CFunction(operator)
+        if isinstance(operator, CFunction):
+            return Prepared(_core.Operator.c(*operator._addresses()), outputs, operator)
+        if callable(operator):
+            callback = Callback(self._on_tiles(operator, inputs, outputs))
+            return Prepared(_core.Operator.python(callback), outputs, callback=callback)
+        own, views = multipliers_of(
+            operator, self.side, "field_layout" if self.in_field else "operator_layout"
+        )
+        return Prepared(own, len(views) if len(views) > 1 else outputs, factors=tuple(views))
+
+    def _on_tiles(self, function: Callable[..., Any], inputs: int, outputs: int) -> Callable[..., None]:
+        dtype = self.side.dtype
+
+        def run(address: int, shape: list[int], strides: list[int], numbers: list[int]) -> None:
+            in_bytes = tuple(stride * dtype.itemsize for stride in strides)
+            tile = View(address, dtype, tuple(shape), in_bytes, False, None).array()
+            # The function may keep its arguments, but the tile's memory is soon reused.
+            values = (tile[0] if inputs == 1 else tile[:inputs]).copy("K")
+            rows = zip(numbers, shape[1:], strict=True)
+            k = np.ix_(*(np.array((ctypes.c_int64 * length).from_address(row)) for row, length in rows))
+            result = function(k, values)
+            if result is None and outputs > inputs:
+                raise ValueError(f"the function must return its {outputs} results, but returned None")
+            if result is None:
+                tile[:inputs] = values
+            elif isinstance(result, list | tuple) and (outputs > 1 or len(result) == 1):
+                if len(result) != outputs:
+                    raise ValueError(_wrong_count(len(result), outputs))
+                for field, one in enumerate(result):
+                    np.copyto(tile[field], one)
+            elif np.ndim(result) == tile.ndim and len(result) not in (1, outputs):
+                raise ValueError(_wrong_count(len(result), outputs))
+            else:
+                np.copyto(tile[:outputs], result)
+
+        return run
+
+
+def _wrong_count(returned: int, wanted: int) -> str:
+    return f"the function returned {returned} fields, not {wanted}; name the count, or pass out"
