@@ -25,7 +25,9 @@ if(REPENCIL_BUILD_FORTRAN)
   endforeach()
 endif()
 if(REPENCIL_BUILD_PYTHON)
-  repencil_add_mpi_test(NAME example.helmholtz_python RANKS 4 LABELS examples
-                        ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
-                        COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/helmholtz.py)
+  foreach(example gaussian_charge helmholtz landau taylor_green)
+    repencil_add_mpi_test(NAME example.${example}_python RANKS 2 LABELS examples
+                          ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                          COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${example}.py)
+  endforeach()
 endif()
