@@ -149,7 +149,7 @@ void Copy::copy_rows(const CopyBlock& block) const {
   }
 }
 
-void Copy::transpose(const CopyBlock& block, const CopyBlock* next, Lookahead& lookahead) const {
+Ahead& Copy::fetch_during(const CopyBlock& block, const CopyBlock* next, Lookahead& lookahead) const {
   const int64_t bytes = element_.bytes;
   const int64_t from_stride = dimensions_[0].from;
   const int64_t to_stride = dimensions_[1].to;
@@ -159,13 +159,48 @@ void Copy::transpose(const CopyBlock& block, const CopyBlock* next, Lookahead& l
     lookahead.add(next->from, next->rows * bytes, next->columns, from_stride);
     if (!stream) lookahead.add(next->to, next->columns * bytes, next->rows, to_stride);
   }
+  const int64_t vectors = block.columns * block.rows * bytes / kernels_->vector_bytes + 1;
+  return lookahead.at_rate((lookahead.listed() - lookahead.fetched()) * Ahead::unit / vectors + 1);
+}
+
+void Copy::transpose(const CopyBlock& block, Ahead& ahead) const {
+  const int64_t bytes = element_.bytes;
+  const int64_t to_stride = dimensions_[1].to;
+  const bool stream = large_ && can_stream(block.to, to_stride, bytes);
   std::array<std::byte*, most_block_side> in;
   std::array<std::byte*, most_block_side> out;
-  for (int64_t i = 0; i < block.columns; ++i) in[i] = block.from + i * from_stride;
+  for (int64_t i = 0; i < block.columns; ++i) in[i] = block.from + i * dimensions_[0].from;
   for (int64_t j = 0; j < block.rows; ++j) out[j] = block.to + j * to_stride;
-  const int64_t vectors = block.columns * block.rows * bytes / kernels_->vector_bytes + 1;
-  Ahead& ahead = lookahead.at_rate((lookahead.listed() - lookahead.fetched()) * Ahead::unit / vectors + 1);
   kernels_->transpose({in.data(), out.data(), block.columns, block.rows, bytes, stream, &ahead});
+}
+
+int64_t Copy::work() const {
+  int64_t bytes = element_.bytes;
+  for (int i = 0; i < count_; ++i) bytes *= dimensions_[i].extent;
+  return bytes / kernels_->vector_bytes;
+}
+
+void Copy::look_ahead(Addresses addresses, Lookahead& lookahead) const {
+  const Dimension& inner = dimensions_[transposes_ ? 1 : 0];
+  const Dimension& outer = dimensions_[transposes_ ? 0 : 1];
+  for (int64_t index = 0; index < blocks_ && inner.from == element_.bytes; ++index) {
+    const CopyBlock block = block_at(addresses, index);
+    const auto [length, count] =
+        transposes_ ? std::pair(block.rows, block.columns) : std::pair(block.columns, block.rows);
+    lookahead.add(block.from, length * element_.bytes, count, outer.from);
+  }
+}
+
+void Copy::run(Addresses addresses, Ahead& ahead) const {
+  for (int64_t index = 0; index < blocks_; ++index) {
+    const CopyBlock block = block_at(addresses, index);
+    if (transposes_) transpose(block, ahead);
+    for (int64_t row = 0; row < block.rows && !transposes_; ++row) {
+      ahead.fetch(block.columns * element_.bytes / kernels_->vector_bytes);
+      copy_rows(
+          {block.from + row * dimensions_[1].from, block.to + row * dimensions_[1].to, block.columns, 1});
+    }
+  }
 }
 
 void Copy::run(Addresses addresses, int64_t first, int64_t last) const {
@@ -175,7 +210,7 @@ void Copy::run(Addresses addresses, int64_t first, int64_t last) const {
     const CopyBlock block = next;
     if (index + 1 < last) next = block_at(addresses, index + 1);
     if (transposes_) {
-      transpose(block, index + 1 < last ? &next : nullptr, lookahead);
+      transpose(block, fetch_during(block, index + 1 < last ? &next : nullptr, lookahead));
     } else {
       copy_rows(block);
     }

@@ -17,6 +17,11 @@ class Copy {
   /// Blocks may be run in any order and on any thread.
   void run(Addresses addresses, std::int64_t first, std::int64_t last) const;
 
+  // As one item of a pipeline, which fetches the memory of later items through `ahead`.
+  std::int64_t work() const;  ///< In vectors.
+  void look_ahead(Addresses addresses, Lookahead& lookahead) const;
+  void run(Addresses addresses, Ahead& ahead) const;
+
  private:
   /// Strides in bytes.
   struct Dimension {
@@ -30,7 +35,8 @@ class Copy {
 
   CopyBlock block_at(Addresses addresses, std::int64_t index) const;
   void copy_rows(const CopyBlock& block) const;
-  void transpose(const CopyBlock& block, const CopyBlock* next, Lookahead& lookahead) const;
+  Ahead& fetch_during(const CopyBlock& block, const CopyBlock* next, Lookahead& lookahead) const;
+  void transpose(const CopyBlock& block, Ahead& ahead) const;
 
   const Kernels* kernels_;
   Datatype element_;

@@ -81,12 +81,9 @@ class Lowering {
     if (!line_plan.pack.empty()) pack(line_plan.pack);
     if (!line_plan.before.empty()) mix(line_plan.before);
     // A real line that comes in pairs has no table that adds its zeros.
-    if (line_plan.length > 0) values_.resize(line_plan.length);
-    const bool has_radices = line_plan.length > 0 && !radices_of(line_plan.length, kernels_).empty();
-    if (line_plan.length == 0) {
-      values_ = step(kernels_.butterflies[1], values_, inputs, inputs, 1);
-    } else if (engine_.serves(line_plan.length) ||
-               (!has_radices && line_plan.length >= least_long_bluestein)) {
+    values_.resize(line_plan.length);
+    const bool has_radices = !radices_of(line_plan.length, kernels_).empty();
+    if (engine_.serves(line_plan.length) || (!has_radices && line_plan.length >= least_long_bluestein)) {
       constants_ = engine_.prepare(line_plan.length, line_plan.scale, single_);
       values_ = step(Engine::pass, values_, line_plan.length, line_plan.length, 1);
     } else if (!has_radices) {

@@ -21,15 +21,21 @@ void Pipeline::prepare(int thread, std::size_t pieces) {
 
 void Pipeline::push() {
   Item& item = at(count_);
-  item.call.site = nullptr;
+  item.instead = std::monostate();
   item.strip.look_ahead(lookahead_);
   admit(item.strip.work());
 }
 
 void Pipeline::push(const OperatorCall& call) {
-  at(count_).call = call;
+  at(count_).instead = call;
   call.site->look_ahead(call, lookahead_);
   admit(0);
+}
+
+void Pipeline::push(const Copy& copy, std::array<std::byte*, 2> buffers, bool far) {
+  at(count_).instead = CopyCall{copy, buffers};
+  if (far) copy.look_ahead(buffers.data(), lookahead_);
+  admit(copy.work());
 }
 
 void Pipeline::admit(std::int64_t work) {
@@ -57,11 +63,15 @@ void Pipeline::run_first() {
   first_ = (first_ + 1) % static_cast<int>(items_.size());
   work_ -= item.work;
   --count_;
-  if (item.call.site == nullptr) return item.strip.run(thread_, lookahead_.at_rate(rate));
+  Ahead& ahead = lookahead_.at_rate(rate);
+  if (const auto* copy = std::get_if<CopyCall>(&item.instead))
+    return copy->copy.run(copy->buffers.data(), ahead);
+  const auto* call = std::get_if<OperatorCall>(&item.instead);
+  if (call == nullptr) return item.strip.run(thread_, ahead);
   // The queue counts as empty until the operator has returned.
   const int waiting = std::exchange(count_, 0);
   const std::int64_t waiting_work = std::exchange(work_, 0);
-  item.call.site->run(item.call);
+  call->site->run(*call);
   count_ = waiting;
   work_ = waiting_work;
 }

@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cstdint>
+#include <variant>
 
+#include "cpu/copy.hpp"
 #include "cpu/lookahead.hpp"
 #include "cpu/operator.hpp"
 #include "cpu/strip.hpp"
@@ -20,13 +22,19 @@ class Pipeline {
   Strip& next_strip() { return at(count_).strip; }
   void push();
   void push(const OperatorCall& call);
+  /// From buffer 0 to buffer 1. The first is fetched ahead if it is `far`.
+  void push(const Copy& copy, std::array<std::byte*, 2> buffers, bool far);
   void drain();
 
  private:
+  struct CopyCall {
+    Copy copy;
+    std::array<std::byte*, 2> buffers;
+  };
   struct Item {
     Strip strip;
-    OperatorCall call;        // Instead of the strip, if it is set.
-    std::int64_t work = 0;    // In vectors.
+    std::variant<std::monostate, OperatorCall, CopyCall> instead;  // Of the strip.
+    std::int64_t work = 0;                                         // In vectors.
     std::int64_t listed = 0;  // The lookahead's position after this item's memory.
   };
 

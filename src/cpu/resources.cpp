@@ -14,9 +14,8 @@ CpuResources::CpuResources(const Options& options)
 
 Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, bool paired,
                          std::int64_t available, std::int64_t strip_bytes, std::int64_t least_row_bytes) {
-  const bool keeps_rows = transform.kind == Kind::fft || transform.kind == Kind::none;
-  const bool real_rows = !keeps_rows && !paired;
-  const std::int64_t lane_bytes = keeps_rows ? field.bytes : 2 * field.bytes;
+  const bool real_rows = transform.kind != Kind::fft && !paired;
+  const std::int64_t lane_bytes = transform.kind == Kind::fft ? field.bytes : 2 * field.bytes;
   const auto granule_of = [&](const Kernels* kernels) {
     return kernels->vector_bytes * (real_rows ? 2 : 1) / lane_bytes;
   };

@@ -38,7 +38,9 @@ Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const Til
       axis_(transform.axis),
       places_{from, to},
       entries_{transform.inputs(), transform.outputs()},
-      stream_(stream) {
+      stream_(stream),
+      kernels_(resources.widest()) {
+  if (transform.kind == Kind::none) return;
   const int real_side = transform.inverse ? 1 : 0;
   const Datatype& field = places_[real_side].element;
   // The fastest axis that fills a vector, or else the longest.
@@ -72,6 +74,7 @@ void Sweep::feed(Worker& worker, const Box& part, const Index& origin, Addresses
   const auto origin_of = [&](int side) {
     return places_[side].tile < Worker::first_operand ? &origin : &part.lower;
   };
+  if (line_ == nullptr) return feed_copies(worker, {origin_of(0), origin_of(1)}, part, addresses);
   Box cell = part;
   const auto close = [&](int axis) {
     const auto cut = std::upper_bound(cuts_[axis].begin(), cuts_[axis].end(), cell.lower[axis]);
@@ -89,6 +92,29 @@ void Sweep::feed(Worker& worker, const Box& part, const Index& origin, Addresses
   }
 }
 
+void Sweep::feed_copies(Worker& worker, const Origins& origins, const Box& part, Addresses addresses) const {
+  // Calls `visit(piece, buffer)` for what one side holds of a box.
+  const auto each_piece = [&](int side, const Box& box, auto visit) {
+    const TileLocation& place = places_[side];
+    const auto with = [&](Piece piece, std::byte* buffer) {
+      piece.buffer = side;
+      visit(piece, buffer);
+    };
+    if (place.tile >= 0)
+      with(Piece{0, {*origins[side], box.upper}, 0, place.tile_strides}.within(box),
+           worker.tiles[place.tile]);
+    for (const Piece& piece : place.pieces) {
+      if (overlap(piece.box, box)) with(piece.within(intersection(piece.box, box)), addresses[piece.buffer]);
+    }
+  };
+  each_piece(0, part, [&](const Piece& from, std::byte* source) {
+    each_piece(1, from.box, [&](const Piece& to, std::byte* destination) {
+      const Copy copy(from.within(to.box), to, places_[0].element, false, stream_, kernels_);
+      worker.pipeline.push(copy, {source, destination}, places_[0].far);
+    });
+  });
+}
+
 void Sweep::describe(Strip::End& end, int side, Worker& worker, const Index& origin, const Index& at,
                      Addresses addresses) const {
   const TileLocation& place = places_[side];
@@ -102,14 +128,13 @@ void Sweep::describe(Strip::End& end, int side, Worker& worker, const Index& ori
     for (int axis = 0; axis < at.size(); ++axis) {
       if (axis != axis_) data += (at[axis] - lower[axis]) * strides[axis] * bytes;
     }
-    end.runs.push_back({data, first / joined, count / joined,
-                        axis_ < 0 ? 0 : strides[axis_] * end.element_bytes,
+    end.runs.push_back({data, first / joined, count / joined, strides[axis_] * end.element_bytes,
                         lane_axis_ < 0 ? 0 : strides[lane_axis_] * bytes});
   };
   if (place.tile >= 0) add(worker.tiles[place.tile], origin, 0, entries_[side], place.tile_strides);
   for (const Piece* piece : worker.pieces[side]) {
-    add(addresses[piece->buffer] + piece->offset * bytes, piece->box.lower,
-        axis_ < 0 ? 0 : piece->box.lower[axis_], axis_ < 0 ? 1 : piece->box.extent(axis_), piece->strides);
+    add(addresses[piece->buffer] + piece->offset * bytes, piece->box.lower, piece->box.lower[axis_],
+        piece->box.extent(axis_), piece->strides);
   }
 }
 
@@ -118,7 +143,7 @@ void Sweep::feed_cell(Worker& worker, const Origins& origins, const Box& cell, A
     worker.pieces[side].clear();
     Index probe = cell.lower;
     for (const Piece& piece : places_[side].pieces) {
-      if (axis_ >= 0) probe[axis_] = piece.box.lower[axis_];
+      probe[axis_] = piece.box.lower[axis_];
       if (piece.box.contains(probe)) worker.pieces[side].push_back(&piece);
     }
   }

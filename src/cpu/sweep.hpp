@@ -1,4 +1,5 @@
-// One transform of a tile: cuts it into strips, and feeds them to a worker's pipeline.
+// One transform of a tile: cuts it into strips, and feeds them to a worker's pipeline. One of kind `none`
+// only copies the tile.
 #pragma once
 
 #include <array>
@@ -32,12 +33,13 @@ class Sweep {
   /// The first cell that each side's buffer holds.
   using Origins = std::array<const Index*, 2>;
 
+  void feed_copies(Worker& worker, const Origins& origins, const Box& part, Addresses addresses) const;
   void feed_cell(Worker& worker, const Origins& origins, const Box& cell, Addresses addresses) const;
   void describe(Strip::End& end, int side, Worker& worker, const Index& origin, const Index& at,
                 Addresses addresses) const;
 
   AxisTransform transform_;
-  int axis_;            // -1 if each cell is a line of its own.
+  int axis_;
   int lane_axis_ = -1;  // Neighbouring lines differ along this axis; -1 if there is only one line.
   Index outer_axes_;
   std::array<TileLocation, 2> places_;
@@ -46,7 +48,8 @@ class Sweep {
   /// For each axis but the transformed one, where a piece ends. Between them, a line's pieces do not change.
   std::array<std::vector<std::int64_t>, max_axes + 1> cuts_;
   bool stream_;
-  Line* line_;
+  const Kernels& kernels_;
+  Line* line_ = nullptr;
 };
 
 }  // namespace repencil::core

@@ -23,23 +23,11 @@ std::vector<AxisTransform> in_best_order(const Stage& stage) {
   return transforms;
 }
 
-/// For an operator that has no transform on one side. Lines along an axis that is whole anyway make large
-/// strips, but they need tables, and along the fastest axis a transposition.
-AxisTransform copy_beside(const OperatorSite& site, const Stage& stage) {
-  constexpr int64_t longest = 1 << 14;
-  int axis = site.line_axis;
-  if (axis < 0 && !stage.transforms.empty()) {
-    axis = stage.transforms[std::min(site.after, stage.transforms.size() - 1)].axis;
-    if (axis == stage.order.back()) axis = -1;
-  }
-  if (axis < 0 || site.shape[axis] > longest) return {-1, Kind::none, 1, 1};
-  return {axis, Kind::none, site.shape[axis], site.shape[axis]};
-}
-
 }  // namespace
 
 std::vector<SweepGroup> groups_of(const Stage& stage) {
   const std::vector<AxisTransform> transforms = in_best_order(stage);
+  const AxisTransform copy{.axis = -1};  // For an operator that has no transform on one side.
   std::vector<SweepGroup> groups;
   const auto ends_with_operator = [&] {
     return !groups.empty() && groups.back().sites.size() == groups.back().sweeps.size();
@@ -50,12 +38,12 @@ std::vector<SweepGroup> groups_of(const Stage& stage) {
   for (std::size_t done = 0; done <= transforms.size(); ++done) {
     for (const OperatorSite& site : stage.sites) {
       if (site.after != done) continue;
-      if (groups.empty() || ends_with_operator()) add(copy_beside(site, stage));
+      if (groups.empty() || ends_with_operator()) add(copy);
       groups.back().sites.push_back(&site);
     }
     if (done < transforms.size()) add(transforms[done]);
   }
-  if (ends_with_operator()) add(copy_beside(stage.sites.back(), stage));
+  if (ends_with_operator()) add(copy);
   return groups;
 }
 

@@ -10,7 +10,7 @@ namespace repencil::core {
 /// Sweeps with an operator between each two, or one sweep alone. They run on one part of the tile after
 /// another, so that an operator finds its values in the nearest cache.
 struct SweepGroup {
-  /// One of kind `none` only copies, as lines along its axis, or cell by cell if that is -1.
+  /// One of kind `none` only copies, and has the axis -1.
   std::vector<AxisTransform> sweeps;
   std::vector<const OperatorSite*> sites;
 };

@@ -214,7 +214,6 @@ Term Term::of(int64_t index, Precise a, Precise b) {
 }
 
 LinePlan line_plan_of(const AxisTransform& transform) {
-  if (transform.kind == Kind::none) return {};
   LinePlan line_plan = is_real_to_real(transform.kind) ? cosine_or_sine(transform)
                        : transform.kind == Kind::rfft  ? real_fourier(transform)
                                                        : fourier(transform);

@@ -42,7 +42,7 @@ using Pairing = std::vector<std::array<Half, 2>>;
 struct LinePlan {
   Pairing pack;
   Mix before;
-  std::int64_t length = 0;  ///< Of the unscaled complex FFT; 0 for a line that is only copied.
+  std::int64_t length = 0;  ///< Of the unscaled complex FFT.
   bool inverse = false;     ///< Whether its sign is +1.
   double scale = 1;         ///< Left to the FFT; always 1 if there is a pairing, since a mix then takes it.
   Mix after;

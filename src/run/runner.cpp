@@ -93,7 +93,10 @@ void Runner::start(Operation operation, const Buffers& in, const Buffers& out,
   if (in_use && plan_.hears_neighbours) throw Error(*in_use);
   {
     const std::lock_guard lock(mutex_);
-    const PlanFacts facts = plan_.facts(operation);
+    PlanFacts facts = plan_.facts(operation);
+    // A new form of call may exceed the cap on some ranks only, though all arguments are right.
+    const bool is_plain = !operators.has_any() && std::ssize(in) == plan_.schedule.fields;
+    facts.checks = facts.checks || (plan_.context->options.workspace && !is_plain && !facts.is_halo);
     call_ = {operation, current_call({name_of(operation, facts)}), operators, facts};
     call_.vote.operator_can_throw = operators.has_function();
     call_.vote.failure = attempt([&] {
