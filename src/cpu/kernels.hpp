@@ -72,10 +72,10 @@ inline constexpr int max_prime_radix = 61;
 struct LineKernels {
   /// By radix, or null. Constants: `period` x radix twiddles, which multiply the outputs.
   std::array<PassKernel, max_fixed_radix + 1> butterflies;
-  PassKernel prime;               ///< Any odd radix. Its roots of unity come before the twiddles.
-  std::array<PassKernel, 2> mix;  ///< One or two rows in, one out. Constants: a matrix for each row in.
-  PassKernel pack;                ///< Two real rows in, one complex row out. Constants: two weights.
-  PassKernel unpack;              ///< The reverse.
+  PassKernel prime;                  ///< Any odd radix. Its roots of unity come before the twiddles.
+  std::array<PassKernel, 2> mix;     ///< One or two rows in, one out. Constants: a matrix for each row in.
+  std::array<PassKernel, 2> pack;    ///< The same with each row in as two real rows.
+  std::array<PassKernel, 2> unpack;  ///< The same with the row out as two real rows.
   /// Real by real, complex by real, and complex by complex.
   std::array<void (*)(const Multiplication&), 3> multiply;
 };

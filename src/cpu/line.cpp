@@ -4,6 +4,7 @@
 #include <cstring>
 #include <functional>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "cpu/bluestein.hpp"
@@ -66,6 +67,16 @@ void precise_dft(const Precise* in, int64_t stride, Precise* out, int64_t n,
   }
 }
 
+Mix identity(int64_t length) {
+  Mix mix(length);
+  for (int64_t k = 0; k < length; ++k) mix[k] = {Term::of(k, 1)};
+  return mix;
+}
+
+int terms_of(const Mix& mix) {
+  return std::ranges::any_of(mix, [](auto& row) { return row[1].index >= 0; }) ? 2 : 1;
+}
+
 class Lowering {
  public:
   Lowering(const LineKernels& kernels, bool single, Engine& engine)
@@ -78,8 +89,11 @@ class Lowering {
       values_.push_back({program_.scratch_rows++, -1, entry});
       program_.rows.push_back(values_.back().row);
     }
-    if (!line_plan.pack.empty()) pack(line_plan.pack);
-    if (!line_plan.before.empty()) mix(line_plan.before);
+    if (!line_plan.pack.empty()) {
+      pack(line_plan.pack, line_plan.before.empty() ? identity(line_plan.length) : line_plan.before);
+    } else if (!line_plan.before.empty()) {
+      mix(line_plan.before);
+    }
     // A real line that comes in pairs has no table that adds its zeros.
     values_.resize(line_plan.length);
     const bool has_radices = !radices_of(line_plan.length, kernels_).empty();
@@ -92,13 +106,22 @@ class Lowering {
       fft(line_plan.scale, nullptr);
     }
     if (line_plan.inverse) reverse();
-    if (!line_plan.after.empty()) mix(line_plan.after);
-    if (!line_plan.unpack.empty()) unpack(line_plan.unpack, outputs);
+    if (!line_plan.unpack.empty()) {
+      unpack(line_plan.after.empty() ? identity(line_plan.length) : line_plan.after, line_plan.unpack,
+             outputs);
+    } else if (!line_plan.after.empty()) {
+      mix(line_plan.after);
+    }
 
     program_.output = {outputs, std::ssize(program_.rows)};
     for (int64_t entry = 0; entry < outputs; ++entry) {
       program_.output.uses.push_back({values_[entry].written_at, entry});
       program_.rows.push_back(values_[entry].row);
+      mark_read(values_[entry]);
+    }
+    // Results that are dropped all go to one row, which stays in the nearest cache.
+    for (std::size_t position = 0; position < unread_.size(); ++position) {
+      if (unread_[position]) program_.rows[position] = LineProgram::unused_row;
     }
     mark_streaming();
     program_.rows.shrink_to_fit();
@@ -116,6 +139,10 @@ class Lowering {
   using Factors = std::function<Precise(int64_t)>;
 
   Value value_at(int64_t index) const { return index < 0 ? Value() : values_[index]; }
+
+  void mark_read(const Value& value) {
+    if (value.written_at >= 0) unread_[value.written_at] = false;
+  }
 
   void constant(long double value) {
     const auto narrow = static_cast<float>(value);
@@ -139,6 +166,7 @@ class Lowering {
     for (const Value& value : in) {
       if (value.input >= 0) program_.input.uses.push_back({std::ssize(rows), value.input});
       rows.push_back(value.row);
+      mark_read(value);
     }
     std::vector<bool> taken(program_.scratch_rows);
     taken[LineProgram::unused_row] = true;
@@ -153,34 +181,52 @@ class Lowering {
       rows.push_back(out[i].row);
       made.in_place = made.in_place && stays;
     }
+    unread_.resize(made.out, false);
+    unread_.resize(rows.size(), true);
     program_.scratch_rows = std::max(program_.scratch_rows, free);
     program_.work += outputs;
     program_.steps.push_back(std::move(made));
     return out;
   }
 
-  void pack(const Pairing& pairing) {
-    Values in;
-    for (const auto& pair : pairing) {
-      for (const Half& half : pair) in.push_back(value_at(half.index)), constant(half.weight);
-    }
-    values_ = step(kernels_.pack, in, std::ssize(pairing), std::ssize(pairing));
+  /// With the weights of the halves that go in, and of those that come out.
+  void matrix(const Term& term, const std::array<Half, 2>& in = {}, const std::array<Half, 2>& out = {}) {
+    for (const int i : {0, 3, 1, 2}) constant(1.0L * out[i / 2].weight * term.matrix[i] * in[i % 2].weight);
   }
 
-  void unpack(const Pairing& pairing, int64_t outputs) {
-    for (const auto& pair : pairing) constant(pair[0].weight), constant(pair[1].weight);
-    const Values halves = step(kernels_.unpack, values_, std::ssize(pairing), 2 * std::ssize(pairing));
+  void pack(const Pairing& pairing, const Mix& mix) {
+    const int terms = terms_of(mix);
+    Values in;
+    for (const auto& row : mix) {
+      for (const Term& term : std::span(row).first(terms)) {
+        const std::array<Half, 2> halves = term.index < 0 ? std::array<Half, 2>() : pairing[term.index];
+        in.insert(in.end(), {value_at(halves[0].index), value_at(halves[1].index)});
+        matrix(term, halves);
+      }
+    }
+    values_ = step(kernels_.pack[terms - 1], in, std::ssize(mix), std::ssize(mix));
+  }
+
+  void unpack(const Mix& mix, const Pairing& pairing, int64_t outputs) {
+    const int terms = terms_of(mix);
+    Values in;
+    for (std::size_t k = 0; k < mix.size(); ++k) {
+      for (const Term& term : std::span(mix[k]).first(terms)) {
+        in.push_back(value_at(term.index));
+        matrix(term, {}, pairing[k]);
+      }
+    }
+    const Values halves = step(kernels_.unpack[terms - 1], in, std::ssize(mix), 2 * std::ssize(mix));
     values_.resize(outputs);
     for (int64_t i = 0; i < std::ssize(halves); ++i) {
       const int64_t index = pairing[i / 2][i % 2].index;
       if (index >= 0) values_[index] = halves[i];
-      if (index < 0) program_.rows[halves[i].written_at] = LineProgram::unused_row;
     }
   }
 
   /// Entries that are only renumbered, or zero, take no work.
   void mix(const Mix& mix) {
-    const bool two = std::any_of(mix.begin(), mix.end(), [](auto& row) { return row[1].index >= 0; });
+    const int terms = terms_of(mix);
     Values result(mix.size());
     Values in;
     std::vector<int64_t> computed;
@@ -192,13 +238,13 @@ class Lowering {
         continue;
       }
       computed.push_back(k);
-      for (int term = 0; term < (two ? 2 : 1); ++term) {
+      for (int term = 0; term < terms; ++term) {
         in.push_back(value_at(mix[k][term].index));
-        for (const int i : {0, 3, 1, 2}) constant(mix[k][term].matrix[i]);
+        matrix(mix[k][term]);
       }
     }
     if (!computed.empty()) {
-      const Values out = step(kernels_.mix[two ? 1 : 0], in, std::ssize(computed), std::ssize(computed));
+      const Values out = step(kernels_.mix[terms - 1], in, std::ssize(computed), std::ssize(computed));
       for (std::size_t i = 0; i < out.size(); ++i) result[computed[i]] = out[i];
     }
     values_ = std::move(result);
@@ -280,6 +326,7 @@ class Lowering {
   Engine& engine_;
   LineProgram program_;
   Values values_;
+  std::vector<bool> unread_;  // By position in the rows: whether it is a result that nothing has read.
   std::vector<std::byte> constants_;
 };
 

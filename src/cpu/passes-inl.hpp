@@ -107,65 +107,84 @@ void butterflies(const Pass& pass) {
   (pass.period != 0 ? butterflies_as<T, Radix, true> : butterflies_as<T, Radix, false>)(pass);
 }
 
+/// One row of a mix, ready for each vector of it.
+template <class T, int Terms>
+struct MixedRow {
+  HWY_INLINE MixedRow(const Pass& pass, std::int64_t row) {
+    const T* matrices = static_cast<const T*>(pass.constants) + 4 * Terms * row;
+    for (int k = 0; k < 2 * Terms; ++k) weights[k] = pairs(matrices + 2 * k);
+    for (int k = 0; k < Terms; ++k) in[k] = pass.in[Terms * row + k];
+  }
+
+  HWY_INLINE Vector<T> at(std::int64_t offset) const {
+    const Vector<T> z = load<T>(in[0] + offset);
+    const Vector<T> sum = hn::MulAdd(swapped<T>(z), weights[1], hn::Mul(z, weights[0]));
+    if constexpr (Terms == 1) return sum;
+    const Vector<T> other = load<T>(in[Terms - 1] + offset);
+    return hn::MulAdd(swapped<T>(other), weights[2 * Terms - 1],
+                      hn::MulAdd(other, weights[2 * Terms - 2], sum));
+  }
+
+  Vector<T> weights[2 * Terms];
+  const std::byte* in[Terms];
+};
+
 template <class T, int Terms>
 void mix(const Pass& given) {
   const Pass pass = given;
   Ahead ahead = *pass.ahead;
   for (std::int64_t i = 0; i < pass.count; ++i) {
-    const T* matrices = static_cast<const T*>(pass.constants) + 4 * Terms * i;
-    Vector<T> weights[2 * Terms];
-    for (int k = 0; k < 2 * Terms; ++k) weights[k] = pairs(matrices + 2 * k);
-    const std::byte* const in[2] = {pass.in[Terms * i], pass.in[Terms * i + Terms - 1]};
+    const MixedRow<T, Terms> row(pass, i);
     std::byte* const out = pass.out[i];
     ahead.fetch(pass.bytes / vector_bytes);
-    for (std::int64_t at = 0; at < pass.bytes; at += vector_bytes) {
-      const Vector<T> z = load<T>(in[0] + at);
-      Vector<T> sum = hn::MulAdd(swapped<T>(z), weights[1], hn::Mul(z, weights[0]));
-      if constexpr (Terms == 2) {
-        const Vector<T> other = load<T>(in[1] + at);
-        sum = hn::MulAdd(swapped<T>(other), weights[3], hn::MulAdd(other, weights[2], sum));
-      }
-      store<T>(sum, out + at, pass.stream);
-    }
+    for (std::int64_t at = 0; at < pass.bytes; at += vector_bytes)
+      store<T>(row.at(at), out + at, pass.stream);
   }
   *pass.ahead = ahead;
 }
 
-template <class T>
+template <class T, int Terms>
 void pack(const Pass& given) {
   const hn::ScalableTag<T> d;
   const Pass pass = given;
-  const auto* weights = static_cast<const T*>(pass.constants);
   Ahead ahead = *pass.ahead;
   for (std::int64_t i = 0; i < pass.count; ++i) {
-    const std::byte* const in[2] = {pass.in[2 * i], pass.in[2 * i + 1]};
-    const Vector<T> weight[2] = {hn::Set(d, weights[2 * i]), hn::Set(d, weights[2 * i + 1])};
+    const T* const matrices = static_cast<const T*>(pass.constants) + 4 * Terms * i;
+    Vector<T> weights[4 * Terms];
+    for (int k = 0; k < 4 * Terms; ++k) weights[k] = hn::Set(d, matrices[k]);
+    const std::byte* in[2 * Terms];
+    for (int k = 0; k < 2 * Terms; ++k) in[k] = pass.in[2 * Terms * i + k];
     std::byte* const out = pass.out[i];
     ahead.fetch(pass.bytes / vector_bytes);
     for (std::int64_t at = 0; 2 * at < pass.bytes; at += vector_bytes) {
-      hn::StoreInterleaved2(hn::Mul(load<T>(in[0] + at), weight[0]), hn::Mul(load<T>(in[1] + at), weight[1]),
-                            d, reinterpret_cast<T*>(out + 2 * at));
+      Vector<T> real = hn::Zero(d);
+      Vector<T> imaginary = hn::Zero(d);
+      for (int k = 0; k < Terms; ++k) {
+        const Vector<T> x = load<T>(in[2 * k] + at);
+        const Vector<T> y = load<T>(in[2 * k + 1] + at);
+        real = hn::MulAdd(y, weights[4 * k + 2], hn::MulAdd(x, weights[4 * k], real));
+        imaginary = hn::MulAdd(y, weights[4 * k + 1], hn::MulAdd(x, weights[4 * k + 3], imaginary));
+      }
+      hn::StoreInterleaved2(real, imaginary, d, reinterpret_cast<T*>(out + 2 * at));
     }
   }
   *pass.ahead = ahead;
 }
 
-template <class T>
+template <class T, int Terms>
 void unpack(const Pass& given) {
   const hn::ScalableTag<T> d;
   const Pass pass = given;
-  const auto* weights = static_cast<const T*>(pass.constants);
   Ahead ahead = *pass.ahead;
   for (std::int64_t i = 0; i < pass.count; ++i) {
-    const std::byte* const in = pass.in[i];
-    const Vector<T> weight[2] = {hn::Set(d, weights[2 * i]), hn::Set(d, weights[2 * i + 1])};
+    const MixedRow<T, Terms> row(pass, i);
     std::byte* const out[2] = {pass.out[2 * i], pass.out[2 * i + 1]};
     ahead.fetch(pass.bytes / vector_bytes);
     for (std::int64_t at = 0; 2 * at < pass.bytes; at += vector_bytes) {
-      const Vector<T> low = load<T>(in + 2 * at);
-      const Vector<T> high = load<T>(in + 2 * at + vector_bytes);
-      store<T>(hn::Mul(hn::ConcatEven(d, high, low), weight[0]), out[0] + at, pass.stream);
-      store<T>(hn::Mul(hn::ConcatOdd(d, high, low), weight[1]), out[1] + at, pass.stream);
+      const Vector<T> low = row.at(2 * at);
+      const Vector<T> high = row.at(2 * at + vector_bytes);
+      store<T>(hn::ConcatEven(d, high, low), out[0] + at, pass.stream);
+      store<T>(hn::ConcatOdd(d, high, low), out[1] + at, pass.stream);
     }
   }
   *pass.ahead = ahead;
@@ -211,8 +230,12 @@ void multiply(const Multiplication& given) {
 
 template <class T, int... Radices>
 constexpr LineKernels line_kernels_with() {
-  LineKernels kernels{{},      butterflies<T, 0>, {mix<T, 1>, mix<T, 2>},
-                      pack<T>, unpack<T>,         {multiply<T, 1, 1>, multiply<T, 2, 1>, multiply<T, 2, 2>}};
+  LineKernels kernels{{},
+                      butterflies<T, 0>,
+                      {mix<T, 1>, mix<T, 2>},
+                      {pack<T, 1>, pack<T, 2>},
+                      {unpack<T, 1>, unpack<T, 2>},
+                      {multiply<T, 1, 1>, multiply<T, 2, 1>, multiply<T, 2, 2>}};
   ((kernels.butterflies[Radices] = butterflies<T, Radices>), ...);
   return kernels;
 }

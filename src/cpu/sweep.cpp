@@ -64,10 +64,11 @@ Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const Til
   const bool paired = transform.kind == Kind::rfft && (transform.length | transform.zeros) % 2 == 0 &&
                       holds_pairs(places_[real_side], axis_);
   if (paired) joined_[real_side] = 2;
-  // Gathered rows should fit level 1.
+  // Gathered rows should fit level 1. With narrow vectors, longer rows gain more by sharing the tables' cost.
+  const int64_t gathered_bytes = kernels_.vector_bytes < cache_line ? 56 << 10 : 28 << 10;
   const bool wide = lane_axis_ >= 0 && (is_contiguous(from, lane_axis_) || is_contiguous(to, lane_axis_));
   line_ = &resources.line(transform, field, paired, lane_axis_ < 0 ? 1 : tile[lane_axis_],
-                          wide ? 192 << 10 : 28 << 10, wide ? long_row_bytes(transform.length) : 0);
+                          wide ? 192 << 10 : gathered_bytes, wide ? long_row_bytes(transform.length) : 0);
 }
 
 void Sweep::feed(Worker& worker, const Box& part, const Index& origin, Addresses addresses) const {
