@@ -128,8 +128,6 @@ class Builder : Assembler {
                           job.kinds, job.modes, job.line_axis,      schedule.operator_layout.box()};
     };
     StageSequence apply = joined(forward, spectral, in_spectrum(at_turn, 0), backward, last - spectral);
-    // An operator that throws must find the output untouched.
-    if (spectral == 0 && schedule.choice.guarded) apply.stages.push_back(copy_after(apply.stages[0]));
     if (schedule.choice.rounds <= 1) {
       forward.sites.emplace_back(spectral,
                                  in_spectrum(on_storing, forward.stages[spectral].transforms.size()));
@@ -139,6 +137,10 @@ class Builder : Assembler {
     add_transform(Operation::backward, backward);
     if (schedule.choice.rounds > 0) return;
     schedule.program(Operation::apply) = program_of(apply);
+    if (spectral == 0 && schedule.choice.guarded) {
+      apply.stages.push_back(copy_after(apply.stages[0]));
+      schedule.program(Operation::apply, Variant::guarded) = program_of(apply);
+    }
     if (!schedule.choice.has_product) return;
     const OperatorSite in_field{at_turn, 0,  job.input_element,   job.input_shape, {},
                                 {},      -1, schedule.input.box()};

@@ -209,13 +209,15 @@ struct Program {
 enum class Operation { forward, backward, apply, product };
 
 /// Programs of one operation differ in how a rank treats its own data, so ranks need not use the same
-/// variant, except for `direct`.
+/// variant, except for `direct` and `guarded`.
 enum class Variant {
   separate,
   in_place,  ///< Input and output are the same memory.
   direct,    ///< Stores straight into the outputs of mapped peers.
   unpacked,  ///< Its first and last stage leave it to MPI to read and write the caller's arrays.
+  guarded,  ///< Adds a stage to an `apply` that has only one, so that an operator can fail before the output.
 };
+inline constexpr int variants = 5;
 
 struct Schedule {
   Choice choice;  ///< With all that the planner has settled.
@@ -240,7 +242,7 @@ struct Schedule {
   /// Transports whose buffers lie in the memory of another, so that the two can reuse each other's.
   std::map<std::string, std::string> pools;
   /// By operation and variant. A program without stages does not exist.
-  std::array<std::array<Program, 4>, 4> programs;
+  std::array<std::array<Program, variants>, 4> programs;
 
   bool is_aggregated() const { return choice.aggregate.value_or(false); }
   const std::string& memory_of(const std::string& transport) const {

@@ -113,7 +113,8 @@ PlanFacts CompiledPlan::facts(Operation operation) const {
           .is_halo = context->job.type == Job::Type::halo,
           .checks = *context->options.check,
           .has_timeout = context->options.timeout.has_value(),
-          .has_mapped_arrays = has_mapped_arrays_};
+          .has_mapped_arrays = has_mapped_arrays_,
+          .has_guarded = exists(Variant::guarded)};
 }
 
 void CompiledPlan::require_program(Operation operation, const CallOperators& given) const {
@@ -157,6 +158,7 @@ CompiledPlan::Binding CompiledPlan::bind(Operation operation, const Buffers& in,
   prepare(program, given.at);
   if (plan.has_unpacked && has_all_fields) program_at(Variant::unpacked);
   if (plan.has_direct) program_at(Variant::direct);
+  if (plan.has_guarded) program_at(Variant::guarded);
   if (binding.in_place || !plan.has_direct || !plan.has_mapped_arrays) return binding;
   for (Transport* transport : carriers[program.origin->exchanges[0]])
     binding.mapped_output = std::max(binding.mapped_output, transport->expose(out[0].data, addresses));

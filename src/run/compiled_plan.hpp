@@ -40,9 +40,10 @@ struct CompiledPlan {
 
   struct Binding {
     bool in_place = false;
-    std::int64_t mapped_output = 0;                    ///< See Transport::expose.
-    std::int64_t signature = 0;                        ///< See CallVote.
-    std::array<const CompiledProgram*, 4> programs{};  ///< By variant, for those that the call may run.
+    std::int64_t mapped_output = 0;  ///< See Transport::expose.
+    std::int64_t signature = 0;      ///< See CallVote.
+    std::array<const CompiledProgram*, variants>
+        programs{};  ///< By variant, for those that the call may run.
   };
   /// Checks the arguments of a call, on this rank alone, and readies the kernels for them.
   Binding bind(Operation operation, const Buffers& in, const Buffers& out, const CallOperators& given);

@@ -236,7 +236,9 @@ bool Runner::take_step() {
       call_.step = Step::select;
       return true;
     case Step::select:
-      if (agreement_.is_pending() && (!plan_.eager || call_.vote.mapped_output != 0)) return false;
+      if (agreement_.is_pending() &&
+          (!plan_.eager || call_.vote.mapped_output != 0 || call_.plan.has_guarded))
+        return false;
       select_program();
       return true;
     case Step::receive:
@@ -267,7 +269,8 @@ void Runner::select_program() {
   call_.variant = select_variant(call_.plan, {.in_place = call_.binding.in_place,
                                               .awaited = awaited_ && can_unpack,
                                               .all_outputs_mapped = heard && call_.vote.mapped_output != 0,
-                                              .all_awaited = heard && call_.vote.awaited});
+                                              .all_awaited = heard && call_.vote.awaited,
+                                              .operator_can_throw = call_.vote.operator_can_throw});
   call_.step = Step::open;
 }
 

@@ -14,6 +14,7 @@ struct PlanFacts {
   bool checks = true;
   bool has_timeout = false;
   bool has_mapped_arrays = false;  ///< Whether `allocate` has given out memory that peers can store into.
+  bool has_guarded = false;
 };
 
 /// What holds for one call on one rank.
@@ -23,6 +24,7 @@ struct CallFacts {
   // These come from the vote, and are false without one.
   bool all_outputs_mapped = false;  ///< Whether all ranks' outputs are parts of one such allocation.
   bool all_awaited = false;
+  bool operator_can_throw = false;  ///< On any rank; without a vote, on this one.
 };
 
 /// Whether the ranks vote as a call starts: on errors, or because the variant depends on all of them.
@@ -37,6 +39,7 @@ constexpr bool may_be_unpacked(const PlanFacts& plan, bool in_place) {
 }
 
 constexpr Variant select_variant(const PlanFacts& plan, const CallFacts& call) {
+  if (plan.has_guarded && call.operator_can_throw) return Variant::guarded;
   if (plan.has_direct && call.all_outputs_mapped && !call.in_place) return Variant::direct;
   // An MPI collective cannot be cancelled, so it gets the caller's arrays only in a call that will end: one
   // that cannot be given up here, and under a time limit one that every rank is already waiting for.

@@ -24,6 +24,9 @@ constexpr Row rows[] = {
     {"in place, which the usual program allows", {}, {.in_place = true}, separate, true},
     {"out of place", {.has_in_place = true}, {}, separate, true},
 
+    {"a function in a lone stage", {.has_guarded = true}, {.operator_can_throw = true}, guarded, true},
+    {"a multiplier in a lone stage", {.has_guarded = true}, {}, separate, true},
+
     {"mapped outputs",
      {.has_direct = true, .has_mapped_arrays = true},
      {.all_outputs_mapped = true},
