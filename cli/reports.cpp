@@ -108,9 +108,12 @@ void compare(const FusedTimes& times, Json& object, std::string& text) {
 void bench_command(const Arguments& arguments) {
   const Scenario scenario = arguments.scenario();
   Workload workload(MPI_COMM_WORLD, scenario);
-  const double error = workload.error();
+  double error = workload.error();
   std::optional<FusedTimes> fused;
-  if (is_fused(scenario.op)) fused = race_fused(workload, 0);
+  if (is_fused(scenario.op)) {
+    fused = race_fused(workload, 0);
+    error = std::max(error, fused->difference);
+  }
   const std::vector<double> times =
       fused ? std::vector{fused->fused.milliseconds, fused->copy_milliseconds}
             : race(MPI_COMM_WORLD, {workload.round_trip("repencil"), workload.copy("copy")}, 0);
