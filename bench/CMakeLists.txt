@@ -12,7 +12,7 @@ target_compile_options(repencil-compare PRIVATE $<$<CONFIG:Release>:-O1>)
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-march=native REPENCIL_HAS_MARCH_NATIVE)
 set(native $<$<BOOL:${REPENCIL_HAS_MARCH_NATIVE}>:-march=native>)
-set_source_files_properties(tridiagonal.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fopenmp-simd;${native}")
+set_source_files_properties(tridiagonal.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;${native}")
 target_include_directories(repencil-compare PRIVATE ${REPENCIL_FFTW_MPI_INCLUDE})
 target_link_libraries(repencil-compare PRIVATE repencil_workload CLI11::CLI11 nlohmann_json::nlohmann_json
                                                ${fftw_libraries})

@@ -27,7 +27,6 @@ void solve_lines(T* first, std::int64_t length, std::int64_t stride, std::int64_
   for (std::int64_t i = 1; i < length; ++i) {
     T* const x = first + i * stride;
     Real* const pivot = pivots + i * count;
-#pragma omp simd
     for (std::int64_t l = 0; l < count; ++l) {
       const Real inverse = 1 / (diagonals[l] - pivot[l - count]);
       pivot[l] = inverse;
@@ -36,7 +35,6 @@ void solve_lines(T* first, std::int64_t length, std::int64_t stride, std::int64_
   }
   for (std::int64_t i = length - 2; i >= 0; --i) {
     T* const x = first + i * stride;
-#pragma omp simd
     for (std::int64_t l = 0; l < count; ++l) x[l] = x[l] + x[l + stride] * pivots[i * count + l];
   }
 }

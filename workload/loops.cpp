@@ -1,6 +1,6 @@
 #include "workload/loops.hpp"
 
-#include <array>
+#include <type_traits>
 
 namespace repencil::cli {
 namespace {
@@ -16,16 +16,10 @@ std::complex<Real> times(std::complex<Real> a, std::complex<Real> b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }
 
-/// `stride` is a number, or a constant that the compiler can see.
+/// `stride` is a number, or a constant that the compiler can see. Inlining would lose the `__restrict`.
 template <class T, class Stride>
-void cross_run(const std::array<T*, cross_inputs>& fields, std::int64_t count, Stride stride) {
-  T* const x = fields[0];
-  T* const y = fields[1];
-  T* const z = fields[2];
-  const T* const p = fields[3];
-  const T* const q = fields[4];
-  const T* const r = fields[5];
-#pragma omp simd
+[[gnu::noinline]] void cross_run(T* __restrict x, T* __restrict y, T* __restrict z, const T* p, const T* q,
+                                 const T* r, std::int64_t count, Stride stride) {
   for (std::int64_t cell = 0; cell < count; ++cell) {
     const std::int64_t i = cell * stride;
     const T first = times(y[i], r[i]) - times(z[i], q[i]);
@@ -36,16 +30,20 @@ void cross_run(const std::array<T*, cross_inputs>& fields, std::int64_t count, S
   }
 }
 
-constexpr std::integral_constant<std::int64_t, 1> contiguous;
+/// `field(i)` points to the first cell of field i.
+template <class Field>
+void cross_fields(const Field& field, std::int64_t count, std::int64_t stride) {
+  const auto run = [&](auto step) {
+    cross_run(field(0), field(1), field(2), field(3), field(4), field(5), count, step);
+  };
+  stride == 1 ? run(std::integral_constant<std::int64_t, 1>()) : run(stride);
+}
 
 template <class T>
 void cross_tile(const Tile* tile, void* /*context*/) {
   detail::each_run(*tile, -1, [&](const Index&, std::int64_t offset, std::int64_t inner, std::int64_t count) {
-    std::array<T*, cross_inputs> fields{};
-    for (int i = 0; i < cross_inputs; ++i)
-      fields[i] = static_cast<T*>(tile->values) + i * tile->field_stride + offset;
-    const std::int64_t stride = tile->strides[inner];
-    stride == 1 ? cross_run(fields, count, contiguous) : cross_run(fields, count, stride);
+    T* const first = static_cast<T*>(tile->values) + offset;
+    cross_fields([&](int i) { return first + i * tile->field_stride; }, count, tile->strides[inner]);
   });
 }
 
@@ -86,9 +84,7 @@ void Loops::cross(const Batch& fields) {
                             cross_product(like.element(), like.device()));
   with_type(like.element(), [&]<class T>(T) {
     in_parallel(threads_, like.layout().size(), [&](std::int64_t first, std::int64_t end) {
-      std::array<T*, cross_inputs> starts{};
-      for (int i = 0; i < cross_inputs; ++i) starts[i] = static_cast<T*>(fields[i].data()) + first;
-      cross_run(starts, end - first, contiguous);
+      cross_fields([&](int i) { return static_cast<T*>(fields[i].data()) + first; }, end - first, 1);
     });
   });
 }

@@ -209,13 +209,15 @@ def test_bench_notices_if_only_the_unfused_ways_lose_digits():
 
 
 def test_bench_counts_the_memory_of_a_product_and_a_convolution():
-    product = json.loads(output(*"bench --op product --shape 12x12x12 --modes 8x8x8 --json".split()))
+    options = "--op product --shape 12x12x12 --modes 8x8x8 --json"
+    product = json.loads(output("bench", *options.split()))
     assert (product["kinds"], product["fields"], product["modes"]) == ("rfft", 6, [8, 8, 8])
     assert product["operand_bytes"] == 9 * 8 * 8 * 5 * 16
     assert product["memory_bytes"] == product["operand_bytes"] + product["workspace_bytes"]
     assert product["unfused_memory_bytes"] >= product["operand_bytes"] + 6 * 12**3 * 8
 
-    solve = json.loads(output(*"bench --op convolve --shape 3x8x8 --kinds none,fft,rfft --json".split()))
+    options = "--op convolve --shape 3x8x8 --kinds none,fft,rfft --json"
+    solve = json.loads(output("bench", *options.split()))
     assert (solve["shape"], solve["lengths"]) == ([3, 8, 8], [3, 16, 16])
     assert solve["operand_bytes"] == (2 * 3 * 8 * 8 + 3 * 16 * 9) * 8
     assert solve["unfused_memory_bytes"] >= solve["operand_bytes"] + 3 * 16 * 16 * 8
