@@ -123,10 +123,13 @@ Partition PartialRoute::making_whole(AxisSet axes) const {
   if (cut.count() != 1) return best;
   const int joined = std::countr_zero(cut.to_ulong());
   const std::int64_t largest = best.largest();
+  // Pencils that the program asks for stay pencils, which is worth more imbalance: they cut a whole axis.
+  const AxisSet spared = job_->pencils ? axes | ~current.whole_axes() : axes;
+  const std::int64_t bearable = largest + largest / (job_->pencils ? 2 : 10);
   for (const std::int64_t axis : order_) {
-    if (axes[axis]) continue;
+    if (spared[axis]) continue;
     std::optional<Partition> regrouped = current.regrouped(joined, static_cast<int>(axis));
-    if (regrouped && regrouped->largest() <= largest + largest / 10) return std::move(*regrouped);
+    if (regrouped && regrouped->largest() <= bearable) return std::move(*regrouped);
   }
   return best;
 }
