@@ -197,6 +197,7 @@ std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job) {
       {"the element type", text_of(job.input_element)},
       {"kinds", fmt::format("{}", fmt::join(kinds, ","))},
       {"norm", std::string(name(job.norm))},
+      {"lengths", job.lengths.empty() || job.lengths == job.input_shape ? left_out : to_text(job.lengths)},
       {"modes", to_text(job.modes)},
       {"grid", to_text(job.grid)},
       {"fields", std::to_string(job.fields)},
@@ -205,7 +206,6 @@ std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job) {
       {"the output layout", job.output ? "given" : "not given"},
       {"periodic", to_text(periodic)},
       {"corners", job.corners ? "on" : "off"},
-      {"lengths", job.lengths.empty() || job.lengths == job.input_shape ? left_out : to_text(job.lengths)},
       {"whole_axes", whole_axes.empty() ? left_out : fmt::format("{}", fmt::join(whole_axes, ","))},
       {"the summed axes", summed_axes.empty() ? left_out : fmt::format("{}", fmt::join(summed_axes, ","))},
       {"pencils", job.pencils ? "on" : left_out}};
