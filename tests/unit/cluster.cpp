@@ -98,17 +98,12 @@ void Cluster::deliver(int number, std::size_t stage, int chunk) {
   }
 }
 
-void Cluster::run(Operation operation, Variant variant, const Arrays& in, const Arrays& out,
-                  const Operator* op, const Arrays& multipliers) {
-  std::vector<Operator> own(ranks_.size(), op != nullptr ? *op : Operator());
-  run(operation, variant, in, job_.fields, out, job_.fields, [&](int rank) {
-    if (multipliers) own[rank].multiplier = multipliers(rank, 0);
-    return CallOperators{{nullptr, op != nullptr ? &own[rank] : nullptr, nullptr}};
-  });
+void Cluster::run(Operation operation, Variant variant, const Arrays& in, const Arrays& out) {
+  run(operation, variant, in, job_.fields, out, job_.fields, [](int /*rank*/) { return CallOperators{}; });
 }
 
 void Cluster::run(Operation operation, Variant variant, const Arrays& in, int inputs, const Arrays& out,
-                  int outputs, const std::function<CallOperators(int)>& operators) {
+                  int outputs, const Operators& operators) {
   for (int number = 0; number < std::ssize(ranks_); ++number) {
     Rank& rank = ranks_[number];
     const Schedule& schedule = rank.schedule;

@@ -24,11 +24,11 @@ class Cluster {
 
   /// `in` and `out` give the address of a rank's field.
   using Arrays = std::function<void*(int rank, int field)>;
-  void run(core::Operation operation, core::Variant variant, const Arrays& in, const Arrays& out,
-           const Operator* op = nullptr, const Arrays& multipliers = {});
-  /// A call from `inputs` fields to `outputs`, with the operators that `operators(rank)` gives.
+  /// A call on all fields, without operators.
+  void run(core::Operation operation, core::Variant variant, const Arrays& in, const Arrays& out);
+  using Operators = std::function<core::CallOperators(int rank)>;
   void run(core::Operation operation, core::Variant variant, const Arrays& in, int inputs, const Arrays& out,
-           int outputs, const std::function<core::CallOperators(int rank)>& operators);
+           int outputs, const Operators& operators);
 
  private:
   /// What one MPI message would do.

@@ -74,22 +74,54 @@ struct Dense {
   }
 };
 
-/// Transforms one axis, keeping the modes of a grid of length `modes`.
-inline Dense transformed(const Dense& in, int axis, Kind kind, Norm norm, std::int64_t modes) {
+/// One axis of a transform: its kind, its length, and the length of the grid whose modes it keeps.
+struct Definition {
+  Kind kind;
+  Norm norm;
+  std::int64_t length;
+  std::int64_t modes;
+
+  bool is_fourier() const { return kind == Kind::fft || kind == Kind::rfft; }
+  /// Whether entry k stands for two modes of the longer spectrum.
+  bool is_folded(std::int64_t k) const { return is_fourier() && 2 * k == modes && modes < length; }
+
+  /// What cell j adds to entry k of the spectrum.
+  Exact forward(std::int64_t k, std::int64_t j) const {
+    const Exact own =
+        coefficient(kind, norm, length, is_fourier() && 2 * k > modes ? length - modes + k : k, j);
+    return is_folded(k) ? own + coefficient(kind, norm, length, length - k, j) : own;
+  }
+
+  /// What entry k adds to cell j. Along an `rfft` axis, the field is the real part of the sum.
+  Exact backward(std::int64_t j, std::int64_t k) const {
+    Definition inverse = *this;
+    if (norm != Norm::ortho) inverse.norm = norm == Norm::forward ? Norm::backward : Norm::forward;
+    if (is_fourier()) {
+      const bool has_conjugate = kind == Kind::rfft && k > 0 && 2 * k != modes;
+      return std::conj(inverse.forward(k, j)) * (has_conjugate ? 2.0L : is_folded(k) ? 0.5L : 1.0L);
+    }
+    if (kind == Kind::dct2 || kind == Kind::dct3) inverse.kind = kind == Kind::dct2 ? Kind::dct3 : Kind::dct2;
+    if (kind == Kind::dst2 || kind == Kind::dst3) inverse.kind = kind == Kind::dst2 ? Kind::dst3 : Kind::dst2;
+    return inverse.forward(j, k);
+  }
+};
+
+/// Multiplies each line along `axis` by the matrix of `count` rows that has `entry(row, column)`.
+template <class Entry>
+Dense transformed(const Dense& in, int axis, std::int64_t count, Entry entry) {
   const std::int64_t n = in.shape[axis];
   Shape shape = in.shape;
-  const std::int64_t kept = shape[axis] = kind == Kind::rfft ? modes / 2 + 1 : modes;
+  shape[axis] = count;
   std::int64_t inner = 1;
   for (int later = axis + 1; later < shape.size(); ++later) inner *= shape[later];
+  const std::int64_t outers = shape.product() / (count * inner);
   Dense out{shape};
-  const bool fourier = kind == Kind::fft || kind == Kind::rfft;
-  for (std::int64_t k = 0; k < kept; ++k) {
+  for (std::int64_t k = 0; k < count; ++k) {
     for (std::int64_t j = 0; j < n; ++j) {
-      Exact factor = coefficient(kind, norm, n, fourier && 2 * k > modes ? n - modes + k : k, j);
-      if (fourier && 2 * k == modes && modes < n) factor += coefficient(kind, norm, n, n - k, j);
-      for (std::int64_t outer = 0; outer < shape.product() / (kept * inner); ++outer) {
+      const Exact factor = entry(k, j);
+      for (std::int64_t outer = 0; outer < outers; ++outer) {
         for (std::int64_t i = 0; i < inner; ++i) {
-          out.values[(outer * kept + k) * inner + i] += factor * in.values[(outer * n + j) * inner + i];
+          out.values[(outer * count + k) * inner + i] += factor * in.values[(outer * n + j) * inner + i];
         }
       }
     }

@@ -240,12 +240,134 @@ void halo(Draw& draw) {
   EXPECT_TRUE(arrays == expected);
 }
 
+/// A function or multipliers for all ranks of a cluster, and what that does to whole arrays.
+template <class Real>
+class DrawnOperator {
+ public:
+  struct Site {
+    std::vector<Layout> layouts;  ///< Of each rank.
+    Index periods;                ///< The length of each axis whose wave numbers are signed; else 0.
+    bool complex;
+    bool can_mix;  ///< Whether a function gets a cell of all fields at once.
+    bool is_field;
+  };
+
+  DrawnOperator(Draw& draw, Site site, int inputs, int outputs)
+      : site_(std::move(site)),
+        fields_(std::max(inputs, outputs)),
+        outputs_(outputs),
+        mixes_(site_.can_mix && !draw.one_in(3)),
+        operators_(site_.layouts.size(), {.function = run_on, .context = this, .pointwise = !mixes_}) {
+    if ((inputs != outputs && inputs != 1) || draw.one_in(2)) return;
+    for (int count = draw.one_in(2) ? 1 : outputs; count > 0; --count)
+      factors_.push_back(
+          {draw.number(-site_.periods.size(), site_.periods.size() - 1), site_.complex && draw.one_in(2)});
+    multipliers_.resize(operators_.size());
+    for (std::size_t rank = 0; rank < operators_.size(); ++rank) {
+      for (int number = 0; number < std::ssize(factors_); ++number)
+        multipliers_[rank].push_back(make_multiplier(site_.layouts[rank], number));
+      operators_[rank] = {.form = Operator::Form::multipliers, .multipliers = multipliers_[rank]};
+    }
+  }
+  DrawnOperator(const DrawnOperator&) = delete;
+
+  const Operator* on(int rank) const { return &operators_[rank]; }
+
+  std::vector<Dense> operator()(std::vector<Dense> arrays) const {
+    const bool repeats = arrays.size() == 1 && !factors_.empty();
+    arrays.resize(fields_, repeats ? Dense(arrays[0]) : Dense{arrays[0].shape});
+    std::vector<Exact> values(fields_);
+    each_cell(Box::whole(arrays[0].shape), [&](const Index& cell) {
+      for (int f = 0; f < fields_; ++f)
+        values[f] = arrays[f][cell] * (factors_.empty() ? 1 : factor(factors_.size() == 1 ? 0 : f, cell));
+      if (factors_.empty()) change(weight(numbers_of(cell)), values);
+      for (int f = 0; f < fields_; ++f) arrays[f][cell] = values[f];
+    });
+    arrays.resize(outputs_);
+    return arrays;
+  }
+
+ private:
+  struct Factors {
+    int axis;  ///< That of a vector; negative for an array in the site's layout.
+    bool complex;
+  };
+
+  /// Even in each wave number, so that a real field stays real.
+  static Real weight(const Index& numbers) {
+    Real sum = 1;
+    for (int axis = 0; axis < numbers.size(); ++axis) sum += std::abs(numbers[axis]) * (axis + 1) % 3;
+    return sum;
+  }
+
+  Index numbers_of(Index cell) const {
+    for (int axis = 0; axis < cell.size(); ++axis)
+      cell[axis] -= 2 * cell[axis] > site_.periods[axis] ? site_.periods[axis] : 0;
+    return cell;
+  }
+
+  long double factor(int number, const Index& cell) const {
+    const int axis = factors_[number].axis;
+    return number + weight(axis < 0 ? numbers_of(cell) : Index{numbers_of(cell)[axis]});
+  }
+
+  AnyMultiplier make_multiplier(const Layout& layout, int number) {
+    const auto [axis, complex] = factors_[number];
+    const int parts = complex ? 2 : 1;
+    std::vector<Real>& values = memory_.emplace_back(parts * layout.size());
+    each_cell(layout.box(), [&, along = axis](const Index& cell) {
+      const int64_t at = along < 0 ? layout.offset(cell) : cell[along] - layout.box().lower[along];
+      values[parts * at] = factor(number, cell);
+    });
+    Index strides = Index::filled(axis < 0 ? 0 : layout.axes(), 0);
+    if (axis >= 0) strides[axis] = 1;
+    return {values.data(), complex ? Element::of<std::complex<Real>>() : Element::of<Real>(), strides};
+  }
+
+  /// It is not linear, so that a wrong scale shows.
+  void change(long double w, std::vector<Exact>& values) const {
+    Exact sum = 0;
+    for (int f = 0; mixes_ && f < fields_; ++f) sum += values[f] / (f + 1.0L);
+    for (std::size_t f = 0; f < values.size(); ++f) {
+      const Exact square = site_.is_field ? values[f] * values[f] / 64.0L : 0;
+      values[f] = w * (values[f] + square + 16.0L) + sum * (f + 1.0L);
+    }
+  }
+
+  static void run_on(const Tile* tile, void* context) {
+    const DrawnOperator& self = *static_cast<const DrawnOperator*>(context);
+    const int parts = self.site_.complex ? 2 : 1;
+    std::vector<Exact> values(tile->fields);
+    detail::each_place<Index>(*tile, -1, [&](const Index& numbers, int64_t offset) {
+      const auto at = [&](int f) {
+        return static_cast<Real*>(tile->values) + parts * (offset + f * tile->field_stride);
+      };
+      for (int f = 0; f < tile->fields; ++f) values[f] = {at(f)[0], parts == 2 ? at(f)[1] : 0};
+      self.change(weight(numbers), values);
+      for (int f = 0; f < tile->fields; ++f) {
+        const std::complex<Real> rounded(values[f]);
+        std::memcpy(at(f), &rounded, parts * sizeof(Real));
+      }
+    });
+  }
+
+  Site site_;
+  int fields_;
+  int outputs_;
+  bool mixes_;
+  std::vector<Operator> operators_;
+  std::vector<Factors> factors_;
+  std::vector<std::vector<Real>> memory_;
+  std::vector<std::vector<AnyMultiplier>> multipliers_;
+};
+
 template <class Real>
 class TransformCase {
  public:
   explicit TransformCase(Draw& draw) : draw_(draw), shape_(draw.shape()), ranks_(draw.ranks()) {
     const bool complex = draw.one_in(2);
     const int real_axis = complex || draw.one_in(3) ? -1 : draw.number(0, shape_.size() - 1);
+    const bool pads = draw.one_in(3);
     Shape spectrum_shape;
     for (int axis = 0; axis < shape_.size(); ++axis) {
       Kind kind = draw.one_in(4) ? Kind::none : static_cast<Kind>(draw.number(3, 10));
@@ -254,17 +376,21 @@ class TransformCase {
       if (axis == real_axis) kind = Kind::rfft;
       if (kind == Kind::none && draw.one_in(2)) transform_.line_axis = axis;
       transform_.kinds.push_back(kind);
-      transform_.modes.push_back(kind != Kind::none && draw.one_in(4) ? draw.number(1, shape_[axis])
-                                                                      : shape_[axis]);
+      const bool is_padded = pads && kind != Kind::none && axis < 4 && draw.one_in(2);
+      const int64_t length = shape_[axis] + (is_padded ? draw.number(1, shape_[axis] + 1) : 0);
+      transform_.lengths.push_back(length);
+      transform_.modes.push_back(kind != Kind::none && draw.one_in(4) ? draw.number(1, length) : length);
       spectrum_shape.push_back(kind == Kind::rfft ? transform_.modes[axis] / 2 + 1 : transform_.modes[axis]);
     }
     transform_.norm = static_cast<Norm>(draw.number(0, 2));
-    transform_.fields = draw.one_in(4) ? 2 : 1;
+    transform_.fields = draw.one_in(3) ? draw.number(2, 3) : 1;
     const auto element = [](bool is) { return is ? Element::of<std::complex<Real>>() : Element::of<Real>(); };
     elements_ = {element(complex), element(complex || real_axis >= 0)};
 
     const std::array layouts{draw.layouts(shape_, ranks_, 1), draw.layouts(spectrum_shape, ranks_, 1)};
     const std::array named{!draw.one_in(3), draw.one_in(2)};
+    if (!named[0] && !named[1] && draw.one_in(3)) transform_.whole_axes = {draw.number(0, shape_.size() - 1)};
+    transform_.pencils = draw.one_in(6);
     std::vector<Problem> problems;
     for (int rank = 0; rank < ranks_; ++rank) {
       FftProblem problem{elements_[0], elements_[1], shape_, transform_};
@@ -280,83 +406,134 @@ class TransformCase {
       : draw_(draw),
         shape_(shape),
         ranks_(static_cast<int>(nodes.size())),
-        transform_{.kinds = {Kind::fft, Kind::fft, Kind::rfft}, .modes = shape},
+        transform_{.kinds = {Kind::fft, Kind::fft, Kind::rfft}, .modes = shape, .lengths = shape},
         elements_{Element::of<Real>(), Element::of<std::complex<Real>>()} {
     cluster_.emplace(std::vector<Problem>(ranks_, FftProblem{elements_[0], elements_[1], shape, transform_}),
                      Options{}, "", nodes);
     EXPECT_TRUE(cluster_->schedule(0).is_aggregated());
   }
 
-  /// The backward transform and `apply` are checked through the defining sum of the forward one.
   void check() {
-    std::vector<Dense> field(transform_.fields, Dense{shape_});
-    for (Dense& one : field) {
-      for (Exact& value : one.values)
-        value = Exact(draw_.number(-99, 99), elements_[0].complex ? draw_.number(-99, 99) : 0);
+    // What `backward` cuts off is not zero, as it would be in the spectrum of a padded field.
+    const std::vector<Dense> field = draw_fields(shape_);
+    const std::vector<Dense> spectrum = forward(field);
+    const std::vector<Dense> other =
+        transform_.lengths == shape_ ? spectrum : forward(draw_fields(transform_.lengths));
+    const int count = draw_.number(1, transform_.fields);
+    expect_close(run(Operation::forward, field, transform_.fields), spectrum, "forward");
+    expect_close(run(Operation::backward, first(count, other), count), backward(first(count, other)),
+                 "backward");
+    for (const int64_t axis : transform_.whole_axes) {
+      for (const core::Partition& partition : cluster_->schedule(0).partitions)
+        EXPECT_TRUE(partition.whole_axes()[axis]);
     }
-    std::vector<Dense> spectrum = by_definition(field);
-    expect_close(run(Operation::forward, field), spectrum, "forward");
-    std::vector<Dense> smooth = run(Operation::backward, spectrum);
-    expect_close(by_definition(smooth), spectrum, "backward");
-    if (transform_.modes == shape_) expect_close(smooth, field, "round trip");
     if (cluster_->schedule(0).choice.rounds > 0) return;
-
-    const auto weight = [&](const Index& numbers) {
-      Real sum = 1;
-      for (int axis = 0; axis < numbers.size(); ++axis) sum += std::abs(numbers[axis]) * (axis + 1) % 3;
-      return sum;
-    };
-    auto weigh = [&](const Mode& mode, auto& value) -> decltype(void(value *= Real{})) {
-      value *= weight(mode.numbers);
-    };
-    const auto weight_at = [&](Index cell) {
-      for (int axis = 0; axis < cell.size(); ++axis) {
-        if (transform_.kinds[axis] == Kind::fft)
-          cell[axis] = std::min(cell[axis], spectrum[0].shape[axis] - cell[axis]);
-      }
-      return weight(cell);
-    };
-    for (Dense& one : spectrum)
-      each_cell(Box::whole(one.shape), [&](const Index& cell) { one[cell] *= weight_at(cell); });
-    using Weigh = decltype(weigh);
-    const Operator op{.function = elements_[1].complex ? detail::run_on_tile<std::complex<Real>, Weigh>
-                                                       : detail::run_on_tile<Real, Weigh>,
-                      .context = &weigh};
-    const std::vector<Dense> weighed = run(Operation::backward, spectrum);
-    expect_close(run(Operation::apply, field, &op), weighed, "apply");
-
-    const int parts = elements_[1].complex ? draw_.number(1, 2) : 1;
-    std::vector<std::vector<Real>> factors;
-    for (int rank = 0; rank < ranks_; ++rank) {
-      const Layout& own = cluster_->schedule(rank).operator_layout;
-      factors.emplace_back(parts * own.size());
-      each_cell(own.box(),
-                [&](const Index& cell) { factors[rank][parts * own.offset(cell)] = weight_at(cell); });
-    }
-    const Operator multiplier{parts == 1 ? Operator::Form::real_multiplier
-                                         : Operator::Form::complex_multiplier};
-    expect_close(
-        run(Operation::apply, field, &multiplier, [&](int rank, int) { return factors[rank].data(); }),
-        weighed, "a multiplier");
+    check_on_spectrum(static_cast<Operation>(draw_.number(0, 2)), field, spectrum, other);
+    if (draw_.one_in(2)) check_product(other);
   }
 
  private:
+  using Drawn = DrawnOperator<Real>;
+
   const Layout& layout(int rank, int side) const {
     return side == 0 ? cluster_->schedule(rank).input : cluster_->schedule(rank).output;
   }
 
-  std::vector<Dense> by_definition(std::vector<Dense> fields) const {
+  int draw_count() { return draw_.number(1, transform_.fields); }
+
+  static std::vector<Dense> first(int count, const std::vector<Dense>& arrays) {
+    return {arrays.begin(), arrays.begin() + count};
+  }
+
+  std::vector<Dense> draw_fields(const Shape& shape) {
+    std::vector<Dense> fields(transform_.fields, Dense{shape});
     for (Dense& one : fields) {
-      for (int axis = 0; axis < shape_.size(); ++axis) {
-        one = transformed(one, axis, transform_.kinds[axis], transform_.norm, transform_.modes[axis]);
-      }
+      for (Exact& value : one.values)
+        value = Exact(draw_.number(-99, 99), elements_[0].complex ? draw_.number(-99, 99) : 0);
     }
     return fields;
   }
 
+  typename Drawn::Site site(bool is_field) const {
+    // An expression on a GPU gets one value, or else a line if the spectrum has them.
+    const bool can_mix = !Cluster::make_gpu || (Cluster::make_gpu()->reach_of({}) != core::Reach::value &&
+                                                (is_field || !transform_.line_axis));
+    typename Drawn::Site result{{}, {}, elements_[is_field ? 0 : 1].complex, can_mix, is_field};
+    for (int rank = 0; rank < ranks_; ++rank)
+      result.layouts.push_back(is_field ? layout(rank, 0) : cluster_->schedule(rank).operator_layout);
+    for (int axis = 0; axis < shape_.size(); ++axis)
+      result.periods.push_back(!is_field && transform_.kinds[axis] == Kind::fft ? transform_.modes[axis] : 0);
+    return result;
+  }
+
+  void check_on_spectrum(Operation operation, const std::vector<Dense>& field,
+                         const std::vector<Dense>& spectrum, const std::vector<Dense>& other) {
+    const int inputs = draw_count();
+    const int outputs = draw_count();
+    const Drawn op(draw_, site(false), inputs, outputs);
+    const bool from_field = operation != Operation::backward;
+    const bool to_field = operation != Operation::forward;
+    const auto operators = [&](int rank) {
+      core::CallOperators result;
+      result.at[!from_field ? core::on_loading : to_field ? core::at_turn : core::on_storing] = op.on(rank);
+      return result;
+    };
+    const std::vector<Dense> changed = op(first(inputs, from_field ? spectrum : other));
+    expect_close(run(operation, first(inputs, from_field ? field : other), outputs, operators),
+                 to_field ? backward(changed) : changed,
+                 fmt::format("operation {} from {} to {}", static_cast<int>(operation), inputs, outputs), 4);
+  }
+
+  void check_product(const std::vector<Dense>& spectrum) {
+    std::array counts{draw_count(), draw_count(), draw_count(), draw_count()};
+    const std::array has_end{draw_.one_in(2), draw_.one_in(2)};
+    if (!has_end[0]) counts[1] = counts[0];
+    if (!has_end[1]) counts[2] = counts[3];
+    const Drawn before(draw_, site(false), counts[0], counts[1]);
+    const Drawn op(draw_, site(true), counts[1], counts[2]);
+    const Drawn after(draw_, site(false), counts[2], counts[3]);
+    const auto operators = [&](int rank) {
+      return core::CallOperators{
+          {has_end[0] ? before.on(rank) : nullptr, op.on(rank), has_end[1] ? after.on(rank) : nullptr},
+          counts[1],
+          counts[2]};
+    };
+    const std::vector<Dense> given = first(counts[0], spectrum);
+    const std::vector<Dense> made = forward(op(backward(has_end[0] ? before(given) : given)));
+    expect_close(run(Operation::product, given, counts[3], operators), has_end[1] ? after(made) : made,
+                 fmt::format("a product with counts {}", fmt::join(counts, ", ")), 25);
+  }
+
+  Definition along(int axis) const {
+    return {transform_.kinds[axis], transform_.norm, transform_.lengths[axis], transform_.modes[axis]};
+  }
+
+  std::vector<Dense> forward(std::vector<Dense> arrays) const {
+    for (Dense& one : arrays) {
+      for (int axis = 0; axis < shape_.size(); ++axis) {
+        const Definition definition = along(axis);
+        one = transformed(one, axis, layout(0, 1).shape()[axis],
+                          [&](int64_t k, int64_t j) { return definition.forward(k, j); });
+      }
+    }
+    return arrays;
+  }
+
+  std::vector<Dense> backward(std::vector<Dense> arrays) const {
+    for (Dense& one : arrays) {
+      for (int axis = 0; axis < shape_.size(); ++axis) {
+        const Definition definition = along(axis);
+        one = transformed(one, axis, shape_[axis],
+                          [&](int64_t j, int64_t k) { return definition.backward(j, k); });
+      }
+      for (Exact& value : one.values) value.imag(elements_[0].complex ? value.imag() : 0);
+    }
+    return arrays;
+  }
+
   template <class Visit>
   void each_value(Arrays& arrays, int side, std::vector<Dense>& fields, Visit visit) const {
-    for (int i = 0; i < ranks_ * transform_.fields; ++i) {
+    for (int i = 0; i < ranks_ * std::ssize(fields); ++i) {
       const Layout& own = layout(i % ranks_, side);
       each_cell(own.box(), [&](const Index& cell) {
         visit(arrays.at(i % ranks_, i / ranks_) + own.offset(cell) * elements_[side].bytes,
@@ -365,10 +542,11 @@ class TransformCase {
     }
   }
 
-  std::vector<Dense> run(Operation operation, std::vector<Dense> given, const Operator* op = nullptr,
-                         const Cluster::Arrays& multipliers = {}) {
-    const int from = operation == Operation::backward ? 1 : 0;
-    const int to = operation == Operation::forward ? 1 : 0;
+  std::vector<Dense> run(
+      Operation operation, std::vector<Dense> given, int outputs,
+      const Cluster::Operators& operators = [](int /*rank*/) { return core::CallOperators{}; }) {
+    const int from = operation == Operation::backward || operation == Operation::product ? 1 : 0;
+    const int to = operation == Operation::forward || operation == Operation::product ? 1 : 0;
     const Arrays blank(draw_, ranks_, transform_.fields, [&](int rank) {
       return std::max(layout(rank, 0).size() * elements_[0].bytes,
                       layout(rank, 1).size() * elements_[1].bytes);
@@ -381,9 +559,9 @@ class TransformCase {
     });
     const Arrays before = in;
     const bool in_place = draw_.one_in(3) && cluster_->schedule(0).choice.rounds == 0;
-    cluster_->run(operation, in_place ? Variant::in_place : Variant::separate, in, in_place ? in : other, op,
-                  multipliers);
-    std::vector<Dense> result(transform_.fields, Dense{layout(0, to).shape()});
+    cluster_->run(operation, in_place ? Variant::in_place : Variant::separate, in, std::ssize(given),
+                  in_place ? in : other, outputs, operators);
+    std::vector<Dense> result(outputs, Dense{layout(0, to).shape()});
     each_value(in_place ? in : other, to, result, [&](std::byte* at, Exact& value) {
       std::array<Real, 2> parts{};
       std::memcpy(parts.data(), at, elements_[to].bytes);
@@ -394,19 +572,20 @@ class TransformCase {
     return result;
   }
 
-  /// Truncation may leave next to nothing, so the error is also allowed a share of the input's size.
+  /// Truncation may leave next to nothing, so the error is also allowed a share of the input's size. A result
+  /// of several steps is allowed `slack` times as much.
   void expect_close(const std::vector<Dense>& got, const std::vector<Dense>& expected,
-                    const char* what) const {
+                    const std::string& what, int slack = 1) const {
+    const bool truncates = transform_.modes != shape_ || transform_.lengths != shape_;
     long double error = 0;
-    long double size =
-        transform_.modes == shape_ ? 0 : 1e3L * (transform_.norm == Norm::backward ? shape_.product() : 1);
+    long double size = truncates ? 1e3L * (transform_.norm == Norm::backward ? shape_.product() : 1) : 0;
     for (std::size_t field = 0; field < got.size(); ++field) {
       for (std::size_t i = 0; i < got[field].values.size(); ++i) {
         error += std::norm(got[field].values[i] - expected[field].values.at(i));
         size += std::norm(expected[field].values[i]);
       }
     }
-    EXPECT_LE(std::sqrt(error), 40 * std::numeric_limits<Real>::epsilon() * std::sqrt(size))
+    EXPECT_LE(std::sqrt(error), 40 * slack * std::numeric_limits<Real>::epsilon() * std::sqrt(size))
         << what << " of " << core::to_text(shape_) << " on " << ranks_ << " ranks";
   }
 
