@@ -7,23 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int rank;
-static int ranks;
-static int failures;
-
-static void expect(int holds, const char* what, int line) {
-  if (holds) return;
-  fprintf(stderr, "rank %d, line %d: %s (last error: %s)\n", rank, line, what, repencil_last_error());
-  ++failures;
-}
-#define EXPECT(condition) expect(condition, #condition, __LINE__)
-#define OK(call) EXPECT((call) == REPENCIL_OK)
-#define FAILS(call, status, text) EXPECT((call) == (status) && strstr(repencil_last_error(), text) != NULL)
-#define REFUSED(call, text) FAILS(call, REPENCIL_INVALID_ARGUMENT, text)
-
-#define EACH(layout, i)                                                             \
-  for (int64_t i[2] = {(layout).lower[0], 0}; (i)[0] < (layout).upper[0]; ++(i)[0]) \
-    for ((i)[1] = (layout).lower[1]; (i)[1] < (layout).upper[1]; ++(i)[1])
+#include "expect.h"
 
 enum { rows = 5, columns = 6, room = 200 };
 static const int64_t shape[] = {rows, columns};
@@ -38,12 +22,6 @@ static double complex defining_sum(const int64_t* k) {
         value(i) * cexp(-2 * acos(-1) * I * ((double)(k[0] * i[0]) / rows + (double)(k[1] * i[1]) / columns));
   }
   return sum;
-}
-
-static repencil_layout layout_of(const repencil_plan* plan, repencil_side side) {
-  repencil_layout layout = {sizeof layout};
-  OK(repencil_plan_layout(plan, side, &layout));
-  return layout;
 }
 
 /* Shifts the field by one row. */
