@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "mpi/support/operators.hpp"
+#include "mpi/support/call.hpp"
 
 namespace repencil::test {
 namespace {
@@ -91,44 +91,91 @@ std::shared_ptr<void> fenced(std::size_t bytes, bool at_the_end) {
   return {base + page + (at_the_end ? inner - bytes : 0), [=](void* /*array*/) { munmap(base, all); }};
 }
 
-/// Runs both directions on fenced arrays, where even a read past an end is a crash.
-void run_between_fences(Dice& dice, Plan& plan, Element in, Element out, int fields) {
+/// Arrays of which even a read past an end is a crash.
+struct FencedArrays {
+  FencedArrays(Dice& dice, const Layout& layout, Element element, int fields) {
+    for (int field = 0; field < fields; ++field)
+      buffers.push_back({memory.emplace_back(fenced(layout.size() * element.bytes, !one_in(dice, 4))).get()});
+  }
+  operator Buffers() const { return {buffers.data(), buffers.size()}; }
+
   std::vector<std::shared_ptr<void>> memory;
   std::vector<Buffer> buffers;
-  for (const std::int64_t bytes :
-       {plan.input_layout().size() * in.bytes, plan.output_layout().size() * out.bytes}) {
-    for (int field = 0; field < fields; ++field)
-      buffers.push_back({memory.emplace_back(fenced(bytes, !one_in(dice, 4))).get()});
-  }
-  const Buffers from(buffers.data(), fields), to(buffers.data() + fields, fields);
+};
+
+void run_between_fences(Dice& dice, Plan& plan, Element in, Element out, int fields) {
+  const FencedArrays from(dice, plan.input_layout(), in, fields);
+  const FencedArrays to(dice, plan.output_layout(), out, fields);
   plan.start(Direction::forward, from, to).wait();
   plan.start(Direction::backward, to, from).wait();
+}
+
+void run_operators_between_fences(Dice& dice, Plan& plan, const FftCase& test) {
+  const FftProblem problem = test.problem();
+  const FencedArrays fields(dice, plan.input_layout(), problem.field_element,
+                            dice.roll(1, test.transform.fields));
+  const FencedArrays spectra(dice, plan.output_layout(), problem.spectrum_element,
+                             dice.roll(1, test.transform.fields));
+  const Operator nothing{.function = [](const Tile*, void*) {}};
+  plan.transform(Direction::forward, fields, spectra, nothing);
+  plan.product(spectra, spectra, nothing);
+  plan.transform(Direction::backward, spectra, fields, nothing);
+  plan.apply(fields, fields, nothing);
+}
+
+/// A cap must leave room for plain calls on all fields, but may refuse others.
+void unless_capped(const Options& options, const std::function<void()>& call) {
+  if (options.workspace && options.check == false) return;  // Only some ranks might hear of a refusal.
+  try {
+    call();
+  } catch (const Error& error) {
+    if (!options.workspace || std::string(error.what()).find("workspace") == std::string::npos) throw;
+  }
+}
+
+void draw_layouts(Dice& dice, FftCase& test) {
+  const int axes = test.shape.size();
+  Transform& transform = test.transform;
+  if (!one_in(dice, 3)) test.field = dice.layout(test.shape);
+  if (!test.field && dice.flip()) transform.grid = grid_over(dice.roll(1, axes), axes);
+  if (one_in(dice, 3)) transform.spectrum = dice.layout(test.spectrum_shape());
+  transform.pencils = one_in(dice, 4);
+  for (int axis = 0; axis < axes; ++axis) {
+    if (transform.kinds[axis] == Kind::none && dice.flip()) transform.line_axis = axis;
+    const bool is_free =
+        !test.field && !transform.spectrum && (transform.grid.empty() || transform.grid[axis] == 1);
+    if (is_free && one_in(dice, 3)) transform.whole_axes.push_back(axis);
+  }
+  if (!test.field && transform.grid.empty() && dice.flip()) {
+    test.options.tune_grid = true;
+    test.options.choice = test.options.choice.value_or("") + " grid=nodes";
+  }
 }
 
 void check_a_transform(Dice& dice, const Shape& shape, const Options& options) {
   FftCase test = dice.fft(shape);
   test.options = options;
-  test.transform.fields = one_in(dice, 3) ? dice.roll(2, 3) : 1;
+  test.transform.fields = dice.flip() ? dice.roll(2, 3) : 1;
   test.in_place = one_in(dice, 3);
-  for (int axis = 0, drops = dice.roll(0, 3); drops == 0 && axis < shape.size(); ++axis) {
-    const Kind kind = test.transform.kinds[axis];
-    const int n = static_cast<int>(shape[axis]);
-    test.transform.modes.push_back(kind == Kind::fft || kind == Kind::rfft ? dice.roll(1, n) : n);
-  }
-  if (!one_in(dice, 3)) test.field = dice.layout(shape);
-  if (!test.field && dice.flip()) test.transform.grid = grid_over(dice.roll(1, shape.size()), shape.size());
-  if (one_in(dice, 3)) test.transform.spectrum = dice.layout(test.spectrum_shape());
-  if (!test.field && test.transform.grid.empty() && dice.flip()) {
-    test.options.tune_grid = true;
-    test.options.choice = test.options.choice.value_or("") + " grid=nodes";
-  }
-  if (one_in(dice, 3)) return check_multiplier(test, false, weight);
+  dice.resize(test);
+  draw_layouts(dice, test);
+  SCOPED_TRACE(text(test));
+  if (one_in(dice, 8)) return check_multiplier(test, false, weight);
   if (!test.in_place) draw_cap(dice, test.problem(), test.options);
   Plan plan = test.plan();
-  EXPECT_LE(plan.report().workspace_bytes, test.options.workspace.value_or(INT64_MAX));
+  for (const std::int64_t axis : test.transform.whole_axes) {
+    for (const Layout& layout : {plan.input_layout(), plan.output_layout()})
+      EXPECT_TRUE(layout.box().empty() || layout.box().extent(axis) == layout.shape()[axis]);
+  }
+  for (int turns = dice.roll(0, 2); turns > 0; --turns) {
+    const CallCase call = draw_call(dice, test, all_verbs[dice.roll(0, 3)]);
+    unless_capped(test.options, [&] { check_call(plan, test, call, draw_allocator(dice, plan)); });
+  }
+  if (dice.flip()) unless_capped(test.options, [&] { run_operators_between_fences(dice, plan, test); });
   check_fft(plan, test, draw_allocator(dice, plan));
   const FftProblem problem = test.problem();
   run_between_fences(dice, plan, problem.field_element, problem.spectrum_element, test.transform.fields);
+  EXPECT_LE(plan.report().workspace_bytes, test.options.workspace.value_or(INT64_MAX));
   if (dice.flip()) plan.close();
 }
 

@@ -5,17 +5,6 @@
 namespace repencil::test {
 namespace {
 
-std::string text(const Index& index) {
-  return testing::PrintToString(std::vector(index.begin(), index.end()));
-}
-
-std::string text(const FftCase& fft) {
-  std::string result = "shape " + text(fft.shape) + ", kinds";
-  for (const Kind kind : fft.transform.kinds) result.append(" ").append(name(kind));
-  return result.append(", norm ").append(name(fft.transform.norm)) + ", modes " + text(fft.transform.modes) +
-         (fft.single ? ", single" : "") + (fft.in_place ? ", in place" : "");
-}
-
 /// The owned cell whose value belongs in `cell`, if the halo serves it.
 std::optional<Index> owner_of(const HaloProblem& problem, Index cell) {
   const Box& box = problem.layout.box();
@@ -33,6 +22,18 @@ std::optional<Index> owner_of(const HaloProblem& problem, Index cell) {
 
 }  // namespace
 
+std::string text(const Index& index) {
+  return testing::PrintToString(std::vector(index.begin(), index.end()));
+}
+
+std::string text(const FftCase& fft) {
+  std::string result = "shape " + text(fft.shape) + ", kinds";
+  for (const Kind kind : fft.transform.kinds) result.append(" ").append(name(kind));
+  return result.append(", norm ").append(name(fft.transform.norm)) + ", modes " + text(fft.transform.modes) +
+         ", lengths " + text(fft.transform.lengths) + (fft.single ? ", single" : "") +
+         (fft.in_place ? ", in place" : "");
+}
+
 FftProblem FftCase::problem() const {
   const std::vector<Kind> kinds = kinds_of(transform, shape.size());
   const bool halved = std::count(kinds.begin(), kinds.end(), Kind::rfft) > 0;
@@ -47,7 +48,7 @@ FftProblem FftCase::problem() const {
 
 Shape FftCase::spectrum_shape() const {
   const std::vector<Kind> kinds = kinds_of(transform, shape.size());
-  Shape result = transform.modes.empty() ? shape : transform.modes;
+  Shape result = modes();
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (kinds[axis] == Kind::rfft) result[axis] = result[axis] / 2 + 1;
   }
@@ -74,7 +75,7 @@ void check_fft(Plan& plan, const FftCase& fft, const Mirror::Allocator& allocato
 
   const int count = fft.transform.fields;
   const Batch fields = random_batch(fft.shape, problem.field_element.complex, count);
-  const Batch spectra = reference_forward(fields, fft.transform);
+  Batch spectra = reference_forward(fields, fft.transform);
   const std::size_t room = fft.in_place ? to.size() * problem.spectrum_element.bytes : 0;
   Mirror field(from, problem.field_element, count, room, allocator);
   Mirror spectrum = fft.in_place ? field.as(to, problem.spectrum_element)
@@ -85,6 +86,10 @@ void check_fft(Plan& plan, const FftCase& fft, const Mirror::Allocator& allocato
   if (!fft.in_place) field.expect_exactly(fields);
 
   SCOPED_TRACE("backward");
+  if (fft.lengths() != fft.shape) {  // What is cut off should not be zero already.
+    spectra =
+        reference_forward(random_batch(fft.lengths(), problem.field_element.complex, count), fft.transform);
+  }
   Mirror result = fft.in_place ? field.as(from, problem.field_element)
                                : Mirror(from, problem.field_element, count, 0, allocator);
   spectrum.set(spectra);
@@ -218,6 +223,19 @@ FftCase Dice::fft(const Shape& shape) {
   result.single = flip();
   result.complex = flip();
   return result;
+}
+
+void Dice::resize(FftCase& fft) {
+  const std::vector<Kind> kinds = kinds_of(fft.transform, fft.shape.size());
+  const bool pads = roll(0, 2) == 0;
+  const bool drops = roll(0, 2) == 0;
+  for (int axis = 0; axis < fft.shape.size(); ++axis) {
+    const bool transformed = kinds[axis] != Kind::none;
+    int n = static_cast<int>(fft.shape[axis]);
+    if (pads && transformed && axis < 4 && flip()) n += roll(1, n + 1);
+    if (pads) fft.transform.lengths.push_back(n);
+    if (drops) fft.transform.modes.push_back(transformed ? roll(1, n) : n);
+  }
 }
 
 }  // namespace repencil::test

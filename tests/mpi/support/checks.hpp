@@ -34,9 +34,16 @@ struct FftCase {
   Options options = test::options();
 
   FftProblem problem() const;
+  /// The transform's `lengths` and `modes`, with their defaults.
+  Shape lengths() const { return transform.lengths.empty() ? shape : transform.lengths; }
+  Shape modes() const { return transform.modes.empty() ? lengths() : transform.modes; }
   Shape spectrum_shape() const;
   Plan plan() const { return {MPI_COMM_WORLD, problem(), options}; }
 };
+
+/// For a failure's trace.
+std::string text(const Index& index);
+std::string text(const FftCase& fft);
 
 void check_fft(const FftCase& fft);
 void check_fft(Plan& plan, const FftCase& fft, const Mirror::Allocator& allocator = {});
@@ -72,6 +79,8 @@ class Dice {
   Layout layout(const Shape& shape) { return layout(shape, Index::filled(shape.size(), roll(0, 1))); }
   /// Any mix of kinds that is defined for the shape, with a norm.
   FftCase fft(const Shape& shape);
+  /// Sometimes gives a case `lengths`, and sometimes `modes`.
+  void resize(FftCase& fft);
 
  private:
   std::mt19937 generator_;

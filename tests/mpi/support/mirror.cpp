@@ -93,6 +93,13 @@ Mirror Mirror::as(const Layout& layout, Element element) const {
   return other;
 }
 
+Mirror Mirror::first(int fields) const {
+  Mirror fewer = *this;
+  fewer.memory_.resize(fields);
+  fewer.buffers_.resize(fields);
+  return fewer;
+}
+
 std::vector<std::byte> Mirror::download(int field) const {
   std::vector<std::byte> host(bytes_);
   if (bytes_ > 0) backend().download(host.data(), data(field), bytes_);
@@ -146,9 +153,10 @@ void Mirror::expect(const Values& values, double tolerance) const {
 
 void Mirror::expect_exactly(const Batch& batch) const { expect(owned(batch)); }
 
-void Mirror::expect_near(const Batch& batch) const {
-  expect(owned(batch),
-         (element_.scalar == Scalar::float32 ? 1e-5 : 2e-14) * std::max(batch.at(0).largest(), 1e-3));
+void Mirror::expect_near(const Batch& batch, double slack) const {
+  double largest = 1e-3;
+  for (const Whole& array : batch) largest = std::max(largest, array.largest());
+  expect(owned(batch), slack * (element_.scalar == Scalar::float32 ? 1e-5 : 2e-14) * largest);
 }
 
 }  // namespace repencil::test

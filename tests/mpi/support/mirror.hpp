@@ -25,6 +25,8 @@ class Mirror {
 
   /// The same memory as another array, for a call in place. Only its owned cells are then checked.
   Mirror as(const Layout& layout, Element element) const;
+  /// The same memory without the later fields.
+  Mirror first(int fields) const;
 
   operator Buffers() const { return {buffers_.data(), buffers_.size()}; }
   void* data(int field = 0) const { return memory_[field].get(); }
@@ -37,8 +39,8 @@ class Mirror {
   /// Expects what `set` would have left, markers included; numbers may be off by `tolerance`.
   void expect(const Values& values, double tolerance = 0) const;
   void expect_exactly(const Batch& batch) const;
-  /// To rounding, in this element's precision.
-  void expect_near(const Batch& batch) const;
+  /// To rounding, in this element's precision. A result of several steps is allowed `slack` times as much.
+  void expect_near(const Batch& batch, double slack = 1) const;
 
  private:
   Values owned(const Batch& batch) const;

@@ -48,7 +48,7 @@ void check_multiplier(const FftCase& test, bool complex, const std::function<Val
   Plan plan = test.plan();
   const Element single = complex ? Element::of<std::complex<float>>() : Element::of<float>();
   Mirror multiplier(plan.operator_layout(), test.single ? single : complex ? complex128 : real64);
-  const Shape modes = test.transform.modes.empty() ? test.shape : test.transform.modes;
+  const Shape modes = test.modes();
   multiplier.set([&](int, const Index& cell) { return factor(wave_numbers(test, modes, cell)); });
   const Operator op{.form = complex ? Operator::Form::complex_multiplier : Operator::Form::real_multiplier,
                     .multiplier = multiplier.data()};

@@ -87,6 +87,15 @@ Whole resized(Whole array, int axis, Kind kind, std::int64_t length) {
   return result;
 }
 
+/// Cut off, or continued with zeros.
+Whole fitted(Whole array, const Shape& shape) {
+  if (shape == array.shape()) return array;
+  const Box kept = Box::whole(array.shape());
+  Whole result(shape);
+  result.each([&](const Index& cell, Value& value) { value = kept.contains(cell) ? array[cell] : 0; });
+  return result;
+}
+
 }  // namespace
 
 Whole Whole::random(const Shape& shape, bool complex, int seed) {
@@ -125,6 +134,7 @@ std::vector<Kind> kinds_of(const Transform& transform, int axes) {
 Batch reference_forward(Batch fields, const Transform& transform) {
   for (Whole& array : fields) {
     const std::vector<Kind> kinds = kinds_of(transform, array.shape().size());
+    if (!transform.lengths.empty()) array = fitted(array, transform.lengths);
     for (int axis = 0; axis < array.shape().size(); ++axis) {
       transform_axis(array, axis, kinds[axis], transform.norm, Direction::forward);
       if (!transform.modes.empty()) array = resized(array, axis, kinds[axis], transform.modes[axis]);
@@ -135,11 +145,13 @@ Batch reference_forward(Batch fields, const Transform& transform) {
 
 Batch reference_backward(Batch spectra, const Shape& shape, const Transform& transform) {
   const std::vector<Kind> kinds = kinds_of(transform, shape.size());
+  const Shape lengths = transform.lengths.empty() ? shape : transform.lengths;
   for (Whole& array : spectra) {
     for (int axis = 0; axis < shape.size(); ++axis) {
-      array = resized(array, axis, kinds[axis], shape[axis]);
+      array = resized(array, axis, kinds[axis], lengths[axis]);
       transform_axis(array, axis, kinds[axis], transform.norm, Direction::backward);
     }
+    array = fitted(array, shape);
   }
   return spectra;
 }
