@@ -28,10 +28,10 @@ std::string describe(const Action& action) {
 
 std::string describe(const CallCase& call) {
   constexpr const char* names[] = {"forward", "backward", "apply", "product"};
-  const std::string main = names[static_cast<int>(call.verb)] + (" from " + std::to_string(call.inputs)) +
-                           " to " + std::to_string(call.outputs) + ", operator " + describe(call.action);
-  if (call.verb != Verb::product) return main;
-  return main + ", before " + describe(call.before.action) + ", counts " +
+  std::string result = names[static_cast<int>(call.verb)] + (" from " + std::to_string(call.inputs)) +
+                       " to " + std::to_string(call.outputs) + ", operator " + describe(call.action);
+  if (call.verb != Verb::product) return result;
+  return result + ", before " + describe(call.before.action) + ", counts " +
          text(Index{call.before.fields, call.after.fields}) + ", after " + describe(call.after.action);
 }
 
