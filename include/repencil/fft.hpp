@@ -86,12 +86,13 @@ class Fft : public Plan {
   void apply(const Fields<const Field>& in, const Fields<Field>& out, const SpectrumOperator& op) {
     Plan::apply(in, out, op.erased());
   }
-  template <class Function>
-  requires std::is_copy_constructible_v<Function> ||
-      (!std::is_convertible_v<Function, AnyMultiplier>)void apply(const Fields<const Field>& in,
-                                                                  const Fields<Field>& out,
-                                                                  Function function) {
+  template <detail::in_any_form<Spectrum, Mode> Function>
+  void apply(const Fields<const Field>& in, const Fields<Field>& out, Function function) {
     Plan::apply(in, out, SpectrumOperator(function).erased());
+  }
+  template <class T>
+  void apply(const Fields<const Field>& in, const Fields<Field>& out, Multiplier<T> multiplier) {
+    Plan::apply(in, out, SpectrumOperator(multiplier).erased());
   }
   void apply(const Fields<const Field>& in, const Fields<Field>& out, const Expression& expression) {
     Plan::apply(in, out, SpectrumOperator(expression).erased());

@@ -82,11 +82,8 @@ class OperatorOn {
   ///   (Place, Strided<T>)  one cell of all fields; in a spectrum with a `line_axis`, instead each line;
   ///   (const Lines<T>&)    many of those lines at once;
   ///   (const Tile&)        all that is in cache.
-  template <class Function>
-  requires(!std::is_convertible_v<Function, AnyMultiplier> &&
-           !std::is_convertible_v<Function, std::span<const AnyMultiplier>> &&
-           !std::is_same_v<std::remove_cvref_t<Function>, Expression> &&
-           !std::is_same_v<std::remove_cvref_t<Function>, OperatorOn>) OperatorOn(Function&& function)
+  template <detail::in_any_form<T, Place> Function>
+  OperatorOn(Function&& function)
       : op_{.function = detail::run_on_tile<T, std::remove_reference_t<Function>, Place>,
             .context = const_cast<void*>(reinterpret_cast<const void*>(std::addressof(function))),
             .pointwise = detail::on_each_value<std::remove_reference_t<Function>, T, Place>} {}

@@ -170,6 +170,9 @@ template <class Function, class T, class Place>
 concept on_lines = !on_tiles<Function, T, Place> && std::is_invocable_v<Function&, const Lines<T>&>;
 template <class Function, class T, class Place>
 concept on_each_value = !on_tiles<Function, T, Place> && std::is_invocable_v<Function&, const Place&, T&>;
+template <class Function, class T, class Place>
+concept in_any_form = on_tiles<Function, T, Place> || on_each_value<Function, T, Place> ||
+    on_lines<Function, T, Place> || std::is_invocable_v<Function&, const Place&, Strided<T>>;
 
 /// Runs a caller's function over a tile, in the form that its parameters ask for.
 template <class T, class Function, class Place = Mode>

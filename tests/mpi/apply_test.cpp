@@ -139,5 +139,18 @@ TEST_F(Function, AnExceptionOnOneRankIsAnErrorOnAllAndKeepsTheOutput) {
   }
 }
 
+TEST_F(Function, BracesStillMakeAnExpressionOrAMultiplier) {
+  Fft<double> fft(MPI_COMM_WORLD, {6, 8}, {}, options());
+  Array<double> u = fft.make_field();
+  const std::string text = "value *= 2;";
+  expect_error([&] { fft.apply(u, u, {"value *= 2;"}); }, {"an expression needs a GPU plan"});
+  expect_error([&] { fft.apply(u, u, {text}); }, {"an expression needs a GPU plan"});
+  expect_error([&] { fft.apply(u, u, {.source = text}); }, {"an expression needs a GPU plan"});
+  const std::vector<double> threes(fft.operator_layout().size(), 3);
+  u.each([](const Index& i, double& value) { value = static_cast<double>(i[0] - i[1]); });
+  fft.apply<double>(u, u, {threes.data()});
+  u.each([](const Index& i, double value) { EXPECT_NEAR(value, 3.0 * (i[0] - i[1]), 1e-12); });
+}
+
 }  // namespace
 }  // namespace repencil::test
