@@ -35,7 +35,8 @@ struct Tile {
 struct Mode {
   Index numbers;
   double squares = 0;
-  const Tile* tile = nullptr;  ///< That it lies in. All that follows `norm2` needs it.
+  std::int32_t periods[max_axes] = {};  ///< Both as in its Tile, which a copy may outlive.
+  int real_axis = -1;
 
   std::int64_t operator[](int axis) const { return numbers[axis]; }
   /// The sum of the squared wave numbers over the transformed axes.
@@ -43,20 +44,18 @@ struct Mode {
 
   /// Whether this is the one mode of an even axis that stands for both +n/2 and -n/2.
   bool is_nyquist(int axis) const {
-    return numbers[axis] != 0 && 2 * std::max(numbers[axis], -numbers[axis]) == tile->periods[axis];
+    return numbers[axis] != 0 && 2 * std::max(numbers[axis], -numbers[axis]) == periods[axis];
   }
   /// The wave number for a derivative of odd order, which is 0 for the Nyquist mode.
   double derivative(int axis) const { return is_nyquist(axis) ? 0 : static_cast<double>(numbers[axis]); }
   /// 2 if this mode also stands for its conjugate, which a half spectrum leaves out; else 1.
   double hermitian_weight() const {
-    const int axis = tile->real_axis;
-    return axis < 0 || numbers[axis] == 0 || is_nyquist(axis) ? 1 : 2;
+    return real_axis < 0 || numbers[real_axis] == 0 || is_nyquist(real_axis) ? 1 : 2;
   }
   /// Its global index in the spectrum.
   Index cell() const {
     Index result = numbers;
-    for (int axis = 0; axis < result.size(); ++axis)
-      result[axis] += result[axis] < 0 ? tile->periods[axis] : 0;
+    for (int axis = 0; axis < result.size(); ++axis) result[axis] += result[axis] < 0 ? periods[axis] : 0;
     return result;
   }
 };
@@ -120,8 +119,11 @@ void each_run(const Tile& tile, int skipped, Visit&& visit) {
 /// none). `Place` is Mode, or Index for the global index of a cell of the field.
 template <class Place, class Visit>
 void each_place(const Tile& tile, int skipped, Visit&& visit) {
+  Mode first{.numbers = Index::filled(tile.axes, 0), .real_axis = tile.real_axis};
+  for (int axis = 0; axis < tile.axes; ++axis)
+    first.periods[axis] = static_cast<std::int32_t>(tile.periods[axis]);
   each_run(tile, skipped, [&](const Index& row, std::int64_t offset, std::int64_t inner, std::int64_t count) {
-    Mode mode{row, 0, &tile};
+    Mode mode = first;
     double squares = 0;
     for (int axis = 0; axis < tile.axes; ++axis) {
       mode.numbers[axis] = tile.wave_numbers[axis][row[axis]];

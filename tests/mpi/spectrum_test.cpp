@@ -259,6 +259,17 @@ TEST(Derivative, WhatNoFactorDoesIsRefused) {
   refuse(3, 1, 1, "no axis 3");
 }
 
+TEST(Modes, ACopyOutlivesItsCallAndItsPlan) {
+  std::vector<Mode> kept;
+  Fft<double>(MPI_COMM_WORLD, {6, 4}, {}, options()).each_mode([&](const Mode& k) { kept.push_back(k); });
+  Fft<double>(MPI_COMM_WORLD, {5, 7}, {}, options()).each_mode([](const Mode&) {});
+  for (const Mode& k : kept) {
+    EXPECT_EQ(k.cell(), (Index{(k[0] + 6) % 6, k[1]}));
+    EXPECT_EQ(k.derivative(0), k[0] == -3 ? 0 : k[0]);
+    EXPECT_EQ(k.hermitian_weight(), k[1] == 1 ? 2 : 1);
+  }
+}
+
 TEST(Modes, EachStoredModeComesWithItsWaveNumbers) {
   const Layout named = Dice(3).layout({6, 3, 3}, {1, 0, 2});
   Fft<double> fft(MPI_COMM_WORLD, {6, 4, 3},
