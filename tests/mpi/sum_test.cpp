@@ -141,6 +141,7 @@ TEST(AxisSum, BadArgumentsAreOneErrorOnAllRanks) {
   Mirror in(from, real64);
   const Mirror out(plan.output_layout(), real64);
   expect_error([&] { backward(plan, out, in); }, {"no backward direction"});
+  expect_local_error([&] { plan.global_wave_numbers(2); }, ErrorCode::invalid_argument, "no axis 2");
   const Buffer missing{is_last() ? nullptr : out.data()};
   expect_error([&] { plan.start(Direction::forward, in, {&missing, 1}).wait(); }, {last_rank(), "null"});
   in.set([&](int, const Index&) { return 1; });
