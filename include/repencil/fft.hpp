@@ -35,7 +35,7 @@ class Fft : public Plan {
  public:
   using SpectrumOperator = OperatorOn<Spectrum, Mode>;
   using FieldOperator = OperatorOn<Field, Index>;
-  /// As ProductEnds.
+  /// As ProductEnds. It refers to its operators, so `product` takes only one that is written in the call.
   struct Ends {
     SpectrumOperator before = SpectrumOperator();
     int inputs = 0;
@@ -100,7 +100,7 @@ class Fft : public Plan {
 
   /// Backward, the operator, forward, without storing the fields.
   void product(const Fields<const Spectrum>& in, const Fields<Spectrum>& out, const FieldOperator& op,
-               const Ends& ends = {}) {
+               Ends&& ends = {}) {
     Plan::product(in, out, op.erased(),
                   {ends.before.unless_none(), ends.inputs, ends.outputs, ends.after.unless_none()});
   }

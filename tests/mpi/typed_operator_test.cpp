@@ -199,5 +199,12 @@ TEST_F(TypedOperator, AnExceptionAtAnySiteIsOneErrorOnAllRanks) {
   }
 }
 
+template <class Ends>
+concept ends_a_product = requires(Fft<double>& fft, Value* spectrum, Multiplier<double> factors) {
+  fft.product(spectrum, spectrum, factors, std::declval<Ends>());
+};
+// A named one would outlive the lambdas that it was made from.
+static_assert(ends_a_product<Fft<double>::Ends> && !ends_a_product<Fft<double>::Ends&>);
+
 }  // namespace
 }  // namespace repencil::test
