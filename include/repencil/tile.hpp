@@ -151,6 +151,12 @@ template <class T, class Visit>
 void each_lines(const Tile& tile, Visit&& visit) {
   const int axis = tile.line_axis;
   Lines<T> lines{nullptr, axis < 0 ? 1 : tile.shape[axis], axis < 0 ? 0 : tile.strides[axis], 0, 0, {}};
+  // A long row is shared out evenly, since a few lines alone take nearly as long as many.
+  std::int64_t row = 1;
+  for (int other = 0; other < tile.axes; ++other)
+    row = std::max(row, tile.strides[other] == 1 ? tile.shape[other] : 1);
+  const std::int64_t parts = (row + Lines<T>::most - 1) / Lines<T>::most;
+  const std::int64_t enough = parts == 1 ? Lines<T>::most : ((row - 1) / parts / 8 + 1) * 8;
   const auto flush = [&] {
     if (lines.count > 0) visit(static_cast<const Lines<T>&>(lines));
     lines.count = 0;
@@ -158,7 +164,7 @@ void each_lines(const Tile& tile, Visit&& visit) {
   for (; lines.field < tile.fields; ++lines.field) {
     T* const values = static_cast<T*>(tile.values) + lines.field * tile.field_stride;
     each_place<Mode>(tile, axis, [&](const Mode& mode, std::int64_t offset) {
-      if (lines.count == Lines<T>::most || values + offset != lines.first + lines.count) flush();
+      if (lines.count == enough || values + offset != lines.first + lines.count) flush();
       if (lines.count == 0) lines.first = values + offset;
       lines.modes[lines.count++] = mode;
     });

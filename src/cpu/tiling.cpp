@@ -83,7 +83,9 @@ Shape tile_shape(Shape shape, AxisSet whole, const Stage& stage, int64_t element
     if (whole[axis]) continue;
     const int64_t fits = std::max(core_tile_bytes() / bytes, least);
     const int64_t parts = std::max<int64_t>((shape[axis] + fits / 2) / fits, 1);
-    shape[axis] = std::min(shape[axis], round_up(divide_up(shape[axis], parts), least));
+    // An operator's tile can be large already, so it must not grow by a whole row to take an odd column.
+    const int64_t unit = stage.sites.empty() ? least : std::min(least, cache_line / element_bytes);
+    shape[axis] = std::min(shape[axis], round_up(divide_up(shape[axis], parts), unit));
     bytes *= shape[axis];
     if (shape[axis] >= cache_line / element_bytes) least = 1;
   }
