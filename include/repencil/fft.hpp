@@ -25,7 +25,7 @@ struct AxisFactors {
   Array<T> values;
   Index strides;
 
-  operator AnyMultiplier() const { return {values.data(), Element::of<T>(), strides}; }
+  operator AnyMultiplier() const { return {values.data(), Element::of<T>(), strides, values.size()}; }
 };
 
 /// `Field` and `Spectrum` are float, double or their complex types. A real field has a complex spectrum if

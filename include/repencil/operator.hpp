@@ -17,12 +17,13 @@ namespace repencil::inline REPENCIL_ABI {
 /// A Multiplier without its type, which is real or complex in the plan's precision.
 struct AnyMultiplier {
   AnyMultiplier() = default;
-  AnyMultiplier(const void* first, const Element& type, const Index& steps = {})
-      : values(first), element(type), strides(steps) {}
+  AnyMultiplier(const void* first, const Element& type, const Index& steps = {}, std::int64_t length = -1)
+      : values(first), element(type), strides(steps), count(length) {}
 
   const void* values = nullptr;
   Element element;
   Index strides;
+  std::int64_t count = -1;  ///< If it is known, how many elements the factors span.
 };
 
 /// Multiplies by an array on the plan's device. Without `strides`, the array is in the plan's

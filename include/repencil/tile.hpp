@@ -2,6 +2,7 @@
 #pragma once
 
 #include <repencil/export.h>
+#include <repencil/error.hpp>
 #include <repencil/index.hpp>
 
 #include <algorithm>
@@ -150,7 +151,10 @@ void each_place(const Tile& tile, int skipped, Visit&& visit) {
 template <class T, class Visit>
 void each_lines(const Tile& tile, Visit&& visit) {
   const int axis = tile.line_axis;
-  Lines<T> lines{nullptr, axis < 0 ? 1 : tile.shape[axis], axis < 0 ? 0 : tile.strides[axis], 0, 0, {}};
+  if (axis < 0)
+    throw Error(ErrorCode::invalid_argument,
+                "a function of lines needs the spectrum of a plan with a line_axis");
+  Lines<T> lines{nullptr, tile.shape[axis], tile.strides[axis], 0, 0, {}};
   // A long row is shared out evenly, since a few lines alone take nearly as long as many.
   std::int64_t row = 1;
   for (int other = 0; other < tile.axes; ++other)

@@ -34,6 +34,10 @@ std::byte* add_multiplier(const AnyMultiplier& multiplier, const Operand& operan
   form.multipliers.push_back({has_strides ? multiplier.strides : layout.strides(), complex});
   if (layout.box().empty()) return nullptr;
   require(multiplier.values != nullptr, "the multiplier is null");
+  const std::int64_t needed = span_of(layout.box().shape(), form.multipliers.back().strides);
+  require(multiplier.count < 0 || multiplier.count == needed,
+          "the multiplier has {} factors, but this rank's part of the {} needs {}; it may be another plan's",
+          multiplier.count, operand.name, needed);
   executor.check_array("the multiplier", multiplier.values);
   const std::int64_t ghosts = has_strides ? 0 : layout.offset(layout.box().lower);
   return writable(multiplier.values) + ghosts * multiplier.element.bytes;

@@ -125,7 +125,6 @@ void run_operators_between_fences(Dice& dice, Plan& plan, const FftCase& test) {
 
 /// A cap must leave room for plain calls on all fields, but may refuse others.
 void unless_capped(const Options& options, const std::function<void()>& call) {
-  if (options.workspace && options.check == false) return;  // Only some ranks might hear of a refusal.
   try {
     call();
   } catch (const Error& error) {
