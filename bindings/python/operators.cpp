@@ -58,7 +58,9 @@ struct CompiledLoop {
   void operator()(void* values, std::int64_t extent, std::int64_t count, const void* numbers) const {
     using Function = int(void*, std::int64_t, std::int64_t, const void*, void*);
     if (reinterpret_cast<Function*>(code)(values, extent, count, numbers, pointer(arguments)) != 0) {
-      throw std::runtime_error("the compiled function raised an exception");
+      throw std::runtime_error(
+          "the compiled function raised an exception, whose message Numba drops; one cause is dividing a "
+          "complex number by zero, as at the mean mode");
     }
   }
 

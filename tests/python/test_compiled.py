@@ -108,6 +108,14 @@ def test_a_function_of_lines_sees_all_fields():
     assert_holds(result, fft.field_layout, [whole, np.diff(whole, prepend=whole[..., :1])])
 
 
+def test_a_stack_of_one_is_a_tuple_and_a_division_by_zero_is_named():
+    whole, fft = random(), rp.Fft(SHAPE)
+    stack = part_of(whole[None], fft.field_layout)
+    assert_holds(fft.apply(stack, rp.compiled(lambda k, c: 2 * c[0])), fft.field_layout, [2 * whole])
+    with pytest.raises(rp.OperatorError, match="by zero"):
+        fft.apply(stack[0], rp.compiled(lambda k, c: c / k[0]))
+
+
 def test_a_cfunc_is_an_operator():
     tile_type = np.dtype(rp.Tile)
 
@@ -136,6 +144,7 @@ def test_an_exception_in_compiled_code_reaches_all_ranks():
         (rp.compiled(lambda k, u: k[3] * u), "index out of range"),
         (rp.compiled(lambda k, u: None), "must return a number"),
         (rp.compiled(lambda k, u: 1j * u), "that float64 can hold"),
+        (rp.compiled(lambda k, u, scale: u), "bind.*'scale'"),
         (solve, "line_axis"),
         (mix.bind(1, np.ones((4, 4))[:, ::2]), "bound argument 1 must be"),
     ],

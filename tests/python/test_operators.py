@@ -172,7 +172,71 @@ def test_a_c_function_gets_the_tile_and_its_context(fft):
 )
 def test_one_ranks_failing_operator_is_named_on_all(fft, operator, message):
     with pytest.raises(rp.OperatorError, match=message):
-        fft.apply(fft.make_field(), operator if LAST else lambda k, c: c, outputs=2)
+        fft.apply(fft.make_field(), operator if LAST else lambda k, c: (c, c), outputs=2)
+
+
+@pytest.mark.parametrize(
+    "call, message",
+    [
+        (lambda fft, u, v: fft.apply(u, lambda k, c: c[0]), "needs all of these axes"),
+        (lambda fft, u, v: fft.apply(u, lambda k, c: c.sum()), r"returned shape \(\)"),
+        (lambda fft, u, v: fft.apply(u, lambda k, c: (c[0],) * 3, outputs=3), "needs all of these axes"),
+        (lambda fft, u, v: fft.apply(v, lambda k, c: c.sum(0)), "1 fields, not 2; pass outputs=1"),
+        (lambda fft, u, v: fft.product(fft.forward(v), lambda i, a: a[0] * a[1]), "pass outputs=1"),
+        (
+            lambda fft, u, v: fft.product(fft.forward(u), 2.0, before=lambda k, c: (c, c)),
+            "before .* inputs=2",
+        ),
+        (lambda fft, u, v: fft.product(fft.forward(u), 2.0, after=lambda k, c: (c, c)), "after .* out of 2"),
+    ],
+)
+def test_a_result_of_the_wrong_shape_is_not_broadcast(fft, call, message):
+    with pytest.raises(rp.OperatorError, match=message):
+        call(fft, fft.make_field(), fft.make_field(fields=2))
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("form", [np.asarray, list])
+def test_a_list_or_stack_has_a_field_axis_at_any_count(fft, form, count):
+    whole = random((count, *SHAPE), complex)
+    spectra = form(part_of(forward(whole), fft.spectrum_layout))
+
+    def total(k, c):
+        return c.sum(0)
+
+    for operator, after in [(total, None), ([1.0] * count, total)]:
+        out = fft.product(spectra, operator, fft.make_spectrum(), after=after)
+        assert_holds(out, fft.spectrum_layout, forward(whole.sum(0)))
+    out = fft.apply(form(part_of(whole, fft.field_layout)), total, fft.make_field())
+    assert_holds(out, fft.field_layout, whole.sum(0))
+
+
+def test_results_that_release_0_1_broadcast_still_are():
+    whole = random(dtype=complex)
+    one, two = (rp.Fft(SHAPE, complex, kinds="none,fft,fft", line_axis=0, fields=n) for n in (1, 2))
+    layout = one.field_layout
+    u = part_of(whole, layout)
+    assert_holds(one.apply([u], lambda k, c: c.cumsum(0)), layout, [whole.cumsum(0)])
+    assert_holds(one.apply(u, lambda k, c: c.mean(0)), layout, whole.mean(0) + 0 * whole)
+    assert_holds(one.apply(u, lambda k, c: [2 * row for row in c]), layout, 2 * whole)
+    assert_holds(one.apply(u, lambda k, c: k[1]), layout, np.fft.ifft2(K[1] + 0 * whole))
+    assert_holds(two.apply([u, u], lambda k, c: c.sum(0)), layout, [2 * whole] * 2)
+    assert not two.apply(u, lambda k, c: 0, outputs=2).any()
+
+
+def test_a_misplaced_argument_is_named(fft):
+    with pytest.raises(rp.InvalidArgumentError, match="pass fields=3"):
+        fft.make_field(3)
+    with pytest.raises(rp.InvalidArgumentError, match="size must be one real number"):
+        fft.derivative(0, size=(1, 1, 1))
+    if WORLD.size > 1:
+        with pytest.raises(rp.InvalidArgumentError, match="layout.slices"):
+            fft.forward(random(dtype=complex))
+
+
+def test_one_size_serves_all_axes(fft):
+    spectrum = part_of(random(dtype=complex), fft.spectrum_layout)
+    np.testing.assert_allclose(*(fft.shell_spectrum(spectrum, sizes=one) for one in (1.0, (1, 1, 1))))
 
 
 @pytest.mark.parametrize(
@@ -191,8 +255,12 @@ def test_one_ranks_failing_operator_is_named_on_all(fft, operator, message):
         (lambda fft, u, s: fft.apply(u, 2.0, u, outputs=2), "outputs is 2, but out has 1"),
         (lambda fft, u, s: fft.apply(u, 2.0, outputs=0), "at least 1"),
         (lambda fft, u, s: fft.apply(u, 2.0, outputs=10**9), "the plan has fields=4"),
-        (lambda fft, u, s: fft.product(s, 2.0, inputs=2), "inputs is 2, but no operator"),
-        (lambda fft, u, s: fft.product(s, 2.0, s, outputs=2), "out is 1, but no operator"),
+        (lambda fft, u, s: fft.product(s, 2.0, inputs=2), "has 1 fields, but inputs is 2; .* before="),
+        (lambda fft, u, s: fft.product(s, 2.0, s, outputs=2), "gives 2 fields, but out has 1; .* after="),
+        (lambda fft, u, s: fft.product(u.real, 2.0), "takes spectra"),
+        (lambda fft, u, s: fft.apply(u, u, lambda k, c: c), "are swapped"),
+        (lambda fft, u, s: fft.forward(u, lambda k, c: c), "are swapped"),
+        (lambda fft, u, s: fft.backward(s, 2.0), "are swapped"),
     ],
 )
 def test_one_ranks_wrong_operator_is_named_on_all(fft, call, message):
@@ -202,6 +270,10 @@ def test_one_ranks_wrong_operator_is_named_on_all(fft, call, message):
             call(fft, u, spectrum)
         elif "product" in call.__code__.co_names:
             fft.product(spectrum, 2.0)
+        elif "forward" in call.__code__.co_names:
+            fft.forward(u)
+        elif "backward" in call.__code__.co_names:
+            fft.backward(spectrum)
         else:
             fft.apply(u, 2.0)
 

@@ -93,6 +93,13 @@ def integers(name: str, values: Ints | None, axes: int = 1) -> list[int]:
     return [integer(name, values, 64)] * axes
 
 
+def real(name: str, value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise InvalidArgumentError(f"{name} must be one real number, not {value!r}") from None
+
+
 def axis_of(name: str, value: Any, axes: int) -> int:
     """Counts a negative axis from the end. The library refuses one that is out of range."""
     axis = integer(name, value)

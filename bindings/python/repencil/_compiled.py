@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, overload
 
@@ -57,7 +58,7 @@ class Compiled:
         return bound
 
     def _prepare(
-        self, dtype: DType, axes: int, in_field: bool, inputs: int, outputs: int
+        self, dtype: DType, axes: int, in_field: bool, stacked: bool, inputs: int, outputs: int
     ) -> tuple[_core.Operator, int, object]:
         """With the count of fields that it gives, and all that it refers to."""
         arrays = [_bound_array(position, given) for position, given in enumerate(self._arguments)]
@@ -66,7 +67,8 @@ class Compiled:
             [one.ctypes.data for pair in zip(arrays, shapes, strict=True) for one in pair], np.uintp
         )
         fields = max(inputs, outputs) if self.on_lines else inputs
-        key = dtype, axes, in_field, fields, tuple((array.dtype, array.ndim) for array in arrays)
+        bound = tuple((array.dtype, array.ndim) for array in arrays)
+        key = dtype, axes, in_field, stacked or fields > 1, fields, bound
         if key not in self._loops:
             self._loops[key] = self._compile(*key)
         loop, results = self._loops[key]
@@ -76,7 +78,13 @@ class Compiled:
         return own, outputs if self.on_lines else results, (loop, arrays, shapes, context)
 
     def _compile(
-        self, dtype: DType, axes: int, in_field: bool, fields: int, bound: tuple[tuple[DType, int], ...]
+        self,
+        dtype: DType,
+        axes: int,
+        in_field: bool,
+        stacked: bool,
+        fields: int,
+        bound: tuple[tuple[DType, int], ...],
     ) -> tuple[Any, int]:
         """The cfunc, and how many fields it gives."""
         numba = _numba()
@@ -93,22 +101,22 @@ class Compiled:
         if self.on_lines:
             rows = f"carray(numbers, ({axes}, {_core.batch_cells}))"
             place = ", ".join(f"{rows}[{axis}, :count]" for axis in range(axes))
-            lines = types.Array(value, 2 + (fields > 1), "C")
+            lines = types.Array(value, 2 + stacked, "C")
             scope["function"], returned = self._jitted(types.UniTuple(number[::1], axes), lines, *extra_types)
             if returned != types.none:
                 raise InvalidArgumentError(
                     "a function of lines must change them in place, and return nothing"
                 )
             count = fields
-            body = _ON_LINES.format(place=place, fields=f"{fields}," if fields > 1 else "", extra=extra)
+            body = _ON_LINES.format(place=place, fields=f"{fields}," if stacked else "", extra=extra)
         else:
-            values = types.UniTuple(value, fields) if fields > 1 else value
+            values = types.UniTuple(value, fields) if stacked else value
             scope["function"], returned = self._jitted(types.UniTuple(number, axes), values, *extra_types)
             count = _count_of_results(returned, dtype)
             body = _ON_CELLS.format(
                 results=_cell_of_fields(count) + ("," if isinstance(returned, types.BaseTuple) else ""),
                 place=", ".join(f"numbers[{axis * _core.batch_cells} + i]" for axis in range(axes)),
-                values=_cell_of_fields(fields),
+                values=_cell_of_fields(fields) + ("," if stacked else ""),
                 extra=extra,
             )
         arguments = "; ".join(_reading_of(j, ndim) for j, (_, ndim) in enumerate(bound))
@@ -117,6 +125,13 @@ class Compiled:
 
     def _jitted(self, *parameters: Any) -> tuple[Any, Any]:
         """The function compiled for these types, and the type of its result."""
+        try:
+            inspect.signature(self._function).bind(*parameters)
+        except TypeError as error:
+            raise InvalidArgumentError(
+                f"a compiled function gets k, the values and the {len(parameters) - 2} arguments given to "
+                f"its bind(...): {error}"
+            ) from None
         jitted = _numba().njit(parameters, **self._options)(self._function)
         return jitted, jitted.nopython_signatures[0].return_type
 
@@ -164,11 +179,11 @@ def compiled(function: Callable[..., Any] | None = None, /, *, lines: bool = Fal
     """Makes an operator of `function(k, values)`, which runs without the interpreter. It needs Numba.
 
     `k` is a tuple of one mode's wave numbers as floats, or in a product of one cell's indices. `values` is
-    its number, or with several fields a tuple. The function returns a number, or a tuple with one for each
+    its number, or for a list or stack a tuple. The function returns a number, or a tuple with one for each
     output.
 
     With `lines`, it instead changes neighbouring lines along the plan's `line_axis`: `values[i, j]` is point
-    i of line j, with the field as a first index if there are several, and `k[axis][j]` is that line's wave
+    i of line j, with the field as a first index for a list or stack, and `k[axis][j]` is that line's wave
     number. A loop over j vectorises.
 
     The `options` go to numba.njit.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._arguments import Comm, Ints, axis_of, count_of, flag, integer, integers, options_of
+from ._arguments import Comm, Ints, axis_of, count_of, flag, integer, integers, options_of, real
 from ._errors import Checks, InvalidArgumentError
 from ._fields import addresses
 from ._layout import Layout, layout_of
@@ -137,9 +137,8 @@ class Fft(OperatorCalls):
         self.operator_layout = self._operator_layout
         self._most_fields = fields
         self._in_field = Place(self._sides[0], in_field=True)
-        self._in_spectrum = Place(
-            self._sides[1]._replace(layout=self.operator_layout), has_lines=line_axis is not None
-        )
+        line = None if line_axis is None else axis_of("line_axis", line_axis, len(self.field_layout.shape))
+        self._in_spectrum = Place(self._sides[1]._replace(layout=self.operator_layout), line_axis=line)
 
     def make_field(self, xp: Any = None, *, fields: int | None = None) -> Array:
         """This rank's part, zeroed, on the plan's device; see `Layout.zeros`. Not collective."""
@@ -201,7 +200,7 @@ class Fft(OperatorCalls):
         """
         slices = self._slices_of(self.operator_layout if layout is None else layout)
         axis = axis_of("axis", axis, len(slices))
-        factors = np.array(self._own.derivative_factors(axis, integer("order", order), float(size)))
+        factors = np.array(self._own.derivative_factors(axis, integer("order", order), real("size", size)))
         own = (factors if self.spectrum_dtype.kind == "c" else factors.real)[slices[axis]]
         shape = [len(own) if other == axis else 1 for other in range(len(slices))]
         vector = own.astype(self.spectrum_dtype).reshape(shape)
@@ -224,20 +223,22 @@ class Fft(OperatorCalls):
         b: Array = None,
         *,
         width: float = 1,
-        sizes: Iterable[float] | None = None,
+        sizes: float | Iterable[float] | None = None,
         count: int | None = None,
     ) -> NDArray[np.float64]:
         """The parts of `parseval` in each shell of wave numbers, or in the first `count` shells.
 
         Shell s holds the modes whose wave vector has a length nearest to s times `width`. `sizes` has that of
-        the domain along each axis, and is 2 pi by default.
+        the domain along each axis, or one for all, and is 2 pi by default.
         """
         views: list[list[View]] = [[], []]
         shells: tuple[float, list[float], int] = 1, [], 0
         with Checks() as checks:
             views = self._pair(a, b)
-            domain = [] if sizes is None else [float(size) for size in sizes]
-            shells = float(width), domain, count_of("count", count) or 0
+            if sizes is not None and not isinstance(sizes, Iterable):
+                sizes = [sizes] * len(self.field_layout.shape)
+            domain = [] if sizes is None else [real("each of sizes", size) for size in sizes]
+            shells = real("width", width), domain, count_of("count", count) or 0
         self._finish_latest()
         arrays = _core.Arrays(addresses(views[0]), addresses(views[1]), checks.fault)
         return np.array(self._own.shell_spectrum(arrays, *shells))

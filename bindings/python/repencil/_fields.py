@@ -15,6 +15,10 @@ def views_of(what: str, given: Array, axes: int, written: bool, stream: int) -> 
     return view.unstacked() if len(view.shape) == axes + 1 else [view]
 
 
+def is_stack(views: list[View]) -> bool:
+    return isinstance(views[0].owner, View)
+
+
 def addresses(views: list[View]) -> list[int]:
     return [view.address for view in views]
 
@@ -42,5 +46,5 @@ class Side(NamedTuple):
         if isinstance(source, list | tuple):
             arrays = [make(source[0]) for _ in range(count)]
             return arrays[0] if len(arrays) == 1 < len(source) else arrays
-        is_stack_of_one = len(inputs) == 1 and isinstance(inputs[0].owner, View)
+        is_stack_of_one = len(inputs) == 1 and is_stack(inputs)
         return make(source, None if count == 1 and not is_stack_of_one else count)

@@ -159,6 +159,8 @@ class Layout:
 
         With `fields`, it stacks that many along a first axis.
         """
+        if isinstance(xp, int | np.integer):
+            raise InvalidArgumentError(f"xp must be a module, not {xp}; for a stack, pass fields={xp}")
         own, cuda = dtype_of(dtype), choice("device", device, ("cpu", "cuda")) == 1
         memory = _core.allocate(self._bytes(own, fields), cuda)
         return self._at(memory.address(), own, cuda, memory, fields).array(getattr(xp, "__name__", xp))
@@ -199,7 +201,7 @@ class Layout:
         if view.dtype != dtype:
             raise InvalidArgumentError(f"{what} has dtype {view.dtype}, but must have {dtype}")
         if view.shape != wanted.shape and (view.size or wanted.size):
-            hint = _hint_for(view.shape, wanted.shape)
+            hint = _hint_for(view.shape, self)
             raise InvalidArgumentError(
                 f"{what} has shape {view.shape}, but its layout has {wanted.shape}{hint}"
             )
@@ -235,7 +237,10 @@ def _unpickle(
     return Layout(shape, lower, upper, **storage).transposed(map(order.index, range(len(order))))
 
 
-def _hint_for(given: tuple[int, ...], wanted: tuple[int, ...]) -> str:
+def _hint_for(given: tuple[int, ...], layout: Layout) -> str:
+    wanted = layout.local_shape
+    if given == layout.shape and (any(layout.lower) or layout.upper != given):
+        return "; of a whole array, pass a copy of this rank's part, whole[layout.slices]"
     if sorted(given) == sorted(wanted):
         return "; to transpose an array in memory, keep its shape and give the layout an order"
     if len(given) == len(wanted) and all((a - b) % 2 == 0 for a, b in zip(given, wanted, strict=True)):

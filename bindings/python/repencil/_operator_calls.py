@@ -7,13 +7,24 @@ from functools import partial
 from . import _core
 from ._arguments import count_of
 from ._errors import Checks, InvalidArgumentError
-from ._fields import Side, addresses
+from ._fields import Side, addresses, is_stack
 from ._memory import Array, View
-from ._operators import Operator, Place, Prepared
+from ._operators import Operator, Place, Prepared, is_operator
 from ._plans import _Reversible
 
 # What a call passes beside a fault, which the library raises before it looks at the operator.
 _NO_OPERATOR = Prepared(_core.Operator(), 0)
+
+
+def _at_end(place: Place, operator: Operator, inputs: int, outputs: int | None, mismatch: str) -> Prepared:
+    """The operator before or after a product. Without one, the count of fields stays."""
+    if operator is not None:
+        return place.prepare(operator, inputs, outputs)
+    if outputs not in (None, inputs):
+        raise InvalidArgumentError(
+            f"{mismatch.format(inputs, outputs)}; to change the count, pass an operator as {place.name}="
+        )
+    return _NO_OPERATOR._replace(outputs=inputs)
 
 
 class OperatorCalls(_Reversible):
@@ -30,7 +41,7 @@ class OperatorCalls(_Reversible):
 
         An `operator`, as for `apply`, works on the spectrum just before that is stored.
         """
-        if operator is None and outputs is None:
+        if operator is None and outputs is None and not is_operator(out):
             return super().forward(source, out)
         return self._with_operator(
             partial(self._own.transform, False), *self._sides, source, operator, out, outputs
@@ -40,7 +51,7 @@ class OperatorCalls(_Reversible):
         self, source: Array, out: Array = None, *, operator: Operator = None, outputs: int | None = None
     ) -> Array:
         """An `operator`, as for `apply`, works on the spectrum just after that is loaded."""
-        if operator is None and outputs is None:
+        if operator is None and outputs is None and not is_operator(out):
             return super().backward(source, out)
         field, spectrum = self._sides
         return self._with_operator(
@@ -53,8 +64,8 @@ class OperatorCalls(_Reversible):
         """Forward, `operator`, backward, without storing the spectrum. The operator is one of:
 
         - a multiplier that broadcasts against `operator_layout`, or a list or stack with one for each output;
-        - a function of a tile's wave numbers and values, which changes the values or returns new ones; with
-          several fields, they have those as a first axis;
+        - a function of a tile's wave numbers and values, which changes the values or returns new ones; for
+          a list or stack, they have the fields as a first axis;
         - a function that is `compiled`, or a `CFunction`;
         - for a GPU plan, an expression in CUDA C++.
 
@@ -82,19 +93,26 @@ class OperatorCalls(_Reversible):
         `outputs` are how many fields `operator` takes and gives, where the operators do not show that.
         """
 
-        def prepare(sources: int, results: int | None) -> list[Prepared]:
+        def prepare(sources: int, results: int | None, stacked: bool) -> list[Prepared]:
             taken, given = count_of("inputs", inputs), count_of("outputs", outputs)
-            first = self._at_end(before, sources, taken, "inputs")
+            place = self._in_spectrum._replace(stacked=stacked, name="before", remedy="pass inputs={}")
+            first = _at_end(place, before, sources, taken, "the source has {} fields, but inputs is {}")
+            place = self._in_field._replace(stacked=stacked and taken is None)
             wanted = results if given is None and after is None else given
-            middle = self._in_field.prepare(operator, first.outputs, wanted, results or 0)
-            return [first, middle, self._at_end(after, middle.outputs, results, "the count of fields in out")]
+            middle = place.prepare(operator, first.outputs, wanted, results or 0)
+            place = self._in_spectrum._replace(
+                stacked=place.stacked and given is None, name="after", remedy="pass an out of {} fields"
+            )
+            mismatch = "the operator gives {} fields, but out has {}"
+            return [first, middle, _at_end(place, after, middle.outputs, results, mismatch)]
 
         def run(arrays: _core.Arrays, *operators: Prepared) -> None:
             first, middle, last = operators or [_NO_OPERATOR] * 3
             own_before, own_after = None if before is None else first.own, None if after is None else last.own
             self._own.product(arrays, middle.own, own_before, first.outputs, middle.outputs, own_after)
 
-        return self._run(run, prepare, self._sides[1], self._sides[1], source, out)
+        side = self._sides[1]
+        return self._run(run, prepare, side, side, source, out, "the input of product, which takes spectra,")
 
     def each_mode(self, spectrum: Array, function: Operator) -> Array:
         """Runs a function operator in place on a spectrum in host memory, or on a stack. Not collective."""
@@ -104,7 +122,8 @@ class OperatorCalls(_Reversible):
                 "each_mode takes one array of a CPU plan, which may stack several fields"
             )
         views = side.views("the spectrum", spectrum, True)
-        prepared = Place(side).prepare(function, len(views), None)
+        place = Place(side, stacked=is_stack(views), remedy="return one for each field of the spectrum")
+        prepared = place.prepare(function, len(views), None)
         if isinstance(function, str) or prepared.factors:
             raise InvalidArgumentError("each_mode takes a function; multiply a stored spectrum with *=")
         if prepared.outputs > len(views):
@@ -118,16 +137,6 @@ class OperatorCalls(_Reversible):
             self._own.each_mode(prepared.own, views[0].address, len(views), stride // side.dtype.itemsize)
         return spectrum
 
-    def _at_end(self, operator: Operator, inputs: int, outputs: int | None, name: str) -> Prepared:
-        """The operator before or after a product. Without one, the count of fields stays."""
-        if operator is not None:
-            return self._in_spectrum.prepare(operator, inputs, outputs)
-        if outputs not in (None, inputs):
-            raise InvalidArgumentError(
-                f"{name} is {outputs}, but no operator makes so many of {inputs} fields"
-            )
-        return _NO_OPERATOR._replace(outputs=inputs)
-
     def _with_operator(
         self,
         call: Callable[[_core.Arrays, _core.Operator], None],
@@ -138,11 +147,14 @@ class OperatorCalls(_Reversible):
         out: Array,
         outputs: int | None,
     ) -> Array:
-        def prepare(sources: int, results: int | None) -> list[Prepared]:
+        def prepare(sources: int, results: int | None, stacked: bool) -> list[Prepared]:
             given = count_of("outputs", outputs)
             if given and results and given != results:
                 raise InvalidArgumentError(f"outputs is {given}, but out has {results} fields")
-            return [self._in_spectrum.prepare(operator, sources, given or results)]
+            # Release 0.1 had only apply, of a list of all the plan's fields, and broadcast the result.
+            repeats = read is written and isinstance(source, list | tuple) and sources == self._most_fields
+            place = self._in_spectrum._replace(stacked=stacked, repeats=repeats and given is None)
+            return [place.prepare(operator, sources, given or results)]
 
         def run(arrays: _core.Arrays, prepared: Prepared = _NO_OPERATOR) -> None:
             call(arrays, prepared.own)
@@ -152,20 +164,29 @@ class OperatorCalls(_Reversible):
     def _run(
         self,
         run: Callable[..., None],
-        prepare: Callable[[int, int | None], list[Prepared]],
+        prepare: Callable[[int, int | None, bool], list[Prepared]],
         read: Side,
         written: Side,
         source: Array,
         out: Array,
+        what: str = "the input",
     ) -> Array:
-        """`prepare` makes the operators from the counts of fields in `source` and `out`; `run` gets them."""
+        """`prepare` makes the operators that `run` gets, from the counts of fields in `source` and `out`, and
+        from whether `source` has a field axis."""
         inputs: list[View] = []
         outputs: list[View] = []
         operators: list[Prepared] = []
         with Checks() as checks:
-            inputs = read.views("the input", source, False)
+            if is_operator(out):
+                raise InvalidArgumentError(
+                    f"out must be a NumPy array or offer DLPack, not {type(out).__name__}; if operator and "
+                    "out are swapped, name them, as in operator=op, out=array"
+                )
+            inputs = read.views(what, source, False)
             outputs = [] if out is None else written.views("the output", out, True)
-            operators = prepare(len(inputs), len(outputs) or None)
+            # As in release 0.1, the list of a plan of one field gives no field axis.
+            stacked = self._most_fields > 1 if isinstance(source, list | tuple) else is_stack(inputs)
+            operators = prepare(len(inputs), len(outputs) or None, stacked)
             most = max(operator.outputs for operator in operators)
             if most > self._most_fields:
                 raise InvalidArgumentError(

@@ -1,7 +1,7 @@
 """Turns each form of operator into what the extension module takes."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -82,6 +82,11 @@ def _address(what: str, given: Any) -> int:
 Operator: TypeAlias = Callable[[WaveNumbers, Any], Any] | Compiled | CFunction | str | Array
 
 
+def is_operator(given: object) -> bool:
+    """Of the forms that cannot be taken for fields."""
+    return callable(given) or isinstance(given, Compiled | CFunction | str | float | complex)
+
+
 class Prepared(NamedTuple):
     """An operator for one call. `outputs` is how many fields it gives, and `kept` is what `own` refers to."""
 
@@ -93,18 +98,22 @@ class Prepared(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Where operators run: on the spectrum, or on the field of a product."""
+    """Where an operator runs: on the spectrum, or on the field of a product."""
 
     side: Side
     in_field: bool = False
-    has_lines: bool = False
+    line_axis: int | None = None
+    stacked: bool = False  # Whether a function gets even a single field along a field axis.
+    repeats: bool = False  # Whether one array that it returns serves all outputs.
+    name: str = "the operator"
+    remedy: str = "pass outputs={}"  # For another count of results.
 
     def prepare(self, operator: Operator, inputs: int, outputs: int | None, default: int = 0) -> Prepared:
         """`outputs` is the count that the caller asks for. If neither that nor the operator has one, it is
         `default`, or else `inputs`."""
         prepared = self._prepare(operator, inputs, outputs or default or inputs)
         if outputs not in (None, prepared.outputs):
-            raise InvalidArgumentError(f"the operator gives {prepared.outputs} fields, not {outputs}")
+            raise InvalidArgumentError(f"{self.name} gives {prepared.outputs} fields, not {outputs}")
         return prepared
 
     def _prepare(self, operator: Operator, inputs: int, outputs: int) -> Prepared:
@@ -115,12 +124,14 @@ class Place(NamedTuple):
         if isinstance(operator, Compiled):
             if self.side.cuda:
                 raise InvalidArgumentError("a GPU plan takes an expression or a multiplier, not a function")
-            if operator.on_lines and not self.has_lines:
+            if operator.on_lines and self.line_axis is None:
                 raise InvalidArgumentError(
                     "a function of lines needs the spectrum of a plan with a line_axis"
                 )
             axes = len(self.side.layout.shape)
-            return Prepared(*operator._prepare(self.side.dtype, axes, self.in_field, inputs, outputs))
+            return Prepared(
+                *operator._prepare(self.side.dtype, axes, self.in_field, self.stacked, inputs, outputs)
+            )
         if _is_c_function(operator) or isinstance(operator, ctypes.c_void_p):
             operator = CFunction(operator)
         if isinstance(operator, CFunction):
@@ -140,26 +151,43 @@ class Place(NamedTuple):
             in_bytes = tuple(stride * dtype.itemsize for stride in strides)
             tile = View(address, dtype, tuple(shape), in_bytes, False, None).array()
             # The function may keep its arguments, but the tile's memory is soon reused.
-            values = (tile[0] if inputs == 1 else tile[:inputs]).copy("K")
+            values = (tile[:inputs] if self.stacked or inputs > 1 else tile[0]).copy("K")
             rows = zip(numbers, shape[1:], strict=True)
             k = np.ix_(*(np.array((ctypes.c_int64 * length).from_address(row)) for row, length in rows))
             result = function(k, values)
             if result is None and outputs > inputs:
-                raise ValueError(f"the function must return its {outputs} results, but returned None")
+                raise ValueError(f"{self.name} must return its {outputs} results, but returned None")
             if result is None:
                 tile[:inputs] = values
-            elif isinstance(result, list | tuple) and (outputs > 1 or len(result) == 1):
-                if len(result) != outputs:
-                    raise ValueError(_wrong_count(len(result), outputs))
-                for field, one in enumerate(result):
-                    np.copyto(tile[field], one)
-            elif np.ndim(result) == tile.ndim and len(result) not in (1, outputs):
-                raise ValueError(_wrong_count(len(result), outputs))
             else:
-                np.copyto(tile[:outputs], result)
+                for field, one in enumerate(self._results(result, outputs, shape[1:])):
+                    np.copyto(tile[field], one)
 
         return run
 
+    def _results(self, result: Any, outputs: int, box: list[int]) -> Sequence[Any]:
+        """One for each output, from what a function returned for a tile of shape `box`."""
+        if isinstance(result, list | tuple):
+            are_rows = outputs == 1 and len(result) == box[0] and np.ndim(result[0]) == len(box) - 1
+            fields = [result] if are_rows else result
+        else:
+            fields = result if np.ndim(result) > len(box) else [result]
+        # Broadcasting would hide a reduction over, or an index into, an axis of which the tile has a part.
+        fewest_axes = len(box) - (self.line_axis == 0)
+        for one in fields:
+            if np.ndim(one) < fewest_axes and not _is_constant(one):
+                raise ValueError(
+                    f"{self.name} returned shape {np.shape(one)} for a tile of shape {tuple(box)}; a result "
+                    "needs all of these axes, and a plain array comes without a field axis"
+                )
+        if len(fields) == 1 and (self.repeats or _is_constant(result)):
+            return [fields[0]] * outputs
+        if len(fields) != outputs:
+            remedy = self.remedy.format(len(fields))
+            raise ValueError(f"{self.name} returned {len(fields)} fields, not {outputs}; {remedy}")
+        return fields
 
-def _wrong_count(returned: int, wanted: int) -> str:
-    return f"the function returned {returned} fields, not {wanted}; name the count, or pass out"
+
+def _is_constant(result: object) -> bool:
+    """A number of Python's own, which a reduction in NumPy does not give."""
+    return type(result) in (int, float, complex)
