@@ -20,10 +20,13 @@ TileOperator::TileOperator(const OperatorSite& site, const Shape& shape, const I
   }
 }
 
-/// Calls `visit(rows, multiplier)` for each plane of the two fastest axes. The first field comes last, since
-/// the others may be made from it.
-template <class Visit>
-void TileOperator::each_plane(const OperatorCall& call, Visit visit) const {
+void TileOperator::run(const OperatorCall& call) const {
+  site_.multipliers.empty() ? call_function(call) : multiply(call);
+}
+
+/// One plane of the two fastest axes at a time. The first field comes last, since the others may be made from
+/// it.
+void TileOperator::multiply(const OperatorCall& call) const {
   const Box& tile = call.tile;
   const int axes = site_.shape.size();
   const bool batch = tile.axes() > axes;
@@ -32,36 +35,24 @@ void TileOperator::each_plane(const OperatorCall& call, Visit visit) const {
   const std::int64_t outer = order_[std::max(axes - 2, 0)];
   const Piece own{0, tile, 0, strides_};
   for (std::int64_t field = batch ? tile.upper[axes] : 1; field-- > (batch ? tile.lower[axes] : 0);) {
-    const FactorArray& factors = site_.multiplier_of(field);
-    const std::int64_t factor_bytes = floating_type(is_single(site_.element), factors.complex).bytes;
+    const auto& [factors, complex] = site_.multiplier_of(field);
+    const auto kernel = kernels_.multiply[complex ? 2 : is_complex(site_.element) ? 1 : 0];
+    const std::int64_t factor_bytes = floating_type(is_single(site_.element), complex).bytes;
     const std::int64_t to_input = batch && site_.inputs < site_.outputs ? field * strides_[axes] * bytes : 0;
     Index cell = tile.lower;
     if (batch) cell[axes] = field;
     do {
       std::byte* const out = call.values + own.at(cell) * bytes;
-      visit(Multiplication{out, out - to_input,
-                           call.addresses[factors.piece.buffer] + factors.piece.at(cell) * factor_bytes,
-                           axes > 1 ? tile.extent(outer) : 1, tile.extent(inner), strides_[outer] * bytes,
-                           factors.piece.strides[outer] * factor_bytes,
-                           factors.piece.strides[inner] * factor_bytes},
-            factors);
+      kernel({.out = out,
+              .in = out - to_input,
+              .factors = call.addresses[factors.buffer] + factors.at(cell) * factor_bytes,
+              .rows = axes > 1 ? tile.extent(outer) : 1,
+              .columns = tile.extent(inner),
+              .pitch = strides_[outer] * bytes,
+              .factor_pitch = factors.strides[outer] * factor_bytes,
+              .factor_step = factors.strides[inner] * factor_bytes});
     } while (detail::next_cell(cell, tile, order_, std::max(axes - 2, 0)));
   }
-}
-
-void TileOperator::look_ahead(const OperatorCall& call, Lookahead& lookahead) const {
-  if (site_.multipliers.empty()) return;
-  each_plane(call, [&](const Multiplication& rows, const FactorArray& /*factors*/) {
-    if (rows.factor_step == 0 || rows.factor_step > site_.element.bytes || rows.factor_pitch == 0) return;
-    lookahead.add(rows.factors, rows.columns * rows.factor_step, rows.rows, rows.factor_pitch);
-  });
-}
-
-void TileOperator::run(const OperatorCall& call) const {
-  if (site_.multipliers.empty()) return call_function(call);
-  each_plane(call, [&](const Multiplication& rows, const FactorArray& factors) {
-    kernels_.multiply[factors.complex ? 2 : is_complex(site_.element) ? 1 : 0](rows);
-  });
 }
 
 void TileOperator::call_function(const OperatorCall& call) const {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "cpu/lookahead.hpp"
+#include "cpu/kernels.hpp"
 #include "device/executor.hpp"
 
 namespace repencil::core {
@@ -25,13 +25,11 @@ class TileOperator {
                const Kernels& kernels);
 
   const OperatorSite& site() const { return site_; }
-  void look_ahead(const OperatorCall& call, Lookahead& lookahead) const;
   /// Passes on what the caller's function throws.
   void run(const OperatorCall& call) const;
 
  private:
-  template <class Visit>
-  void each_plane(const OperatorCall& call, Visit visit) const;
+  void multiply(const OperatorCall& call) const;
   void call_function(const OperatorCall& call) const;
 
   const OperatorSite& site_;

@@ -28,7 +28,6 @@ void Pipeline::push() {
 
 void Pipeline::push(const OperatorCall& call) {
   at(count_).instead = call;
-  call.site->look_ahead(call, lookahead_);
   admit(0);
 }
 

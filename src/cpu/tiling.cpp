@@ -72,8 +72,12 @@ Shape tile_shape(Shape shape, AxisSet whole, const Stage& stage, int64_t element
   }
   // Lines need neighbours to share vectors with. Long rows serve memory best: they cost nothing without a
   // buffer, and are worth a buffer of twice the usual size.
+  // The rows of a multiplier are not fetched ahead, so for those even a buffer in the shared cache pays.
+  const bool multiplies =
+      std::ranges::any_of(stage.sites, [](auto& site) { return !site.multipliers.empty(); });
+  const int64_t buffer_bytes = std::max<int64_t>(2 * core_tile_bytes(), multiplies ? 1 << 20 : 0);
   const auto affordable =
-      static_cast<int64_t>(std::bit_floor<std::uint64_t>(2 * core_tile_bytes() * element_bytes / bytes));
+      static_cast<int64_t>(std::bit_floor<std::uint64_t>(buffer_bytes * element_bytes / bytes));
   const int64_t row_bytes = buffered ? std::clamp<int64_t>(affordable, 256, 4096) : 4096;
   int64_t least = !whole[stage.order.back()] ? row_bytes / element_bytes
                   : whole_axes > 1           ? 1

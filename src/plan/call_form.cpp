@@ -58,6 +58,7 @@ std::vector<std::pair<const Program*, CallForm>> usual_calls(const Schedule& sch
   }
   for (const Reach reach : {Reach::value, Reach::fields, Reach::lines}) {
     form.operators[at_turn] = {true, reach};
+    if (reach == Reach::value) form.operators[at_turn].multipliers = {{schedule.operator_layout.strides()}};
     for (const Variant variant : {Variant::separate, Variant::guarded})
       calls.emplace_back(&schedule.program(Operation::apply, variant), form);
     if (!schedule.choice.guarded) break;  // A GPU takes the scratch of an expression when it meets that.
