@@ -218,6 +218,8 @@ def test_results_that_release_0_1_broadcast_still_are():
     u = part_of(whole, layout)
     assert_holds(one.apply([u], lambda k, c: c.cumsum(0)), layout, [whole.cumsum(0)])
     assert_holds(one.apply(u, lambda k, c: c.mean(0)), layout, whole.mean(0) + 0 * whole)
+    assert not one.apply(u, lambda k, c: np.float64(0)).any()
+    assert_holds(one.apply(u, lambda k, c: np.ones(c.shape[2])), layout, np.fft.ifft2(1 + 0 * whole))
     assert_holds(one.apply(u, lambda k, c: [2 * row for row in c]), layout, 2 * whole)
     assert_holds(one.apply(u, lambda k, c: k[1]), layout, np.fft.ifft2(K[1] + 0 * whole))
     assert_holds(two.apply([u, u], lambda k, c: c.sum(0)), layout, [2 * whole] * 2)

@@ -151,9 +151,10 @@ class OperatorCalls(_Reversible):
             given = count_of("outputs", outputs)
             if given and results and given != results:
                 raise InvalidArgumentError(f"outputs is {given}, but out has {results} fields")
-            # Release 0.1 had only apply, of a list of all the plan's fields, and broadcast the result.
-            repeats = read is written and isinstance(source, list | tuple) and sources == self._most_fields
-            place = self._in_spectrum._replace(stacked=stacked, repeats=repeats and given is None)
+            # Release 0.1 had only apply, of all the plan's fields and never of a stack, and broadcast.
+            released = read is written and sources == self._most_fields and given is None
+            released = released and (isinstance(source, list | tuple) or not stacked)
+            place = self._in_spectrum._replace(stacked=stacked, broadcasts=released)
             return [place.prepare(operator, sources, given or results)]
 
         def run(arrays: _core.Arrays, prepared: Prepared = _NO_OPERATOR) -> None:

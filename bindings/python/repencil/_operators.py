@@ -104,7 +104,7 @@ class Place(NamedTuple):
     in_field: bool = False
     line_axis: int | None = None
     stacked: bool = False  # Whether a function gets even a single field along a field axis.
-    repeats: bool = False  # Whether one array that it returns serves all outputs.
+    broadcasts: bool = False  # Whether a result may lack axes, and one may serve all outputs.
     name: str = "the operator"
     remedy: str = "pass outputs={}"  # For another count of results.
 
@@ -173,14 +173,14 @@ class Place(NamedTuple):
         else:
             fields = result if np.ndim(result) > len(box) else [result]
         # Broadcasting would hide a reduction over, or an index into, an axis of which the tile has a part.
-        fewest_axes = len(box) - (self.line_axis == 0)
+        fewest_axes = 0 if self.broadcasts else len(box)
         for one in fields:
             if np.ndim(one) < fewest_axes and not _is_constant(one):
                 raise ValueError(
                     f"{self.name} returned shape {np.shape(one)} for a tile of shape {tuple(box)}; a result "
                     "needs all of these axes, and a plain array comes without a field axis"
                 )
-        if len(fields) == 1 and (self.repeats or _is_constant(result)):
+        if len(fields) == 1 and (self.broadcasts or _is_constant(result)):
             return [fields[0]] * outputs
         if len(fields) != outputs:
             remedy = self.remedy.format(len(fields))
