@@ -15,7 +15,8 @@ thread_local std::optional<Error> refusal;
 
 // A member that a later version put into padding would leave `size` as it is, and read what old callers never
 // wrote.
-#define ENDS_WITH(type, member) static_assert(offsetof(type, member) + sizeof(type::member) == sizeof(type))
+#define ENDS_WITH(type, member) \
+  static_assert(offsetof(type, member) + sizeof(decltype(type::member)) == sizeof(type))
 ENDS_WITH(repencil_layout, count);
 ENDS_WITH(repencil_options, context);
 ENDS_WITH(repencil_transform, pencils);
