@@ -211,8 +211,8 @@ TEST(Lifetime, ThousandsOfPlansLeakNothing) {
   cycles(100);
   const auto handles_before = handles();
   const Report report = FftCase{{4, 4, 4}}.plan().report();
-  const int collectives =  // One for each direction, and two for apply.
-      4 * static_cast<int>(report.bytes_by_transport.count("alltoall") +
+  const int collectives =  // One for each direction, and two each for apply and product.
+      6 * static_cast<int>(report.bytes_by_transport.count("alltoall") +
                            report.bytes_by_transport.count("datatype"));
   const int count = on_host() ? 5000 : 300;
   const std::int64_t expected = lost_by_mpi() * collectives * count * 9 / 8;  // A used heap rounds blocks up.
