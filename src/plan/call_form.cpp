@@ -56,12 +56,16 @@ std::vector<std::pair<const Program*, CallForm>> usual_calls(const Schedule& sch
     for (const Program& program : schedule.programs[static_cast<int>(operation)])
       calls.emplace_back(&program, form);
   }
-  for (const Reach reach : {Reach::value, Reach::fields, Reach::lines}) {
-    form.operators[at_turn] = {true, reach};
-    if (reach == Reach::value) form.operators[at_turn].multipliers = {{schedule.operator_layout.strides()}};
-    for (const Variant variant : {Variant::separate, Variant::guarded})
-      calls.emplace_back(&schedule.program(Operation::apply, variant), form);
-    if (!schedule.choice.guarded) break;  // A GPU takes the scratch of an expression when it meets that.
+  const Index& strides = schedule.operator_layout.strides();
+  std::vector<CallForm::Operator> operators{{true, Reach::value, {{strides, false}}},
+                                            {true, Reach::value, {{strides, true}}}};
+  // A GPU takes the scratch of an expression when it meets that.
+  if (schedule.choice.guarded)
+    operators.insert(operators.end(), {{true, Reach::fields}, {true, Reach::lines}});
+  for (const CallForm::Operator& op : operators) {
+    form.operators[at_turn] = op;
+    for (const Program& program : schedule.programs[static_cast<int>(Operation::apply)])
+      calls.emplace_back(&program, form);
   }
   std::erase_if(calls, [](const auto& call) { return call.first->stages.empty(); });
   return calls;

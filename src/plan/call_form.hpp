@@ -36,7 +36,7 @@ struct CallForm {
 /// boxes. Its buffers and chunks stay, so no other rank needs to know.
 Program program_for(const CallForm& form, const Schedule& schedule, Program program);
 
-/// The calls whose scratch a plan has from the start: `forward`, `backward` and `apply`, with all fields.
+/// The calls that a plan is ready for from the start: `forward`, `backward` and `apply`, with all fields.
 std::vector<std::pair<const Program*, CallForm>> usual_calls(const Schedule& schedule);
 
 }  // namespace repencil::core

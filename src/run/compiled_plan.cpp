@@ -32,11 +32,8 @@ CompiledPlan::CompiledPlan(std::shared_ptr<const Context> agreed, const Choice& 
                   executor->expected_bytes(schedule));
   bind_workspace();
 
-  for (const auto& [origin, form] : usual_calls(schedule)) {
-    CompiledProgram program = compile(*origin, form);
-    // The others have only set their scratch aside, since few plans meet them.
-    if (!program.fitted) programs_.push_back(std::move(program));
-  }
+  for (const auto& [origin, form] : usual_calls(schedule)) programs_.push_back(compile(*origin, form));
+  form_.operators[at_turn].multipliers.reserve(1);
   for (const CompiledProgram& program : programs_) {
     for (const Operation operation : {Operation::forward, Operation::backward}) {
       if (program.origin == &schedule.program(operation)) prepare(program, {});

@@ -206,13 +206,13 @@ concept ends_a_product = requires(Fft<double>& fft, Value* spectrum, Multiplier<
 // A named one would outlive the lambdas that it was made from.
 static_assert(ends_a_product<Fft<double>::Ends> && !ends_a_product<Fft<double>::Ends&>);
 
-TEST(Errors, LinesNeedALineAxis) {
+TEST_F(TypedOperator, LinesNeedALineAxis) {
   Fft<double> fft(MPI_COMM_WORLD, {12, 12});
   Array<double> u = fft.make_field();
   expect_error([&] { fft.apply(u, u, [](const Lines<std::complex<double>>&) {}); }, {"line_axis"});
 }
 
-TEST(Errors, TheDerivativeOfAnotherSpectrumIsRefused) {
+TEST_F(TypedOperator, TheDerivativeOfAnotherSpectrumIsRefused) {
   Fft<double> full(MPI_COMM_WORLD, {16, 16});
   Fft<double> dealiased(MPI_COMM_WORLD, {16, 16}, {.modes = {8, 8}});
   Array<double> u = full.make_field();
