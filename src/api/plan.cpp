@@ -160,9 +160,7 @@ Report Plan::report() const {
 
 std::vector<std::int64_t> Plan::global_wave_numbers(int axis) const {
   const Job& job = state().open().compiled().context->job;
-  const int axes = job.output_shape.size();
-  require(axis >= 0 && axis < axes, "there is no axis {} in shape {}", axis_number(axis, axes),
-          job.output_shape);
+  check_output_axis(job, axis);
   std::vector<std::int64_t> numbers(job.output_shape[axis]);
   for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
     numbers[i] = wave_number(job.kinds[axis], job.output_shape[axis], i);

@@ -29,8 +29,7 @@ const Job& transform_job(const PlanState& state) {
 }
 
 AxisTransform existing_axis(const Job& job, int axis) {
-  require(axis >= 0 && axis < job.axes(), "there is no axis {} in shape {}", axis_number(axis, job.axes()),
-          job.output_shape);
+  check_output_axis(job, axis);
   return job.transform_along(axis);
 }
 
@@ -183,9 +182,7 @@ std::vector<double> spectral_sums(const PlanState& state, const char* call, cons
                                   const Buffers& b, const Shells* shells) {
   std::vector<double> sums;
   state.between_calls(call, [&](const Communicator& comm) {
-    for (const Buffers* list : {&a, &b}) {
-      for (std::size_t i = 0; i < list->size(); ++i) raise_fault((*list)[i].fault, (*list)[i].fault_code);
-    }
+    raise_faults(a, b);
     transform_job(state);
     require(a.size() == b.size() && a.size() > 0,
             "the two lists must have the same positive count of spectra, not {} and {}", a.size(), b.size());
@@ -230,14 +227,11 @@ Tile Plan::spectrum_tile(void* values) const {
     values = static_cast<std::byte*>(values) + layout.offset(layout.box().lower) * job.output_element.bytes;
   Tile tile{values, job.axes(), 1, -1};
   for (int axis = 0; axis < job.axes(); ++axis) {
-    const Kind kind = job.kinds[axis];
     tile.lower[axis] = layout.box().lower[axis];
     tile.shape[axis] = std::ssize(own.wave_numbers[axis]);
     tile.strides[axis] = layout.strides()[axis];
     tile.wave_numbers[axis] = own.wave_numbers[axis].data();
-    tile.transformed[axis] = kind != Kind::none;
-    if (kind == Kind::fft || kind == Kind::rfft) tile.periods[axis] = job.modes[axis];
-    if (kind == Kind::rfft) tile.real_axis = axis;
+    set_kind(tile, axis, job.kinds[axis], job.modes[axis]);
   }
   return tile;
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "geometry/box.hpp"
+#include "plan/spectrum.hpp"
 
 namespace repencil::core {
 
@@ -65,14 +66,11 @@ void TileOperator::call_function(const OperatorCall& call) const {
     std::memset(call.values + site_.inputs * field_bytes, 0, (site_.outputs - site_.inputs) * field_bytes);
   }
   for (int axis = 0; axis < axes; ++axis) {
-    const Kind kind = site_.kinds.empty() ? Kind::none : site_.kinds[axis];
     view.lower[axis] = tile.lower[axis];
     view.shape[axis] = tile.extent(axis);
     view.strides[axis] = strides_[axis];
     view.wave_numbers[axis] = &wave_numbers_[axis][tile.lower[axis] - site_.box.lower[axis]];
-    view.transformed[axis] = kind != Kind::none;
-    if (kind == Kind::fft || kind == Kind::rfft) view.periods[axis] = site_.modes[axis];
-    if (kind == Kind::rfft) view.real_axis = axis;
+    if (!site_.kinds.empty()) set_kind(view, axis, site_.kinds[axis], site_.modes[axis]);
   }
   call.op->function(&view, call.op->context);
 }

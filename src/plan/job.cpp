@@ -54,13 +54,18 @@ void check_types(const Job& job) {
           text_of(field), text_of(expected), text_of(job.output_element));
 }
 
+/// As the caller numbers it. Throws, with a message that starts with `what`, if the input lacks that axis.
+int checked_axis_number(const char* what, std::int64_t axis, const Job& job) {
+  const int number = axis_number(static_cast<int>(std::clamp<std::int64_t>(axis, -99, 99)), job.axes());
+  require(axis >= 0 && axis < job.axes(), "{} axis {}, which shape {} lacks", what, number, job.input_shape);
+  return number;
+}
+
 void sum_over(Job& job, const Index& axes) {
   job.type = Job::Type::sum;
   require(can_be_added(job.input_element), "only floats, their complex types, and integers can be summed");
   for (const std::int64_t axis : axes) {
-    const auto number = axis_number(static_cast<int>(std::clamp<std::int64_t>(axis, -99, 99)), job.axes());
-    require(axis >= 0 && axis < job.axes(), "the sum is over axis {}, which shape {} lacks", number,
-            job.input_shape);
+    const int number = checked_axis_number("the sum is over", axis, job);
     require(!job.summed_axes[axis], "the sum is over axis {} twice", number);
     job.summed_axes.set(axis);
   }
@@ -102,9 +107,7 @@ void describe(Job& job, const HaloProblem& problem) {
 
 void keep_whole(Job& job, const Index& axes) {
   for (const std::int64_t axis : axes) {
-    const auto number = axis_number(static_cast<int>(std::clamp<std::int64_t>(axis, -99, 99)), job.axes());
-    require(axis >= 0 && axis < job.axes(), "whole_axes names axis {}, which shape {} lacks", number,
-            job.input_shape);
+    const int number = checked_axis_number("whole_axes names", axis, job);
     job.whole_axes.set(axis);
     for (const std::optional<Layout>& layout : {job.input, job.output}) {
       if (!layout || layout->axes() != job.axes() || layout->box().empty()) continue;
@@ -176,6 +179,12 @@ Job make_job(const Problem& problem) {
   require(static_cast<double>(cells) * static_cast<double>(job.fields * job.output_element.bytes) <= 0x1p60,
           "shape {} is too large: the limit is 2^60 bytes", job.input_shape);
   return job;
+}
+
+void check_output_axis(const Job& job, int axis) {
+  const int axes = job.output_shape.size();
+  require(axis >= 0 && axis < axes, "there is no axis {} in shape {}", axis_number(axis, axes),
+          job.output_shape);
 }
 
 std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job) {

@@ -64,6 +64,9 @@ struct Job {
 /// Throws if this rank's arguments are faulty.
 Job make_job(const Problem& problem);
 
+/// Throws unless the output has that axis.
+void check_output_axis(const Job& job, int axis);
+
 /// The value of an argument that release 0.1 lacks, if it is left out. Keys of wisdom then lack it too.
 inline constexpr const char* left_out = "left out";
 

@@ -15,6 +15,12 @@ bool is_nyquist_mode(const AxisTransform& transform, std::int64_t index) {
 
 }  // namespace
 
+void set_kind(Tile& tile, int axis, Kind kind, std::int64_t modes) {
+  tile.transformed[axis] = kind != Kind::none;
+  if (kind == Kind::fft || kind == Kind::rfft) tile.periods[axis] = modes;
+  if (kind == Kind::rfft) tile.real_axis = axis;
+}
+
 double hermitian_weight(const AxisTransform& transform, std::int64_t index) {
   return transform.kind == Kind::rfft && index > 0 && !is_nyquist_mode(transform, index) ? 2 : 1;
 }

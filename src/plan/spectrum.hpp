@@ -1,12 +1,17 @@
 // What the modes along one axis of a spectrum stand for: their wave numbers, weights and derivatives.
 #pragma once
 
+#include <repencil/tile.hpp>
+
 #include <complex>
 #include <cstdint>
 
 #include "plan/kinds.hpp"
 
 namespace repencil::core {
+
+/// Fills in the members of a tile that follow from the kind of an axis, and from its count of modes.
+void set_kind(Tile& tile, int axis, Kind kind, std::int64_t modes);
 
 /// 2 if the mode at `index` also stands for its conjugate, and else 1.
 double hermitian_weight(const AxisTransform& transform, std::int64_t index);

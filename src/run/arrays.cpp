@@ -21,6 +21,12 @@ void check_buffer(const char* what, const Buffer& buffer, const Layout& layout) 
           what, buffer.size, layout.size());
 }
 
+void raise_faults(const Buffers& first, const Buffers& second) {
+  for (const Buffers* list : {&first, &second}) {
+    for (std::size_t i = 0; i < list->size(); ++i) raise_fault((*list)[i].fault, (*list)[i].fault_code);
+  }
+}
+
 ArrayCheck::ArrayCheck(const Job& job, const Schedule& schedule, Executor& executor)
     : job_(job), schedule_(schedule), executor_(executor) {
   extents_.reserve(2 * job.fields);
@@ -46,9 +52,7 @@ void ArrayCheck::add(bool output, const Buffers& buffers, const Layout& layout, 
 
 bool ArrayCheck::operator()(Operation operation, const Buffers& in, const Buffers& out) {
   extents_.clear();
-  for (const Buffers* side : {&in, &out}) {
-    for (std::size_t i = 0; i < side->size(); ++i) raise_fault((*side)[i].fault, (*side)[i].fault_code);
-  }
+  raise_faults(in, out);
   const auto add_side = [&](bool output, const Buffers& buffers, bool spectrum) {
     add(output, buffers, spectrum ? schedule_.output : schedule_.input,
         spectrum ? job_.output_element : job_.input_element);

@@ -13,6 +13,9 @@ namespace repencil::core {
 /// Throws, on this rank alone, if what is known of an array does not fit its layout.
 void check_buffer(const char* what, const Buffer& buffer, const Layout& layout);
 
+/// Throws the first fault that a binding has put on one of the arrays.
+void raise_faults(const Buffers& first, const Buffers& second);
+
 /// Stages only read the buffers that the caller passed as constant.
 inline std::byte* writable(const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); }
 

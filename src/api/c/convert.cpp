@@ -101,6 +101,14 @@ Index index_of(const std::int64_t* values, int axes) {
   return values == nullptr ? Index{} : Index(std::span(values, axes));
 }
 
+Index flagged_axes(const int* flags, int axes) {
+  Index result;
+  for (int axis = 0; axis < axes && flags != nullptr; ++axis) {
+    if (flags[axis] != 0) result.push_back(axis);
+  }
+  return result;
+}
+
 Layout layout_of(const repencil_layout* layout, const char* what) {
   const repencil_layout given = sized(&needed(layout, what), what);
   const auto list = [&](const std::int64_t* values) { return index_of(values, given.axes); };

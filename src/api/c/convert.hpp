@@ -86,6 +86,8 @@ repencil_type type_of(const Element& element);
 
 /// Empty for a null pointer.
 Index index_of(const std::int64_t* values, int axes);
+/// The axes whose flag is set; none for a null pointer.
+Index flagged_axes(const int* flags, int axes);
 Layout layout_of(const repencil_layout* layout, const char* what);
 void write_layout(const Layout& layout, repencil_layout* target);
 Options options_of(const repencil_options* options);

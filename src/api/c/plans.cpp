@@ -30,10 +30,8 @@ FftProblem fft_problem(repencil_type type, const Shape& shape, const repencil_tr
                .modes = index_of(given.modes, shape.size()),
                .fields = fields,
                .lengths = index_of(given.lengths, shape.size()),
+               .whole_axes = flagged_axes(given.whole_axes, shape.size()),
                .pencils = given.pencils != 0};
-  for (int axis = 0; axis < shape.size() && given.whole_axes != nullptr; ++axis) {
-    if (given.whole_axes[axis] != 0) transform.whole_axes.push_back(axis);
-  }
   if (given.norm != nullptr) transform.norm = parse_norm(given.norm);
   if (given.spectrum != nullptr) transform.spectrum = layout_of(given.spectrum, "the spectrum's layout");
   if (given.line_axis != nullptr) transform.line_axis = *given.line_axis;

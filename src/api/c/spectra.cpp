@@ -39,10 +39,7 @@ repencil_status repencil_plan_axis_sum(MPI_Comm comm, repencil_type type, const 
   return create_plan(comm, type, options, plan, [&](int fields) {
     RedistributionProblem problem{element_of(type), layout_of(from, "the input layout"),
                                   layout_of(to, "the output layout"), fields};
-    needed(summed, "the list of summed axes");
-    for (int axis = 0; axis < problem.from.axes(); ++axis) {
-      if (summed[axis] != 0) problem.summed_axes.push_back(axis);
-    }
+    problem.summed_axes = flagged_axes(&needed(summed, "the list of summed axes"), problem.from.axes());
     return problem;
   });
 }
