@@ -79,7 +79,7 @@ class REPENCIL_API Plan {
   /// that.
   const Layout& operator_layout() const;
   /// The wave number at each global index along an axis of the spectrum: signed as in numpy.fft.fftfreq for
-  /// `fft`, else the index. Not collective.
+  /// `fft`, `r2hc` and `dht`, else the index. Not collective.
   std::vector<std::int64_t> global_wave_numbers(int axis) const;
   std::vector<std::int64_t> wave_numbers(int axis) const { return global_wave_numbers(axis); }
   /// Only those of this rank's box: in the output layout, or in another of the spectrum's shape.
@@ -87,6 +87,9 @@ class REPENCIL_API Plan {
     return local_wave_numbers(axis, output_layout());
   }
   std::vector<std::int64_t> local_wave_numbers(int axis, const Layout& layout) const;
+  /// For each entry of this rank's box along an axis of the field, the index of the cell that it holds. These
+  /// are the box's own indices unless the field is scrambled. Not collective.
+  std::vector<std::int64_t> local_field_indices(int axis) const;
   /// A tile that describes this rank's part of a stored spectrum. It is valid while the plan is open.
   Tile spectrum_tile(void* values = nullptr) const;
 

@@ -10,8 +10,8 @@
 
 namespace repencil::inline REPENCIL_ABI {
 
-/// The transform along one axis, as scipy.fft defines it.
-enum class Kind { none, fft, rfft, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4 };
+/// The transform along one axis, as scipy.fft defines it; `r2hc`, `hc2r` and `dht` as FFTW does.
+enum class Kind { none, fft, rfft, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4, r2hc, hc2r, dht };
 
 /// Which direction is scaled, as in scipy.fft; `none` scales neither, as FFTW does.
 enum class Norm { backward, forward, ortho, none };
@@ -47,6 +47,11 @@ struct Transform {
 
   /// Cuts the field along two axes rather than one, and makes one axis whole in each exchange.
   bool pencils = false;
+
+  /// For a transform along one axis alone, of kind `fft` or `rfft`: that end is stored in the order that
+  /// saves an exchange. `local_field_indices` and `local_wave_numbers` tell which entry lies where.
+  bool scrambled_field = false;
+  bool scrambled_spectrum = false;
 };
 
 REPENCIL_API std::string_view name(Kind kind);

@@ -181,6 +181,14 @@ std::vector<std::int64_t> Plan::local_wave_numbers(int axis, const Layout& layou
   return {at(box.lower[axis]), at(box.upper[axis])};
 }
 
+std::vector<std::int64_t> Plan::local_field_indices(int axis) const {
+  check_output_axis(state().open().compiled().context->job, axis);
+  std::vector<std::int64_t> indices;
+  for (std::int64_t i = input_layout().box().lower[axis]; i < input_layout().box().upper[axis]; ++i)
+    indices.push_back(i);
+  return indices;
+}
+
 Request Plan::start(Direction direction, const Buffers& in, const Buffers& out) {
   state().open().start(direction == Direction::forward ? Operation::forward : Operation::backward, in, out);
   return Request(state().runner);

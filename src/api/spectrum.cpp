@@ -55,7 +55,7 @@ class ShellSums {
       const auto square = [&](std::int64_t index) {
         return std::pow(angular_wave_number(transform, index, size) / given.width, 2);
       };
-      farthest += square(is_real_to_real(transform.kind) ? transform.modes - 1 : transform.modes / 2);
+      farthest += square(is_cosine_or_sine(transform.kind) ? transform.modes - 1 : transform.modes / 2);
       for (std::int64_t index = box.lower[axis]; index < box.upper[axis] && !box.empty(); ++index)
         modes_[axis].push_back({parseval_weight(transform, job_.norm, index), square(index)});
     }

@@ -200,7 +200,7 @@ void Lines::set_operator(const OperatorSite& site, const Box& box) {
     spec.dim_of[axis] = dim != axes_.end() ? static_cast<int>(dim - axes_.begin()) : axis == axis_ ? -1 : -2;
     if (axis < box.axes()) launch.arguments.lower[axis] = box.lower[axis];
     if (axis == spec.axes || site.kinds.empty()) continue;
-    launch.arguments.periods[axis] = site.kinds[axis] == Kind::fft ? site.shape[axis] : 0;
+    launch.arguments.periods[axis] = is_signed(site.kinds[axis]) ? site.shape[axis] : 0;
     spec.transformed |= site.kinds[axis] == Kind::none ? 0 : 1 << axis;
   }
 }

@@ -8,8 +8,8 @@
 namespace repencil::inline REPENCIL_ABI {
 namespace {
 
-constexpr std::array<std::string_view, 11> kind_names{"none", "fft",  "rfft", "dct1", "dct2", "dct3",
-                                                      "dct4", "dst1", "dst2", "dst3", "dst4"};
+constexpr std::array<std::string_view, 14> kind_names{"none", "fft",  "rfft", "dct1", "dct2", "dct3", "dct4",
+                                                      "dst1", "dst2", "dst3", "dst4", "r2hc", "hc2r", "dht"};
 constexpr std::array<std::string_view, 4> norm_names{"backward", "forward", "ortho", "none"};
 
 std::string_view name_at(const char* what, std::span<const std::string_view> names, int value) {
@@ -53,13 +53,17 @@ void check_transform(const AxisTransform& transform, int axes) {
           kind, length, max_length);
   require(transform.modes >= 1 && transform.modes <= length,
           "the modes of axis {} must lie between 1 and its length {}, not {}", axis, length, transform.modes);
+  require(
+      transform.kind != Kind::hc2r || transform.is_full(),
+      "axis {} is of kind hc2r, which takes neither modes nor lengths; use the backward direction of r2hc",
+      axis);
 }
 
 std::int64_t round_trip_factor(Kind kind, std::int64_t length) {
   if (kind == Kind::none) return 1;
   if (kind == Kind::dct1) return 2 * (length - 1);
   if (kind == Kind::dst1) return 2 * (length + 1);
-  return is_real_to_real(kind) ? 2 * length : length;
+  return is_cosine_or_sine(kind) ? 2 * length : length;
 }
 
 }  // namespace repencil::core

@@ -31,8 +31,13 @@ struct AxisTransform {
   auto operator<=>(const AxisTransform&) const = default;
 };
 
-/// Cosine and sine kinds map reals to reals, and treat the halves of complex data separately.
+/// These map reals to reals, and treat the halves of complex data separately.
 constexpr bool is_real_to_real(Kind kind) { return kind >= Kind::dct1; }
+constexpr bool is_cosine_or_sine(Kind kind) { return kind >= Kind::dct1 && kind <= Kind::dst4; }
+/// Whether the upper half of the spectrum has the negative wave numbers.
+constexpr bool is_signed(Kind kind) { return kind == Kind::fft || kind == Kind::r2hc || kind == Kind::dht; }
+/// Whether the spectrum holds the Fourier modes of a periodic field.
+constexpr bool is_periodic(Kind kind) { return is_signed(kind) || kind == Kind::rfft; }
 
 /// Throws if the transform is undefined.
 void check_transform(const AxisTransform& transform, int axes);
@@ -42,7 +47,7 @@ std::int64_t round_trip_factor(Kind kind, std::int64_t length);
 
 /// The wave number at `index` along an axis of the spectrum with `extent` entries.
 constexpr std::int64_t wave_number(Kind kind, std::int64_t extent, std::int64_t index) {
-  return kind == Kind::fft && 2 * index >= extent ? index - extent : index;
+  return is_signed(kind) && 2 * index >= extent ? index - extent : index;
 }
 
 }  // namespace repencil::core

@@ -64,10 +64,10 @@ class RealDft {
     return row;
   }
 
-  /// Makes real outputs of the real and the negated imaginary part of a row.
-  void emit(const Row& row, int64_t real, int64_t imaginary = -1) {
+  /// Makes real outputs of the real part of a row, and of its imaginary part times `sign`.
+  void emit(const Row& row, int64_t real, int64_t imaginary = -1, double sign = -1) {
     line_plan.after.push_back(row);
-    line_plan.unpack.push_back({Half{real}, Half{imaginary, -1}});
+    line_plan.unpack.push_back({Half{real}, Half{imaginary, sign}});
   }
 
   LinePlan line_plan;
@@ -92,16 +92,27 @@ LinePlan fourier(const AxisTransform& transform) {
   return line_plan;
 }
 
+/// The half spectrum of a real line. `r2hc` stores the parts of each mode apart, and `dht` their difference
+/// and their sum.
 LinePlan real_fourier(const AxisTransform& transform) {
+  const bool inverse = transform.inverse != (transform.kind == Kind::hc2r);
+  const bool hartley = transform.kind == Kind::dht;
+  const int64_t modes = transform.modes;
   RealDft dft(transform.length, [](int64_t j) { return Half{j}; });
-  for (int64_t k = 0; k < transform.spectrum_length(); ++k) {
-    const bool own_conjugate = k == 0 || 2 * k == transform.modes;
-    const bool folded = k != 0 && own_conjugate && transform.modes < transform.length;
-    const double weight = (transform.inverse ? !own_conjugate : folded) ? 2 : 1;
-    dft.line_plan.after.push_back(
-        weighted(dft.coefficient(k, transform.scale), weight, own_conjugate ? 0 : weight));
+  for (int64_t k = 0; 2 * k <= modes; ++k) {
+    const bool own_conjugate = k == 0 || 2 * k == modes;
+    const bool folded = k != 0 && own_conjugate && modes < transform.length;
+    const double weight = (inverse ? !own_conjugate && !hartley : folded) ? 2 : 1;
+    const Precise turn = hartley && !own_conjugate ? 1.0L + i_unit : 1;
+    const Row row = weighted(dft.coefficient(k, turn * static_cast<long double>(transform.scale)), weight,
+                             own_conjugate ? 0 : weight);
+    if (transform.kind == Kind::rfft) {
+      dft.line_plan.after.push_back(row);
+    } else {
+      dft.emit(row, k, own_conjugate ? -1 : modes - k, 1);
+    }
   }
-  return transform.inverse ? transposed(dft.line_plan) : dft.line_plan;
+  return inverse ? transposed(dft.line_plan) : dft.line_plan;
 }
 
 /// Even entries ascending, then odd ones descending and times `odd_sign`.
@@ -214,9 +225,9 @@ Term Term::of(int64_t index, Precise a, Precise b) {
 }
 
 LinePlan line_plan_of(const AxisTransform& transform) {
-  LinePlan line_plan = is_real_to_real(transform.kind) ? cosine_or_sine(transform)
-                       : transform.kind == Kind::rfft  ? real_fourier(transform)
-                                                       : fourier(transform);
+  LinePlan line_plan = is_cosine_or_sine(transform.kind) ? cosine_or_sine(transform)
+                       : transform.kind == Kind::fft     ? fourier(transform)
+                                                         : real_fourier(transform);
   if (transform.zeros > 0) shorten_field(line_plan, transform);
   return line_plan;
 }

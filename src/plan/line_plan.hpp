@@ -49,7 +49,7 @@ struct LinePlan {
   Pairing unpack;
 };
 
-/// For complex data, a cosine or sine line plan is run on the real and on the imaginary parts.
+/// For complex data, a line plan from reals to reals is run on the real and on the imaginary parts.
 LinePlan line_plan_of(const AxisTransform& transform);
 
 }  // namespace repencil::core

@@ -10,14 +10,14 @@ namespace repencil::core {
 namespace {
 
 bool is_nyquist_mode(const AxisTransform& transform, std::int64_t index) {
-  return (transform.kind == Kind::fft || transform.kind == Kind::rfft) && 2 * index == transform.modes;
+  return is_periodic(transform.kind) && 2 * index == transform.modes;
 }
 
 }  // namespace
 
 void set_kind(Tile& tile, int axis, Kind kind, std::int64_t modes) {
   tile.transformed[axis] = kind != Kind::none;
-  if (kind == Kind::fft || kind == Kind::rfft) tile.periods[axis] = modes;
+  if (is_periodic(kind)) tile.periods[axis] = modes;
   if (kind == Kind::rfft) tile.real_axis = axis;
 }
 
@@ -28,7 +28,10 @@ double hermitian_weight(const AxisTransform& transform, std::int64_t index) {
 double parseval_weight(const AxisTransform& transform, Norm norm, std::int64_t index) {
   using enum Kind;
   const Kind kind = transform.kind;
+  require(kind != hc2r,
+          "the spectrum of kind hc2r holds no modes, so no sum over it equals one over the field");
   double weight = hermitian_weight(transform, index);
+  if (kind == r2hc && index > 0 && !is_nyquist_mode(transform, index)) weight = 2;
   // On a finer grid, the Nyquist entry is two modes of half its size.
   if (is_nyquist_mode(transform, index) && transform.modes < transform.length) weight /= 2;
   if (norm == Norm::ortho) return weight;
@@ -43,7 +46,7 @@ double angular_wave_number(const AxisTransform& transform, std::int64_t index, d
   const Kind kind = transform.kind;
   if (kind == none) return 0;
   const auto number = static_cast<double>(wave_number(kind, transform.spectrum_length(), index));
-  if (!is_real_to_real(kind)) return number * (2 * std::numbers::pi / size);
+  if (is_periodic(kind)) return number * (2 * std::numbers::pi / size);
   const double first = kind == dct1 || kind == dct2 ? 0 : kind == dst1 || kind == dst2 ? 1 : 0.5;
   return (number + first) * (std::numbers::pi / size);
 }
@@ -53,6 +56,8 @@ void check_derivative(const AxisTransform& transform, Norm norm, int order, int 
   const Kind kind = transform.kind;
   const int axis = axis_number(transform.axis, axes);
   require(kind != none, "axis {} is not transformed, so no factor takes a derivative along it", axis);
+  require(kind != hc2r, "axis {} is of kind hc2r, whose spectrum holds no modes to take a derivative of",
+          axis);
   require(order >= 0, "the order of a derivative must not be negative, but is {}", order);
   require(order % 2 == 0 || !is_real_to_real(kind),
           "a derivative of odd order {} along axis {}, of kind {}, turns cosines into sines and sines into "
