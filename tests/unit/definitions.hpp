@@ -18,6 +18,7 @@ inline Exact coefficient(Kind kind, Norm norm, std::int64_t n, std::int64_t k, s
   const long double root2 = std::sqrt(2.0L);
   const bool ortho = norm == Norm::ortho;
   const auto at_end = [&](std::int64_t i) { return i == 0 || i == n - 1; };
+  const Exact wave = std::polar(1.0L, -2 * pi * (j * k % n) / n);
   long double size = 2 * n;
   Exact value;
   switch (kind) {
@@ -26,7 +27,19 @@ inline Exact coefficient(Kind kind, Norm norm, std::int64_t n, std::int64_t k, s
     case Kind::fft:
     case Kind::rfft:
       size = n;
-      value = std::polar(1.0L, -2 * pi * (j * k % n) / n);
+      value = wave;
+      break;
+    case Kind::r2hc:
+      size = n;
+      value = 2 * k <= n ? wave.real() : -wave.imag();
+      break;
+    case Kind::hc2r:
+      size = n;
+      value = j == 0 || 2 * j == n ? wave.real() : 2 * j < n ? 2 * wave.real() : -2 * wave.imag();
+      break;
+    case Kind::dht:
+      size = n;
+      value = wave.real() - wave.imag();
       break;
     case Kind::dct1:
       size = 2 * (n - 1);
@@ -81,7 +94,9 @@ struct Definition {
   std::int64_t length;
   std::int64_t modes;
 
-  bool is_fourier() const { return kind == Kind::fft || kind == Kind::rfft; }
+  bool is_fourier() const {
+    return kind == Kind::fft || kind == Kind::rfft || kind == Kind::r2hc || kind == Kind::dht;
+  }
   /// Whether entry k stands for two modes of the longer spectrum.
   bool is_folded(std::int64_t k) const { return is_fourier() && 2 * k == modes && modes < length; }
 
@@ -89,7 +104,9 @@ struct Definition {
   Exact forward(std::int64_t k, std::int64_t j) const {
     const Exact own =
         coefficient(kind, norm, length, is_fourier() && 2 * k > modes ? length - modes + k : k, j);
-    return is_folded(k) ? own + coefficient(kind, norm, length, length - k, j) : own;
+    // Of `r2hc`, it is the sum of their real parts, which are equal.
+    const std::int64_t other = kind == Kind::r2hc ? k : length - k;
+    return is_folded(k) ? own + coefficient(kind, norm, length, other, j) : own;
   }
 
   /// What entry k adds to cell j. Along an `rfft` axis, the field is the real part of the sum.
@@ -97,9 +114,10 @@ struct Definition {
     Definition inverse = *this;
     if (norm != Norm::ortho) inverse.norm = norm == Norm::forward ? Norm::backward : Norm::forward;
     if (is_fourier()) {
-      const bool has_conjugate = kind == Kind::rfft && k > 0 && 2 * k != modes;
+      const bool has_conjugate = (kind == Kind::rfft || kind == Kind::r2hc) && k > 0 && 2 * k != modes;
       return std::conj(inverse.forward(k, j)) * (has_conjugate ? 2.0L : is_folded(k) ? 0.5L : 1.0L);
     }
+    if (kind == Kind::hc2r) inverse.kind = Kind::r2hc;
     if (kind == Kind::dct2 || kind == Kind::dct3) inverse.kind = kind == Kind::dct2 ? Kind::dct3 : Kind::dct2;
     if (kind == Kind::dst2 || kind == Kind::dst3) inverse.kind = kind == Kind::dst2 ? Kind::dst3 : Kind::dst2;
     return inverse.forward(j, k);
