@@ -107,16 +107,16 @@ class Fft : public Plan {
 
   /// The multiplier that takes a derivative along `axis`, on a domain that is `size` long. Not collective.
   AxisFactors<Spectrum> derivative(int axis, int order = 1, double size = two_pi) const {
-    const std::vector<std::complex<double>> all = derivative_factors(axis, order, size);
-    const Box& box = operator_layout().box();
     std::vector<Spectrum> own;
-    for (std::int64_t i = box.lower[axis]; i < box.upper[axis] && !box.empty(); ++i) {
+    for (const std::complex<double>& factor : derivative_factors(axis, order, size, operator_layout())) {
       if constexpr (Element::of<Spectrum>().complex) {
-        own.emplace_back(all[i]);
+        own.emplace_back(factor);
       } else {
-        own.push_back(static_cast<Spectrum>(all[i].real()));
+        own.push_back(static_cast<Spectrum>(factor.real()));
       }
     }
+    const Box& box = operator_layout().box();
+    if (box.empty()) own.clear();
     const Shape length{std::ssize(own)};
     AxisFactors<Spectrum> factors{Array<Spectrum>({length, Box::whole(length)}, device()),
                                   Index::filled(box.axes(), 0)};

@@ -99,6 +99,10 @@ class REPENCIL_API Plan {
   /// For each global index along an axis of the spectrum, the factor that takes a derivative, on a domain
   /// that is `size` long. For an odd `order`, that of the Nyquist mode is 0. Not collective.
   std::vector<std::complex<double>> derivative_factors(int axis, int order = 1, double size = two_pi) const;
+  /// These two give only those of this rank's box, in a layout of the spectrum's shape.
+  std::vector<double> hermitian_weights(int axis, const Layout& layout) const;
+  std::vector<std::complex<double>> derivative_factors(int axis, int order, double size,
+                                                       const Layout& layout) const;
   /// From the spectra of u and v, the sum of Re(conj(u) v) over all cells and fields. Collective.
   double parseval(const Buffers& a, const Buffers& b);
   /// The parts of that sum that lie in each shell of wave numbers. Collective.

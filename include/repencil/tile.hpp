@@ -25,10 +25,11 @@ struct Tile {
   std::int64_t lower[max_axes];  ///< Global index of the first cell.
   std::int64_t shape[max_axes];
   std::int64_t strides[max_axes];
-  /// For each axis, `shape` wave numbers: signed as in numpy.fft.fftfreq for `fft`, else the index.
+  /// For each axis, `shape` wave numbers: signed as in numpy.fft.fftfreq for `fft`, `r2hc` and `dht`, else
+  /// the index.
   const std::int64_t* wave_numbers[max_axes];
   bool transformed[max_axes];
-  std::int64_t periods[max_axes] = {};  ///< The count of modes along an `fft` or `rfft` axis; else 0.
+  std::int64_t periods[max_axes] = {};  ///< The count of modes along a periodic axis; else 0.
   int real_axis = -1;                   ///< That of kind `rfft`.
 };
 
@@ -36,7 +37,7 @@ struct Tile {
 struct Mode {
   Index numbers;
   double squares = 0;
-  std::int32_t periods[max_axes] = {};  ///< Both as in its Tile, which a copy may outlive.
+  std::int64_t periods[max_axes] = {};  ///< Both as in its Tile, which a copy may outlive.
   int real_axis = -1;
 
   std::int64_t operator[](int axis) const { return numbers[axis]; }
@@ -53,7 +54,7 @@ struct Mode {
   double hermitian_weight() const {
     return real_axis < 0 || numbers[real_axis] == 0 || is_nyquist(real_axis) ? 1 : 2;
   }
-  /// Its global index in the spectrum.
+  /// Its global index in a spectrum that is not scrambled.
   Index cell() const {
     Index result = numbers;
     for (int axis = 0; axis < result.size(); ++axis) result[axis] += result[axis] < 0 ? periods[axis] : 0;
@@ -121,8 +122,7 @@ void each_run(const Tile& tile, int skipped, Visit&& visit) {
 template <class Place, class Visit>
 void each_place(const Tile& tile, int skipped, Visit&& visit) {
   Mode first{.numbers = Index::filled(tile.axes, 0), .real_axis = tile.real_axis};
-  for (int axis = 0; axis < tile.axes; ++axis)
-    first.periods[axis] = static_cast<std::int32_t>(tile.periods[axis]);
+  std::copy_n(tile.periods, tile.axes, first.periods);
   each_run(tile, skipped, [&](const Index& row, std::int64_t offset, std::int64_t inner, std::int64_t count) {
     Mode mode = first;
     double squares = 0;

@@ -11,7 +11,6 @@
 #include "mpi/agree.hpp"
 #include "mpi/mpi.hpp"
 #include "mpi/retire.hpp"
-#include "plan/kinds.hpp"
 #include "run/cap.hpp"
 #include "run/devices.hpp"
 #include "tune/tuner.hpp"
@@ -156,37 +155,6 @@ Report Plan::report() const {
   Report report = state().open().report();
   report.tuning = state().tuning;
   return report;
-}
-
-std::vector<std::int64_t> Plan::global_wave_numbers(int axis) const {
-  const Job& job = state().open().compiled().context->job;
-  check_output_axis(job, axis);
-  std::vector<std::int64_t> numbers(job.output_shape[axis]);
-  for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
-    numbers[i] = wave_number(job.kinds[axis], job.output_shape[axis], i);
-  }
-  return numbers;
-}
-
-std::vector<std::int64_t> Plan::local_wave_numbers(int axis, const Layout& layout) const {
-  const std::vector<std::int64_t> all = global_wave_numbers(axis);
-  layout.validate();
-  require(layout.shape() == output_layout().shape(), "the layout has shape {}, but the spectrum has {}",
-          layout.shape(), output_layout().shape());
-  const Box& box = layout.box();
-  // An empty box may lie anywhere.
-  const auto at = [&](std::int64_t index) {
-    return all.begin() + std::clamp<std::int64_t>(index, 0, std::ssize(all));
-  };
-  return {at(box.lower[axis]), at(box.upper[axis])};
-}
-
-std::vector<std::int64_t> Plan::local_field_indices(int axis) const {
-  check_output_axis(state().open().compiled().context->job, axis);
-  std::vector<std::int64_t> indices;
-  for (std::int64_t i = input_layout().box().lower[axis]; i < input_layout().box().upper[axis]; ++i)
-    indices.push_back(i);
-  return indices;
 }
 
 Request Plan::start(Direction direction, const Buffers& in, const Buffers& out) {

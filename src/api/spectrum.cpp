@@ -33,8 +33,52 @@ AxisTransform existing_axis(const Job& job, int axis) {
   return job.transform_along(axis);
 }
 
+/// `value(index)` for each position along an axis of one end, with the index in natural order of what lies
+/// there: for those of `box`, or else for all.
+template <class Value>
+auto listed(const Job& job, Fold::End end, int axis, const Box* box, Value value) {
+  check_output_axis(job, axis);
+  const std::optional<Fold> scrambling = job.scrambling(end);
+  const std::int64_t extent = (end == Fold::End::field ? job.input_shape : job.output_shape)[axis];
+  // An empty box may lie anywhere.
+  const std::int64_t first = box != nullptr ? std::clamp<std::int64_t>(box->lower[axis], 0, extent) : 0;
+  const std::int64_t last = box != nullptr ? std::clamp(box->upper[axis], first, extent) : extent;
+  std::vector<decltype(value(first))> values(last - first);
+  for (std::int64_t i = first; i < last; ++i) values[i - first] = value(index_at(along(scrambling, axis), i));
+  return values;
+}
+
+std::vector<std::int64_t> wave_numbers_of(const PlanState& state, int axis, const Box* box) {
+  const Job& job = state.open().compiled().context->job;
+  return listed(job, Fold::End::spectrum, axis, box, [&](std::int64_t index) {
+    return wave_number(job.kinds[axis], job.output_shape[axis], index);
+  });
+}
+
+std::vector<double> hermitian_weights_of(const Job& job, int axis, const Box* box) {
+  const AxisTransform transform = existing_axis(job, axis);
+  return listed(job, Fold::End::spectrum, axis, box,
+                [&](std::int64_t index) { return hermitian_weight(transform, index); });
+}
+
+const Box* box_in_spectrum(const PlanState& state, const Layout& layout) {
+  layout.validate();
+  require(layout.shape() == state.output.shape(), "the layout has shape {}, but the spectrum has {}",
+          layout.shape(), state.output.shape());
+  return &layout.box();
+}
+
 void require_length(const char* what, double length) {
   require(length > 0 && std::isfinite(length), "{} must be positive and finite, not {}", what, length);
+}
+
+std::vector<std::complex<double>> derivative_factors_of(const Job& job, int axis, int order, double size,
+                                                        const Box* box) {
+  const AxisTransform transform = existing_axis(job, axis);
+  check_derivative(transform, job.norm, order, job.axes());
+  require_length("the size of the domain", size);
+  return listed(job, Fold::End::spectrum, axis, box,
+                [&](std::int64_t index) { return derivative_factor(transform, index, order, size); });
 }
 
 /// One rank's part of the sums of Re(conj(a) b) over shells, or without shells of the whole sum.
@@ -56,8 +100,12 @@ class ShellSums {
         return std::pow(angular_wave_number(transform, index, size) / given.width, 2);
       };
       farthest += square(is_cosine_or_sine(transform.kind) ? transform.modes - 1 : transform.modes / 2);
-      for (std::int64_t index = box.lower[axis]; index < box.upper[axis] && !box.empty(); ++index)
-        modes_[axis].push_back({parseval_weight(transform, job_.norm, index), square(index)});
+      require(transform.kind != Kind::hc2r,
+              "axis {} is of kind hc2r, whose spectrum holds no modes to sum over",
+              axis_number(axis, job_.axes()));
+      modes_[axis] = listed(job_, Fold::End::spectrum, axis, &box, [&](std::int64_t index) {
+        return AxisMode{parseval_weight(transform, job_.norm, index), square(index)};
+      });
     }
     takes_all_ = given.count == 0;
     const double count =
@@ -236,22 +284,34 @@ Tile Plan::spectrum_tile(void* values) const {
   return tile;
 }
 
+std::vector<std::int64_t> Plan::global_wave_numbers(int axis) const {
+  return wave_numbers_of(state(), axis, nullptr);
+}
+
+std::vector<std::int64_t> Plan::local_wave_numbers(int axis, const Layout& layout) const {
+  return wave_numbers_of(state(), axis, box_in_spectrum(state(), layout));
+}
+
+std::vector<std::int64_t> Plan::local_field_indices(int axis) const {
+  return listed(transform_job(state()), Fold::End::field, axis, &input_layout().box(),
+                [](std::int64_t index) { return index; });
+}
+
 std::vector<double> Plan::hermitian_weights(int axis) const {
-  const AxisTransform transform = existing_axis(transform_job(state()), axis);
-  std::vector<double> weights(transform.spectrum_length());
-  for (std::int64_t i = 0; i < std::ssize(weights); ++i) weights[i] = hermitian_weight(transform, i);
-  return weights;
+  return hermitian_weights_of(transform_job(state()), axis, nullptr);
+}
+
+std::vector<double> Plan::hermitian_weights(int axis, const Layout& layout) const {
+  return hermitian_weights_of(transform_job(state()), axis, box_in_spectrum(state(), layout));
 }
 
 std::vector<std::complex<double>> Plan::derivative_factors(int axis, int order, double size) const {
-  const Job& job = transform_job(state());
-  const AxisTransform transform = existing_axis(job, axis);
-  check_derivative(transform, job.norm, order, job.axes());
-  require_length("the size of the domain", size);
-  std::vector<std::complex<double>> factors(transform.spectrum_length());
-  for (std::int64_t i = 0; i < std::ssize(factors); ++i)
-    factors[i] = derivative_factor(transform, i, order, size);
-  return factors;
+  return derivative_factors_of(transform_job(state()), axis, order, size, nullptr);
+}
+
+std::vector<std::complex<double>> Plan::derivative_factors(int axis, int order, double size,
+                                                           const Layout& layout) const {
+  return derivative_factors_of(transform_job(state()), axis, order, size, box_in_spectrum(state(), layout));
 }
 
 double Plan::parseval(const Buffers& a, const Buffers& b) {

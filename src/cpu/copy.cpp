@@ -1,6 +1,7 @@
 #include "cpu/copy.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "geometry/box.hpp"
@@ -80,7 +81,8 @@ Copy::Copy(const Piece& from, const Piece& to, const Datatype& element, bool add
     if (from.box.extent(axis) == 1) continue;
     const Dimension next{from.box.extent(axis), from.strides[axis] * bytes, to.strides[axis] * bytes};
     int at = count_++;
-    for (; at > 0 && dimensions_[at - 1].to > next.to; --at) dimensions_[at] = dimensions_[at - 1];
+    for (; at > 0 && std::abs(dimensions_[at - 1].to) > std::abs(next.to); --at)
+      dimensions_[at] = dimensions_[at - 1];
     dimensions_[at] = next;
   }
   for (int i = count_ - 1; i > 0; --i) {  // Merges axes that follow one another in both arrays.

@@ -50,6 +50,9 @@ struct Pass {
   std::int64_t bytes;  ///< Of a complex row; whole vectors, and whole pairs of them if there are real rows.
   bool stream;         ///< Whether to store past the cache. Rows must then be aligned.
   Ahead* ahead;
+  // For the twiddles of a split line.
+  std::int64_t column = 0;       ///< Of the strip's first line.
+  std::int64_t column_step = 0;  ///< From one line to the next: 0 or 1.
 };
 using PassKernel = void (*)(const Pass&);
 
@@ -68,6 +71,18 @@ struct Multiplication {
 inline constexpr int max_fixed_radix = 24;
 inline constexpr int max_prime_radix = 61;
 
+/// Twiddles are looked up once for each run of this many bytes of a row.
+inline constexpr std::int64_t twiddle_run_bytes = 128;
+
+/// Root k from the entries of RootTables.
+[[gnu::always_inline]] inline std::array<double, 2> root_at(const double* entries, std::int64_t shift,
+                                                            std::int64_t k) {
+  const std::int64_t fine = std::int64_t{1} << shift;
+  const double* f = entries + 2 * (k & (fine - 1));
+  const double* c = entries + 2 * (fine + (k >> shift));
+  return {c[0] + (c[0] * f[0] - c[1] * f[1]), c[1] + (c[0] * f[1] + c[1] * f[0])};
+}
+
 /// A complex constant w is stored as (re, -im, im). A matrix is stored as (m00, m11, m01, m10).
 struct LineKernels {
   /// By radix, or null. Constants: `period` x radix twiddles, which multiply the outputs.
@@ -76,6 +91,9 @@ struct LineKernels {
   std::array<PassKernel, 2> mix;     ///< One or two rows in, one out. Constants: a matrix for each row in.
   std::array<PassKernel, 2> pack;    ///< The same with each row in as two real rows.
   std::array<PassKernel, 2> unpack;  ///< The same with the row out as two real rows.
+  /// Constants: for each row, the twiddles of a run that starts at column 0; then RootTables, whose shift is
+  /// the period.
+  PassKernel twiddle;
   /// Real by real, complex by real, and complex by complex.
   std::array<void (*)(const Multiplication&), 3> multiply;
 };

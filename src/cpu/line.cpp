@@ -89,6 +89,7 @@ class Lowering {
       values_.push_back({program_.scratch_rows++, -1, entry});
       program_.rows.push_back(values_.back().row);
     }
+    if (line_plan.twiddles != 0 && line_plan.inverse) twiddle_lines(line_plan.twiddles, true);
     if (!line_plan.pack.empty()) {
       pack(line_plan.pack, line_plan.before.empty() ? identity(line_plan.length) : line_plan.before);
     } else if (!line_plan.before.empty()) {
@@ -112,6 +113,7 @@ class Lowering {
     } else if (!line_plan.after.empty()) {
       mix(line_plan.after);
     }
+    if (line_plan.twiddles != 0 && !line_plan.inverse) twiddle_lines(line_plan.twiddles, false);
 
     program_.output = {outputs, std::ssize(program_.rows)};
     for (int64_t entry = 0; entry < outputs; ++entry) {
@@ -248,6 +250,19 @@ class Lowering {
       for (std::size_t i = 0; i < out.size(); ++i) result[computed[i]] = out[i];
     }
     values_ = std::move(result);
+  }
+
+  /// For the columns of a split line of length n.
+  void twiddle_lines(int64_t n, bool inverse) {
+    const RootTables roots(n, inverse);
+    const int64_t count = std::ssize(values_);
+    const int64_t columns = twiddle_run_bytes / (single_ ? 8 : 16);
+    for (int64_t i = 0; i < count * columns; ++i) {
+      for (const double part : root_at(roots.entries.data(), roots.shift, i / columns * (i % columns) % n))
+        constant(part);
+    }
+    std::ranges::copy(std::as_bytes(std::span(roots.entries)), std::back_inserter(constants_));
+    values_ = step(kernels_.twiddle, values_, count, count, 1, roots.shift);
   }
 
   /// Makes a forward transform's result that of the backward one.

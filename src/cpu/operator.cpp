@@ -14,11 +14,6 @@ TileOperator::TileOperator(const OperatorSite& site, const Shape& shape, const I
     if (axis < site.shape.size()) order_.push_back(axis);
   }
   std::stable_partition(order_.begin(), order_.end(), [&](std::int64_t axis) { return shape[axis] == 1; });
-  for (int axis = 0; axis < site.shape.size() && site.multipliers.empty(); ++axis) {
-    std::vector<std::int64_t>& numbers = wave_numbers_.emplace_back();
-    for (std::int64_t index = site.box.lower[axis]; index < site.box.upper[axis]; ++index)
-      numbers.push_back(site.kinds.empty() ? index : wave_number(site.kinds[axis], site.shape[axis], index));
-  }
 }
 
 void TileOperator::run(const OperatorCall& call) const {
@@ -65,11 +60,14 @@ void TileOperator::call_function(const OperatorCall& call) const {
     const std::int64_t field_bytes = view.field_stride * site_.element.bytes;
     std::memset(call.values + site_.inputs * field_bytes, 0, (site_.outputs - site_.inputs) * field_bytes);
   }
-  for (int axis = 0; axis < axes; ++axis) {
+  std::int64_t* numbers = call.wave_numbers;
+  for (int axis = 0; axis < axes; numbers += tile.extent(axis++)) {
     view.lower[axis] = tile.lower[axis];
     view.shape[axis] = tile.extent(axis);
     view.strides[axis] = strides_[axis];
-    view.wave_numbers[axis] = &wave_numbers_[axis][tile.lower[axis] - site_.box.lower[axis]];
+    view.wave_numbers[axis] = numbers;
+    list_wave_numbers(site_.kinds.empty() ? Kind::none : site_.kinds[axis], site_.shape[axis],
+                      along(site_.scrambling, axis), tile.lower[axis], std::span(numbers, tile.extent(axis)));
     if (!site_.kinds.empty()) set_kind(view, axis, site_.kinds[axis], site_.modes[axis]);
   }
   call.op->function(&view, call.op->context);

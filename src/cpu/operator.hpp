@@ -1,7 +1,7 @@
 // Runs an operator on a tile: the caller's function, or multipliers.
 #pragma once
 
-#include <vector>
+#include <cstdint>
 
 #include "cpu/kernels.hpp"
 #include "device/executor.hpp"
@@ -16,6 +16,7 @@ struct OperatorCall {
   std::byte* values;
   Box tile;  ///< With the fields that the operator gives.
   Addresses addresses;
+  std::int64_t* wave_numbers;  ///< Room for those of all axes of the tile.
 };
 
 class TileOperator {
@@ -36,7 +37,6 @@ class TileOperator {
   Index strides_;
   Index order_;  // Without the fields' axis, and with the axes that have one cell first.
   const LineKernels& kernels_;
-  std::vector<std::vector<std::int64_t>> wave_numbers_;  // By axis, over this rank's box.
 };
 
 }  // namespace repencil::core

@@ -190,6 +190,47 @@ void unpack(const Pass& given) {
   *pass.ahead = ahead;
 }
 
+/// The twiddle of a cell is that of the first column of its run, times that of its place in the run.
+template <class T>
+void twiddle(const Pass& given) {
+  constexpr int vectors = twiddle_run_bytes / vector_bytes;
+  constexpr std::int64_t columns = twiddle_run_bytes / (2 * sizeof(T));
+  const hn::ScalableTag<T> d;
+  const Pass pass = given;
+  const auto* places = static_cast<const std::byte*>(pass.constants);
+  const auto* roots = reinterpret_cast<const double*>(places + pass.count * twiddle_run_bytes);
+  const Vector<T> sign = hn::Neg(signs<T>());
+  const auto product = [&](Vector<T> z, Vector<T> real, Vector<T> imaginary)
+                           HWY_ATTR { return hn::MulAdd(swapped<T>(z), imaginary, hn::Mul(z, real)); };
+  Ahead ahead = *pass.ahead;
+  for (std::int64_t k = 0; k < pass.count; ++k, places += twiddle_run_bytes) {
+    Vector<T> real[vectors];
+    Vector<T> imaginary[vectors];
+    for (int i = 0; i < vectors; ++i) {
+      const Vector<T> w = pass.column_step == 0 ? pairs(reinterpret_cast<const T*>(places))
+                                                : load<T>(places + i * vector_bytes);
+      real[i] = hn::DupEven(w);
+      imaginary[i] = hn::Mul(hn::DupOdd(w), sign);
+    }
+    const std::byte* const in = pass.in[k];
+    std::byte* const out = pass.out[k];
+    ahead.fetch(pass.bytes / vector_bytes);
+    std::int64_t power = k * pass.column;
+    for (std::int64_t at = 0; at < pass.bytes; power += k * pass.column_step * columns) {
+      const std::array<double, 2> first = root_at(roots, pass.period, power);
+      const Vector<T> first_real = hn::Set(d, static_cast<T>(first[0]));
+      const Vector<T> first_imaginary = hn::Mul(hn::Set(d, static_cast<T>(first[1])), sign);
+#pragma GCC unroll 8
+      for (int i = 0; i < vectors; ++i, at += vector_bytes) {
+        if (at == pass.bytes) break;
+        const Vector<T> z = product(load<T>(in + at), real[i], imaginary[i]);
+        store<T>(product(z, first_real, first_imaginary), out + at, pass.stream);
+      }
+    }
+  }
+  *pass.ahead = ahead;
+}
+
 /// `step` is known when it is inlined for contiguous and for repeated factors.
 template <class T, int Parts, int FactorParts>
 HWY_INLINE void multiply_row(T* out, const T* in, const std::byte* factors, std::int64_t step,
@@ -235,6 +276,7 @@ constexpr LineKernels line_kernels_with() {
                       {mix<T, 1>, mix<T, 2>},
                       {pack<T, 1>, pack<T, 2>},
                       {unpack<T, 1>, unpack<T, 2>},
+                      twiddle<T>,
                       {multiply<T, 1, 1>, multiply<T, 2, 1>, multiply<T, 2, 2>}};
   ((kernels.butterflies[Radices] = butterflies<T, Radices>), ...);
   return kernels;

@@ -18,15 +18,17 @@ namespace repencil::core {
 
 /// One thread's state while it runs a stage.
 struct Worker {
-  /// Two buffers hold a tile between its sweeps, and two more the part of it that an operator sees.
+  /// Two buffers hold a tile between its sweeps, and two more the part of it that an operator sees. The last
+  /// holds the wave numbers of that part.
   static constexpr int first_operand = 2;
-  std::array<std::byte*, 4> tiles{};
+  static constexpr int wave_numbers = 4;
+  std::array<std::byte*, 5> tiles{};
   std::array<std::vector<const Piece*>, 2>
       pieces;  ///< Those that the lines at hand are read from and written to.
   Pipeline pipeline;
 };
 
-using TileBytes = std::array<std::int64_t, 4>;
+using TileBytes = std::array<std::int64_t, 5>;
 
 class CpuResources {
  public:

@@ -89,10 +89,12 @@ Line::Table Line::table_at(std::byte* scratch, std::byte* zeros) const {
 }
 
 void Strip::settle(int64_t lines) {
-  const auto is_adjacent = [](const End& end) {
-    return std::all_of(end.runs.begin(), end.runs.end(),
-                       [&](auto& run) { return run.lane_stride == end.element_bytes; });
+  // Whether every entry has a row there.
+  const auto has_rows = [](const End& end, int64_t entries) {
+    for (const Run& run : end.runs) entries -= run.lane_stride == end.element_bytes ? run.count : 0;
+    return entries == 0;
   };
+  const bool rows_out = has_rows(out, line->program->output.count);
   const auto holds_lines = [&](const Run& run) {
     return run.entry_stride == out.element_bytes && run.count * run.entry_stride >= 8 * cache_line &&
            can_stream(run.data, run.lane_stride, run.entry_stride);
@@ -101,15 +103,15 @@ void Strip::settle(int64_t lines) {
       stream && line->kernels->vector_bytes == cache_line && std::ranges::all_of(out.runs, holds_lines);
   const int64_t head = bytes_to_line(out.runs[0].data);
   const auto in_step = [&](const Run& run) { return is_line_aligned(run.data + head, run.entry_stride); };
-  stream = stream && is_adjacent(out) && line->program->steps.back().may_stream &&
-           head % out.element_bytes == 0 && std::all_of(out.runs.begin(), out.runs.end(), in_step);
+  stream = stream && rows_out && line->program->steps.back().may_stream && head % out.element_bytes == 0 &&
+           std::all_of(out.runs.begin(), out.runs.end(), in_step);
   const int64_t unit = stream ? std::max(line->granule, cache_line / out.element_bytes) : line->granule;
   lanes = std::min(lines, line->lanes);
   // A narrow first strip brings the others onto cache lines, which malloc does not.
   if (stream && head != 0) lanes = std::min(lanes, head / out.element_bytes);
   if (lanes > unit) lanes -= lanes % unit;
-  in.direct = lanes % line->granule == 0 && is_adjacent(in);
-  out.direct = lanes % line->granule == 0 && is_adjacent(out);
+  in.direct = lanes % line->granule == 0 && has_rows(in, line->program->input.count);
+  out.direct = lanes % line->granule == 0 && rows_out;
   stream = stream && lanes % unit == 0;
 }
 
@@ -151,7 +153,7 @@ void Strip::run(int thread, Ahead& ahead) const {
   for (const LineProgram::Step& step : program.steps) {
     const bool one_table = step.in_place && !in.direct && !out.direct;
     step.kernel({rows + step.in, rows + (one_table ? step.in : step.out), step.constants.data(), step.count,
-                 step.period, step.radix, bytes, stream && step.may_stream, &ahead});
+                 step.period, step.radix, bytes, stream && step.may_stream, &ahead, column, column_step});
   }
   if (!out.direct) stage(*this, out, rows + program.output.position, false, ahead);
 }

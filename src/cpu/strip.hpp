@@ -52,6 +52,8 @@ struct Strip {
 
   Line* line = nullptr;
   std::int64_t lanes = 0;
+  std::int64_t column = 0;  ///< These two as in Pass.
+  std::int64_t column_step = 0;
   End in;
   End out;
   bool stream = false;        ///< Whether the output may bypass the cache.

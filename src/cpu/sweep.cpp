@@ -55,7 +55,8 @@ Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const Til
     if (axis != lane_axis_) outer_axes_.push_back(axis);
     std::vector<int64_t>& cuts = cuts_[axis];
     for (const TileLocation& place : places_) {
-      for (const Piece& piece : place.pieces) cuts.push_back(piece.box.upper[axis]);
+      for (const Piece& piece : place.pieces)
+        cuts.insert(cuts.end(), {piece.box.lower[axis], piece.box.upper[axis]});
     }
     std::sort(cuts.begin(), cuts.end());
     cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
@@ -148,6 +149,8 @@ void Sweep::feed_cell(Worker& worker, const Origins& origins, const Box& cell, A
       if (piece.box.contains(probe)) worker.pieces[side].push_back(&piece);
     }
   }
+  if (places_[1].tile < 0 && worker.pieces[1].empty()) return;
+  const int column_axis = transform_.twiddles.axis;
   const int64_t lines = lane_axis_ < 0 ? 1 : cell.extent(lane_axis_);
   Index outer = cell.lower;
   do {
@@ -157,6 +160,8 @@ void Sweep::feed_cell(Worker& worker, const Origins& origins, const Box& cell, A
       if (lane_axis_ >= 0) at[lane_axis_] += done;
       strip.line = line_;
       strip.stream = stream_;
+      strip.column = column_axis < 0 ? 0 : at[column_axis];
+      strip.column_step = column_axis == lane_axis_ ? 1 : 0;
       describe(strip.in, 0, worker, *origins[0], at, addresses);
       describe(strip.out, 1, worker, *origins[1], at, addresses);
       strip.settle(lines - done);

@@ -45,7 +45,8 @@ class Sweep {
   std::array<TileLocation, 2> places_;
   std::array<std::int64_t, 2> entries_;
   std::array<int, 2> joined_{1, 1};  // 2 where pairs of reals are taken as one complex entry.
-  /// For each axis but the transformed one, where a piece ends. Between them, a line's pieces do not change.
+  /// For each axis but the transformed one, where a piece starts or ends. Between them, a line's pieces do
+  /// not change.
   std::array<std::vector<std::int64_t>, max_axes + 1> cuts_;
   bool stream_;
   const Kernels& kernels_;

@@ -16,8 +16,10 @@ using std::int64_t;
 /// whole vectors where they belong.
 std::vector<AxisTransform> in_best_order(const Stage& stage) {
   std::vector<AxisTransform> transforms(stage.transforms.begin(), stage.transforms.end());
-  const auto keeps_shape = [](auto& one) { return one.kind != Kind::rfft && one.inputs() == one.outputs(); };
-  if (!stage.sites.empty() || !std::ranges::all_of(transforms, keeps_shape)) return transforms;
+  const auto commutes = [](auto& one) {
+    return one.kind != Kind::rfft && one.inputs() == one.outputs() && !one.is_half_of_split();
+  };
+  if (!stage.sites.empty() || !std::ranges::all_of(transforms, commutes)) return transforms;
   std::stable_partition(transforms.begin(), transforms.end(),
                         [&](auto& one) { return one.axis == stage.order.back(); });
   return transforms;

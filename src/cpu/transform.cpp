@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 #include <mutex>
+#include <numeric>
 
 #include "cpu/operator.hpp"
 #include "cpu/sweep.hpp"
@@ -151,6 +152,8 @@ class TransformKernel final : public Kernel {
         Shape room = part;
         if (site.outputs > site.inputs) pass_through(site, room);
         to = buffer(operand_buffer(i), room, order, element);
+        tile_bytes_[Worker::wave_numbers] = std::max<int64_t>(
+            tile_bytes_[Worker::wave_numbers], sizeof(int64_t) * std::reduce(room.begin(), room.end()));
         made.operators.emplace_back(site, room, to.tile_strides, order, resources_.widest());
         pass_through(site, shape);
         pass_through(site, part);
@@ -177,8 +180,8 @@ class TransformKernel final : public Kernel {
           const TileOperator& op = group.operators[i];
           pass_through(group.sweeps[i].transform(), part.upper);
           pass_through(op.site(), part.upper);
-          worker.pipeline.push(
-              {&op, operators[op.site().slot], worker.tiles[operand_buffer(i)], part, addresses});
+          worker.pipeline.push({&op, operators[op.site().slot], worker.tiles[operand_buffer(i)], part,
+                                addresses, reinterpret_cast<int64_t*>(worker.tiles[Worker::wave_numbers])});
         }
       });
       for (const Sweep& sweep : group.sweeps) pass_through(sweep.transform(), tile.upper);

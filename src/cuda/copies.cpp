@@ -1,6 +1,7 @@
 // Turns moves between pieces into launches of the copy kernel.
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 #include "cuda/launch.hpp"
 #include "geometry/box.hpp"
@@ -19,7 +20,8 @@ std::vector<Dim> dims_of(const Piece& from, const Piece& to, Long element_bytes,
     all.push_back(
         {from.box.extent(axis), from.strides[axis] * element_bytes, to.strides[axis] * element_bytes});
   std::erase_if(all, [](const Dim& dim) { return dim.extent == 1; });
-  std::sort(all.begin(), all.end(), [](const Dim& a, const Dim& b) { return a.from < b.from; });
+  std::sort(all.begin(), all.end(),
+            [](const Dim& a, const Dim& b) { return std::abs(a.from) < std::abs(b.from); });
   std::vector<Dim> dims;
   for (const Dim& dim : all) {
     Dim* last = dims.empty() ? nullptr : &dims.back();
@@ -30,8 +32,8 @@ std::vector<Dim> dims_of(const Piece& from, const Piece& to, Long element_bytes,
     }
   }
   if (dims.size() > 2) {
-    const auto fastest =
-        std::min_element(dims.begin() + 1, dims.end(), [](auto& a, auto& b) { return a.to < b.to; });
+    const auto fastest = std::min_element(dims.begin() + 1, dims.end(),
+                                          [](auto& a, auto& b) { return std::abs(a.to) < std::abs(b.to); });
     std::rotate(dims.begin() + 1, fastest, fastest + 1);
   }
   return dims;
@@ -42,7 +44,7 @@ int shift_to_hold(Long extent) { return std::bit_width(static_cast<std::uint64_t
 Move move_of(Launch& launch, const Piece& from, const Piece& to, Long element_bytes, int word_bytes) {
   const std::vector<Dim> dims = dims_of(from, to, element_bytes, word_bytes);
   Move move{.first_block = launch.blocks,
-            .transposes = dims.size() > 1 && dims[1].to < dims[0].to,
+            .transposes = dims.size() > 1 && std::abs(dims[1].to) < std::abs(dims[0].to),
             .from = {launch.slot(from.buffer), from.offset * element_bytes},
             .to = {launch.slot(to.buffer), to.offset * element_bytes}};
   std::fill_n(move.extents, max_dims, 1);

@@ -179,6 +179,18 @@ void Lines::set_half_spectrum(SideName name, Long length) {
   launch.spec.sides[name].is_half_spectrum = 1;
 }
 
+void Lines::set_twiddles(SideName name, const AxisTransform& transform, const Box& box) {
+  const int axis = transform.twiddles.axis;
+  if (axis < 0 || name != (transform.inverse ? source : destination)) return;
+  const RootTables roots(transform.twiddles.length, transform.inverse);
+  const auto dim = std::find(axes_.begin(), axes_.end(), axis);
+  launch.spec.sides[name].twiddled = 1;
+  launch.spec.sides[name].column_dim = dim == axes_.end() ? -1 : static_cast<int>(dim - axes_.begin());
+  launch.arguments.roots = add_reals(roots.entries);
+  launch.arguments.root_shift = roots.shift;
+  launch.arguments.first_column = box.lower[axis];
+}
+
 void Lines::set_operator(const OperatorSite& site, const Box& box) {
   Spec& spec = launch.spec;
   spec.width = is_complex(site.element) ? 2 : 1;

@@ -25,6 +25,8 @@ class Lines {
   void set_line_plan(SideName name, const Pairing& pairing, const Mix& mix);
   /// The mix between the half spectrum of an even `length` and the complex transform of half that length.
   void set_half_spectrum(SideName name, Long length);
+  /// Those of a column of a split line in `box`, if `transform` has any and `name` is its spectrum's side.
+  void set_twiddles(SideName name, const AxisTransform& transform, const Box& box);
   void set_operator(const OperatorSite& site, const Box& box);
 
   /// Appends numbers to the tables, in the lines' precision.

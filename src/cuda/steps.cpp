@@ -48,6 +48,9 @@ class Walk {
       if (site.inputs != site.outputs) result.upper.back() = site.outputs;
     }
     goal_ = clipped(stage.destinations, result, stage.element_out);
+    std::int64_t stored = 0;
+    for (const Piece& piece : goal_.pieces) stored += piece.box.size();
+    goal_has_gaps_ = stored < result.size();
   }
 
   KernelSequence steps() {
@@ -142,6 +145,7 @@ class Walk {
 
   /// Only the caller's output is sure to be in this GPU's memory.
   bool goal_serves_as_scratch() const {
+    if (goal_has_gaps_) return false;
     const int field = goal_.pieces[0].buffer - Schedule{.fields = stage_.fields}.output_buffer(0);
     return goal_.pieces.size() == 1 && field >= 0 && field < stage_.fields &&
            config_.alignment >= goal_.element.bytes;
@@ -162,7 +166,8 @@ class Walk {
   Place result_of(Transforms transforms) const {
     const bool ends_with_operator =
         !stage_.sites.empty() && stage_.sites.back().after == stage_.transforms.size();
-    if (&transforms.back() == &stage_.transforms.back() && !ends_with_operator) return goal_;
+    if (&transforms.back() == &stage_.transforms.back() && !ends_with_operator && !goal_has_gaps_)
+      return goal_;
     Box box = at_.box;
     Datatype element = at_.element;
     for (const AxisTransform& transform : transforms) {
@@ -184,7 +189,8 @@ class Walk {
 
   void copy(const Place& to) {
     const Stage moves{.sources = at_.pieces, .destinations = to.pieces, .chunks = {at_.box}};
-    add(std::move(copy_launches(moves_of(moves, 0), at_.element, false, take_scale(), config_)[0]), to);
+    for (Launch& launch : copy_launches(moves_of(moves, 0), at_.element, false, take_scale(), config_))
+      add(std::move(launch), to);
   }
 
   void sweep_all(Transforms transforms) {
@@ -214,7 +220,8 @@ class Walk {
   /// How many of the next transforms one call of cuFFT takes as they are.
   std::size_t count_for_cufft(Transforms transforms) const {
     const auto suits = [&](const AxisTransform& transform) {
-      return !is_real_to_real(transform.kind) && transform.is_full() && !fuses(transform);
+      return !is_real_to_real(transform.kind) && transform.is_full() && !transform.is_half_of_split() &&
+             !fuses(transform);
     };
     std::size_t count = 0;
     while (count < std::min<std::size_t>(transforms.size(), 3) && suits(transforms[count])) ++count;
@@ -264,6 +271,7 @@ class Walk {
   bool is_one_field_;
   Place at_;
   Place goal_;
+  bool goal_has_gaps_ = false;  // Only a copy can then write to it.
   bool at_goal_ = false;
   double scale_ = 1;        // That the data still lacks.
   std::size_t scaled_ = 0;  // The transforms whose scale has gone into it.

@@ -152,7 +152,10 @@ Launch fused_launch(const AxisPass& sweep, const LaunchConfig& config, const Ope
                         back != nullptr ? line_plan_of(*back).after : line_plan.after);
     arguments.scale = line_plan.scale;
   }
-  for (const SideName side : {source, destination}) spec.sides[side].entries = arguments.sides[side].entries;
+  for (const SideName side : {source, destination}) {
+    spec.sides[side].entries = arguments.sides[side].entries;
+    lines.set_twiddles(side, transform, sweep.from.box);
+  }
   spec.routine = fused_routine;
   spec.length = static_cast<int>(line_plan.length);
   spec.inverse = line_plan.inverse;
@@ -186,6 +189,7 @@ CufftPass cufft_pass(const AxisPass& sweep, int work_buffer, const LaunchConfig&
 
   before.set_place(source, sweep.from);
   before.set_line_plan(source, line_plan.pack, line_plan.before);
+  before.set_twiddles(source, sweep.transform, sweep.from.box);
   const Batch::Array work = before.set_work(destination, work_buffer, line_plan.length, across);
   before.launch.arguments.scale = line_plan.scale;
   launch_a_thread_for_each(before.launch, line_plan_routine, count * line_plan.length);
@@ -193,6 +197,7 @@ CufftPass cufft_pass(const AxisPass& sweep, int work_buffer, const LaunchConfig&
   after.set_work(source, work_buffer, line_plan.length, across);
   after.set_place(destination, sweep.to);
   after.set_line_plan(destination, line_plan.unpack, line_plan.after);
+  after.set_twiddles(destination, sweep.transform, sweep.from.box);
   launch_a_thread_for_each(after.launch, line_plan_routine,
                            count * after.launch.arguments.sides[destination].entries);
 

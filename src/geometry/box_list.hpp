@@ -7,7 +7,7 @@
 
 namespace repencil::core {
 
-class BoxList final : public Cuts {
+class BoxList : public Cuts {
  public:
   /// `bounds` has, rank after rank, the lower and then the upper corner.
   BoxList(const Shape& extents, std::vector<std::int64_t> bounds);

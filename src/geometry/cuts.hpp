@@ -19,6 +19,8 @@ class Cuts {
   virtual ~Cuts() = default;
 
   virtual Box box(int rank) const = 0;
+  /// What a rank owns of that box, if it is not all of it.
+  virtual std::vector<Box> parts(int rank) const { return {box(rank)}; }
   /// Adds the ranks whose boxes meet `region`, in any order.
   virtual void find(const Box& region, std::vector<int>& ranks) const = 0;
   /// Partition::regrouped, if there is a formula for it. `extents` are those that the array has now.

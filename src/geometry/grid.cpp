@@ -175,6 +175,12 @@ Index complete_grid(const Shape& shape, const Index& grid, int ranks, const Inde
   return search.best;
 }
 
+Index grid_keeping(const Shape& shape, AxisSet whole, int ranks, const Index& order) {
+  Index grid;
+  for (int axis = 0; axis < shape.size(); ++axis) grid.push_back(whole[axis] ? 1 : 0);
+  return complete_grid(shape, grid, ranks, order);
+}
+
 Box block_of(const Shape& shape, const Index& grid, int rank) {
   Box box = Box::whole(shape);
   std::int64_t rest = rank;

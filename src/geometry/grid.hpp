@@ -9,6 +9,9 @@ namespace repencil::core {
 /// first. Throws if that cannot be done.
 Index complete_grid(const Shape& shape, const Index& grid, int ranks, const Index& order);
 
+/// One that leaves the axes in `whole` uncut.
+Index grid_keeping(const Shape& shape, AxisSet whole, int ranks, const Index& order);
+
 Box block_of(const Shape& shape, const Index& grid, int rank);
 
 /// Ranks that the grid has no place for own nothing.

@@ -49,6 +49,28 @@ Box Partition::resized(Box box) const {
   return box;
 }
 
+std::vector<Box> Partition::parts(int rank, const Box& region) const {
+  std::vector<Box> parts = cuts_->parts(rank);
+  for (Box& part : parts) {
+    const Box own = resized(part);
+    part = region;
+    for (int axis = 0; axis < own.axes(); ++axis) {
+      part.lower[axis] = std::max(part.lower[axis], own.lower[axis]);
+      part.upper[axis] = std::min(part.upper[axis], own.upper[axis]);
+    }
+  }
+  std::erase_if(parts, [](const Box& part) { return part.empty(); });
+  return parts;
+}
+
+std::int64_t Partition::cells(int rank, std::span<const Box> regions) const {
+  std::int64_t count = 0;
+  for (const Box& part : cuts_->parts(rank)) {
+    for (const Box& region : regions) count += intersection(resized(part), region).size();
+  }
+  return count;
+}
+
 Box Partition::as_cut(Box region) const {
   for (int axis = 0; axis < shape_.size(); ++axis) {
     if (shape_[axis] == cuts_->shape[axis]) continue;
@@ -89,7 +111,9 @@ std::vector<Box> Partition::boxes(int node, const NodeMap& nodes) const {
     add_joined(result, resized(cuts_->node_box(node)));
     return result;
   }
-  for (int place = 0; place < nodes.size(node); ++place) add_joined(result, box(nodes.member(node, place)));
+  for (int place = 0; place < nodes.size(node); ++place) {
+    for (const Box& part : cuts_->parts(nodes.member(node, place))) add_joined(result, resized(part));
+  }
   return result;
 }
 

@@ -16,6 +16,12 @@ class Partition {
   const Shape& shape() const { return shape_; }
   int ranks() const { return cuts_->ranks; }
   Box box(int rank) const { return resized(cuts_->box(rank)); }
+  /// What a rank owns of `region`, which may have the fields' axis too. That is one box at most, except at
+  /// the ends of a split line, where `box` only bounds it.
+  std::vector<Box> parts(int rank, const Box& region) const;
+  std::vector<Box> parts(int rank) const { return parts(rank, Box::whole(shape_)); }
+  /// How many cells a rank owns of these regions.
+  std::int64_t cells(int rank, std::span<const Box> regions) const;
   AxisSet whole_axes() const { return cuts_->whole; }
   const Balance& balance() const { return cuts_->balance; }
   std::int64_t largest() const { return box(balance().fullest).size(); }

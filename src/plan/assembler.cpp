@@ -12,7 +12,7 @@ Assembler::Assembler(const Job& job, const Choice& choice, int rank) : job(job),
 
 Index Assembler::order_with_fields(const Index& order) const {
   if (job.fields == 1) return order;
-  Index result{job.axes()};
+  Index result{order.size()};
   for (const std::int64_t axis : order) result.push_back(axis);
   return result;
 }

@@ -24,9 +24,7 @@ void scale(std::vector<GlobalStage>& stages, const Job& job, Norm scaled) {
   }
 }
 
-GlobalStage copy_after(const GlobalStage& global) {
-  return {global.after, global.after, global.element_after, global.element_after, {}};
-}
+GlobalStage copy_after(const GlobalStage& global) { return copy_in(global.stored(), global.element_after); }
 
 /// The stages of one operation, with the layouts at its ends.
 struct StageSequence {
@@ -76,80 +74,126 @@ class Builder : Assembler {
 
   Schedule build() {
     Route route = find_route(job, schedule.choice);
-    const Index order = route.order;
     schedule.choice = route.choice;
     schedule.choice.aggregate = aggregates(job, route);
     schedule.reason = route.reason;
-    for (const GlobalStage& stage : route.stages) schedule.partitions.push_back(stage.before);
+    for (auto stage = route.stages.begin(); stage != route.stages.end(); ++stage) {
+      // A copy between a line and its matrix is shown as the line.
+      schedule.partitions.push_back(stage->transforms.empty() && stage->stores ? stage->stored()
+                                                                               : stage->loaded());
+      schedule.handovers.emplace_back(stage->stored(),
+                                      stage + 1 == route.stages.end() ? stage->stored() : stage[1].loaded());
+    }
     is_tight_ = route.stages.size() > 2 && route.stages[0].bytes() > 16 << 20;
     if (schedule.is_aggregated() || (route.stages.size() > 2 && can_pool_with_mapped(job, schedule.choice))) {
       const ExchangeConfig& config = schedule.choice.config(false, 0);
       schedule.pools = {{self_transport, config.mapped}, {config.messages, config.mapped}};
     }
     const auto layout_at = [&](const Partition& partition) {
-      return Layout(partition.shape(), partition.box(rank), {.order = order});
+      return Layout(partition.shape(), partition.box(rank), {.order = route.order});
     };
-    const Layout spectral = layout_at(route.stages[route.spectral].after);
-    schedule.input = job.input.value_or(layout_at(route.stages[0].before));
-    schedule.output = job.output.value_or(spectral);
-    schedule.operator_layout = spectral;
+    schedule.operator_layout = layout_at(route.stages[route.spectral].stored());
+    schedule.input = job.input.value_or(layout_at(route.stages[0].loaded()));
+    schedule.output = job.output.value_or(schedule.operator_layout);
 
-    Placement input = Placement::of(schedule.input);
-    Placement output = Placement::of(schedule.output);
-    input.order = order;
-    output.order = job.outputs.empty() ? order : job.outputs.order_or(natural_order(job.axes()));
-    StageSequence forward{std::move(route.stages), input, output, order};
-    StageSequence backward{{}, output, input, order};
-    for (auto global = forward.stages.rbegin(); global != forward.stages.rend(); ++global) {
-      backward.stages.push_back(global->reversed());
-    }
-    forward.number_exchanges(false);
-    backward.number_exchanges(true);
-    scale(forward.stages, job, Norm::forward);
-    scale(backward.stages, job, Norm::backward);
     if (job.type == Job::Type::redistribution) {
+      auto [forward, backward] = directions_of(route);
       // The sender changes the memory order, since the workspace is aligned and the caller's array may not
       // be.
-      forward.order = output.order;
+      forward.order = forward.to.order;
       add_move(Operation::forward, std::move(forward), job.outputs);
       add_move(Operation::backward, std::move(backward), job.inputs);
     } else {
-      add_transforms(std::move(forward), std::move(backward), route.spectral);
+      add_transforms(std::move(route));
     }
     return std::move(schedule);
   }
 
  private:
-  /// The spectrum is complete after stage `spectral` of `forward`.
-  void add_transforms(StageSequence forward, StageSequence backward, std::size_t spectral) {
-    const std::size_t last = forward.stages.size() - 1;
-    const auto in_spectrum = [&](Slot slot, std::size_t after) {
-      return OperatorSite{slot,      after,     job.output_element, job.output_shape,
-                          job.kinds, job.modes, job.line_axis,      schedule.operator_layout.box()};
-    };
-    StageSequence apply = joined(forward, spectral, in_spectrum(at_turn, 0), backward, last - spectral);
-    if (schedule.choice.rounds <= 1) {
-      forward.sites.emplace_back(spectral,
-                                 in_spectrum(on_storing, forward.stages[spectral].transforms.size()));
-      backward.sites.emplace_back(last - spectral, in_spectrum(on_loading, 0));
+  OperatorSite site_in_spectrum(Slot slot, std::size_t after) const {
+    return {slot,
+            after,
+            job.output_element,
+            job.output_shape,
+            job.kinds,
+            job.modes,
+            job.line_axis,
+            schedule.operator_layout.box(),
+            job.scrambling(Fold::End::spectrum)};
+  }
+
+  /// Forward and backward. If they are `open`, an operator can work on the spectrum of each.
+  std::pair<StageSequence, StageSequence> directions_of(const Route& route, bool open = false) const {
+    Placement input = Placement::of(schedule.input);
+    Placement output = Placement::of(schedule.output);
+    input.order = route.order;
+    output.order = job.outputs.empty() ? route.order : job.outputs.order_or(natural_order(job.axes()));
+    StageSequence forward{route.stages, input, output, route.order};
+    StageSequence backward{{}, output, input, route.order};
+    for (auto global = route.stages.rbegin(); global != route.stages.rend(); ++global)
+      backward.stages.push_back(global->reversed());
+    forward.number_exchanges(false);
+    backward.number_exchanges(true);
+    scale(forward.stages, job, Norm::forward);
+    scale(backward.stages, job, Norm::backward);
+    if (open) {
+      const std::size_t transforms = route.stages[route.spectral].transforms.size();
+      forward.sites.emplace_back(route.spectral, site_in_spectrum(on_storing, transforms));
+      backward.sites.emplace_back(route.stages.size() - 1 - route.spectral, site_in_spectrum(on_loading, 0));
     }
+    return {std::move(forward), std::move(backward)};
+  }
+
+  /// An operator works on lines, so at the end of a split line it gets a stage of its own.
+  void add_transforms(Route route) {
+    const int rounds = schedule.choice.rounds;
+    const bool is_split = route.stages[route.spectral].stores.has_value();
+    auto [forward, backward] = directions_of(route, rounds <= 1 && !is_split);
     add_transform(Operation::forward, forward);
     add_transform(Operation::backward, backward);
-    if (schedule.choice.rounds > 0) return;
-    schedule.program(Operation::apply) = program_of(apply);
-    if (spectral == 0 && schedule.choice.guarded) {
-      apply.stages.push_back(copy_after(apply.stages[0]));
-      schedule.program(Operation::apply, Variant::guarded) = program_of(apply);
+    if (rounds > 0) return;
+    if (is_split) {
+      const GlobalStage own = copy_after(route.stages[route.spectral++]);
+      route.stages.insert(route.stages.begin() + static_cast<std::ptrdiff_t>(route.spectral), own);
+      std::tie(forward, backward) = directions_of(route, true);
+      schedule.program(Operation::forward, Variant::unfolded) = program_of(forward);
+      schedule.program(Operation::backward, Variant::unfolded) = program_of(backward);
     }
+    add_apply(route);
     if (!schedule.choice.has_product) return;
-    const OperatorSite in_field{at_turn, 0,  job.input_element,   job.input_shape, {},
-                                {},      -1, schedule.input.box()};
-    schedule.program(Operation::product) = program_of(joined(backward, last, in_field, forward, 0));
+    if (route.stages[0].loads) {
+      route.stages.insert(route.stages.begin(), copy_in(route.stages[0].loaded(), job.input_element));
+      ++route.spectral;
+      std::tie(forward, backward) = directions_of(route, true);
+    }
+    const OperatorSite in_field{at_turn,
+                                0,
+                                job.input_element,
+                                job.input_shape,
+                                {},
+                                {},
+                                -1,
+                                schedule.input.box(),
+                                job.scrambling(Fold::End::field)};
+    schedule.program(Operation::product) =
+        program_of(joined(backward, route.stages.size() - 1, in_field, forward, 0));
+  }
+
+  void add_apply(const Route& route) {
+    const auto [forward, backward] = directions_of(route);
+    StageSequence apply = joined(forward, route.spectral, site_in_spectrum(at_turn, 0), backward,
+                                 route.stages.size() - 1 - route.spectral);
+    schedule.program(Operation::apply) = program_of(apply);
+    if (route.spectral > 0 || !schedule.choice.guarded) return;
+    apply.stages.push_back(copy_after(apply.stages[0]));
+    schedule.program(Operation::apply, Variant::guarded) = program_of(apply);
   }
 
   void add_transform(Operation operation, StageSequence sequence) {
     const GlobalStage& last = sequence.stages.back();
-    const bool in_rounds = schedule.choice.rounds > 1 && sequence.stages.size() > 1 &&
+    const bool is_split =
+        std::ranges::any_of(sequence.stages, [](auto& stage) { return stage.loads.has_value(); });
+    const bool in_rounds = schedule.choice.rounds > 1 && sequence.stages.size() > 1 && !is_split &&
                            last.before.shape() == last.after.shape() &&
                            last.element_before == last.element_after;
     schedule.program(operation) = in_rounds ? program_in_rounds(sequence) : program_of(sequence);
@@ -210,14 +254,16 @@ class Builder : Assembler {
   /// Stage `i`, reading what the exchange before it brought, and writing the output.
   Stage stage_at(const StageSequence& sequence, std::size_t i) const {
     const GlobalStage& global = sequence.stages[i];
-    Stage stage{with_fields(global.before.box(rank)), order_with_fields(sequence.order),
+    Stage stage{with_fields(global.before.box(rank)), order_with_fields(global.order_or(sequence.order)),
                 global.element_before, global.element_after};
     stage.transforms = global.transforms;
     stage.chunks = {stage.box};
     stage.fields = job.fields;
     stage.step = i;
     // A call may have fewer fields than the plan, and then sends a part of each chunk.
-    if (job.type == Job::Type::fft) stage.uncut.set(job.axes());
+    if (job.type == Job::Type::fft) stage.uncut.set(global.before.shape().size());
+    // The chunks of the matrix must be those of the line too.
+    if (global.stores) stage.uncut.set(global.stores->fold.axis()).set(global.stores->fold.column_axis());
     for (const auto& [place, site] : sequence.sites) {
       if (place != i) continue;
       stage.free_sites.push_back(site);
@@ -225,8 +271,14 @@ class Builder : Assembler {
     }
     stage.sources = i == 0 ? arrays(schedule.input_buffer(0), sequence.from, sequence.from.box)
                            : pieces_of(schedule.exchanges.back().receives);
-    stage.destinations = arrays(schedule.output_buffer(0), sequence.to, sequence.to.box);
+    if (global.loads) stage.sources = global.loads->fold.pieces_of(stage.sources, false);
+    stage.destinations =
+        destinations_of(global, arrays(schedule.output_buffer(0), sequence.to, sequence.to.box));
     return stage;
+  }
+
+  static std::vector<Piece> destinations_of(const GlobalStage& global, std::vector<Piece> pieces) {
+    return global.stores ? global.stores->fold.pieces_of(pieces, true) : std::move(pieces);
   }
 
   /// The first `count` stages, each with the exchange that follows it.
@@ -242,7 +294,8 @@ class Builder : Assembler {
         borrow(exchange.receives, previous.sends, exchange.config);
         previous.lends = true;
       }
-      stage.destinations = pieces_of(add(std::move(exchange), program).sends);
+      stage.destinations =
+          destinations_of(sequence.stages[i], pieces_of(add(std::move(exchange), program).sends));
     }
     return program;
   }
@@ -306,12 +359,17 @@ class Builder : Assembler {
 
   /// For the exchange that follows stage `i`.
   ExchangeTask task_after(const StageSequence& sequence, std::size_t i) const {
-    const ExchangeConfig& config =
+    const GlobalStage& global = sequence.stages[i];
+    ExchangeConfig config =
         schedule.choice.config(sequence.exchanges[i].backward, sequence.exchanges[i].number);
-    Index order = sequence.order;
+    const bool in_matrix = !global.order.empty() && !global.stores;
+    if (in_matrix) config.side.reset();
+    const Index mapped_order = in_matrix ? global.order : sequence.order;
+    Index order = mapped_order;
     if (config.side == Side::receiver && i == 0) order = sequence.from.order;
     if (config.side == Side::sender && i + 2 == sequence.stages.size()) order = sequence.to.order;
-    return {sequence.stages[i].after, sequence.stages[i + 1].before, config, order_with_fields(order), i > 0,
+    return {global.stored(),          sequence.stages[i + 1].loaded(), config,
+            order_with_fields(order), order_with_fields(mapped_order), i > 0,
             sequence.skips_own};
   }
 };

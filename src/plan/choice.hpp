@@ -44,7 +44,8 @@ struct Choice {
   bool has_product = true;  ///< Off under a cap that its buffers would exceed.
   bool pooled = false;      ///< Whether messages can be sent from the memory that kernels use, as they are.
   bool padded = true;       ///< Whether rows in the workspace are padded to suit a CPU's caches.
-  bool guarded = true;      ///< Whether the operator can fail, so that its stage must not write the output.
+  bool splits_long_lines = true;  ///< Whether a line that is whole on a rank is split to suit those caches.
+  bool guarded = true;  ///< Whether the operator can fail, so that its stage must not write the output.
   /// For each direction, the configuration of each exchange in order. The last one serves all further
   /// exchanges.
   std::array<std::vector<ExchangeConfig>, 2> configs;

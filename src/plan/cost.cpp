@@ -54,13 +54,14 @@ Traffic traffic_of(const Partition& from, const Partition& to, const NodeMap& no
 std::int64_t mean_message(const Partition& from, const Partition& to, const NodeMap* nodes) {
   std::int64_t least = 0;
   for (const int rank : {from.balance().fullest, 0, from.ranks() / 2}) {
-    const Box block = from.box(rank);
+    const std::vector<Box> block = from.parts(rank);
     std::int64_t cells = 0;
     std::int64_t messages = 0;
-    for (const int peer : to.owners(block)) {
+    for (const int peer : to.owners(from.box(rank))) {
       if (nodes != nullptr ? nodes->node_of(peer) == nodes->node_of(rank) : peer == rank) continue;
-      cells += intersection(block, to.box(peer)).size();
-      ++messages;
+      const std::int64_t sent = to.cells(peer, block);
+      cells += sent;
+      messages += sent > 0 ? 1 : 0;
     }
     if (messages > 0 && (least == 0 || cells / messages < least)) least = cells / messages;
   }

@@ -1,6 +1,7 @@
 #include "plan/exchange.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "plan/chunks.hpp"
 #include "plan/cost.hpp"
@@ -64,7 +65,7 @@ class ExchangeBuilder {
     if (aggregated_) most = std::min(most, most_inspected / (traffic_.node_peers * nodes_.largest()));
 
     const Box block = parts_.with_fields(task_.from.box(task_.from.balance().fullest));
-    const std::int64_t fastest = stage_.order.back();
+    const std::int64_t fastest = task_.mapped_order.back();
     for (auto count = static_cast<int>(most); count > 1; --count) {
       const Box last = chunk_of(block, stage_, count - 1, count);
       const std::int64_t row = last.extent(fastest);
@@ -78,25 +79,36 @@ class ExchangeBuilder {
   }
 
   /// What a rank sends in this round, or in one of `count` chunks.
-  Box sent_by(int rank, int chunk = 0, int count = 1) const {
-    const Box box = parts_.with_fields(task_.from.box(rank));
-    if (task_.rounds > 1) return chunk_of(box, stage_, task_.round, task_.rounds);
-    return count == 1 ? box : chunk_of(box, stage_, chunk, count);
+  std::vector<Box> sent_by(int rank, int chunk = 0, int count = 1) const {
+    Box box = parts_.with_fields(task_.from.box(rank));
+    if (task_.rounds > 1) box = chunk_of(box, stage_, task_.round, task_.rounds);
+    return task_.from.parts(rank, count == 1 ? box : chunk_of(box, stage_, chunk, count));
   }
 
-  Box wanted_by(int rank) const { return parts_.with_fields(task_.to.box(rank)); }
+  std::vector<Box> wanted_by(int rank) const { return with_fields(task_.to.parts(rank)); }
+
+  static std::vector<Box> common(const std::vector<Box>& sent, const std::vector<Box>& wanted) {
+    std::vector<Box> boxes;
+    for (const Box& from : sent) {
+      for (const Box& to : wanted) {
+        if (overlap(from, to)) boxes.push_back(intersection(from, to));
+      }
+    }
+    return boxes;
+  }
 
   void add_rank_messages() {
     const int rank = parts_.rank;
     const auto add = [&](std::vector<Message>& messages, int sender, int receiver, int peer) {
       const bool mapped = parts_.is_mapped(peer, exchange_.config);
       const int count = mapped ? 1 : exchange_.config.chunks;
-      const Box wanted = wanted_by(receiver);
+      const std::vector<Box> wanted = wanted_by(receiver);
       std::vector<std::vector<Box>> chunks(count);
       for (int chunk = 0; chunk < count; ++chunk)
-        chunks[chunk] = {intersection(sent_by(sender, chunk, count), wanted)};
-      Message message = parts_.message(peer, exchange_.config, chunks,
-                                       mapped ? stage_.order : exchange_.order, exchange_.element_bytes);
+        chunks[chunk] = common(sent_by(sender, chunk, count), wanted);
+      Message message =
+          parts_.message(peer, exchange_.config, chunks, mapped ? task_.mapped_order : exchange_.order,
+                         exchange_.element_bytes);
       if (message.pieces.empty() || (peer == rank && task_.skips_own)) return;
       if (mapped && sender != receiver && sender == rank) stage_.feeds_peers = true;
       messages.push_back(std::move(message));
@@ -115,8 +127,10 @@ class ExchangeBuilder {
     if (count == 1 && task_.rounds == 1) return {with_fields(parts_.node_boxes(task_.from, node))};
     std::vector<std::vector<Box>> chunks(count);
     for (int place = 0; place < nodes_.size(node); ++place) {
-      for (int chunk = 0; chunk < count; ++chunk)
-        add_joined(chunks[chunk], sent_by(nodes_.member(node, place), chunk, count));
+      for (int chunk = 0; chunk < count; ++chunk) {
+        for (const Box& box : sent_by(nodes_.member(node, place), chunk, count))
+          add_joined(chunks[chunk], box);
+      }
     }
     return chunks;
   }
@@ -124,14 +138,9 @@ class ExchangeBuilder {
   /// A message with the pieces of all ranks.
   Message node_message(int peer, const std::vector<std::vector<Box>>& sent, const std::vector<Box>& wanted) {
     std::vector<std::vector<Box>> chunks(sent.size());
-    for (std::size_t chunk = 0; chunk < sent.size(); ++chunk) {
-      for (const Box& from : sent[chunk]) {
-        for (const Box& to : wanted) {
-          if (overlap(from, to)) chunks[chunk].push_back(intersection(from, to));
-        }
-      }
-    }
-    Message message = parts_.message(peer, exchange_.config, chunks, stage_.order, exchange_.element_bytes);
+    for (std::size_t chunk = 0; chunk < sent.size(); ++chunk) chunks[chunk] = common(sent[chunk], wanted);
+    Message message =
+        parts_.message(peer, exchange_.config, chunks, task_.mapped_order, exchange_.element_bytes);
     if (peer == parts_.rank) message.transport = exchange_.config.mapped;
     return message;
   }
@@ -163,10 +172,14 @@ class ExchangeBuilder {
     const int chunks = exchange_.config.chunks;
     const std::vector<Box> wanted = parts_.node_boxes(task_.to, own);
     const Message staying = node_message(rank, sent_by_node(own, 1), with_fields(wanted));
+    const std::vector<Box> own_sent = sent_by(rank);
+    const std::vector<Box> own_wanted = wanted_by(rank);
     const auto add = [&](Message message, int other, bool sends) {
       if (message.bytes() == 0) return;
       if (other != own) message.lanes = lanes_of(message, own, other, sends);
-      message.pieces = clipped(message.pieces, sends ? sent_by(rank) : wanted_by(rank));
+      const std::vector<Piece> of_node = std::exchange(message.pieces, {});
+      for (const Box& box : sends ? own_sent : own_wanted)
+        std::ranges::copy(clipped(of_node, box), std::back_inserter(message.pieces));
       (sends ? exchange_.sends : exchange_.receives).push_back(std::move(message));
     };
     const std::vector<std::vector<Box>> sent = sent_by_node(own, chunks);
@@ -217,7 +230,7 @@ std::optional<bool> aggregates(const Job& job, const Route& route) {
   if (route.choice.aggregate) return route.choice.aggregate;
   for (std::size_t i = 0; i + 1 < route.stages.size(); ++i) {
     const GlobalStage& from = route.stages[i];
-    const std::int64_t cells = mean_message(from.after, route.stages[i + 1].before, job.nodes.get());
+    const std::int64_t cells = mean_message(from.stored(), route.stages[i + 1].loaded(), job.nodes.get());
     if (cells > 0 && cells * job.fields * from.element_after.bytes < least_message_bytes) return true;
   }
   return false;

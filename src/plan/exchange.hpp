@@ -14,6 +14,7 @@ struct ExchangeTask {
   Partition to;
   ExchangeConfig config;
   Index order;                   ///< Of the messages that travel.
+  Index mapped_order;            ///< Of the others, and of aggregated ones.
   bool reads_workspace = false;  ///< Whether the stage that sends does.
   bool skips_own = false;        ///< Leaves out a rank's message to itself. Not for aggregated messages.
   int round = 0;                 ///< Only this chunk of each sender's box is moved.

@@ -120,6 +120,20 @@ void keep_whole(Job& job, const Index& axes) {
   }
 }
 
+void scramble(Job& job, const Transform& transform) {
+  job.scrambled_field = transform.scrambled_field;
+  job.scrambled_spectrum = transform.scrambled_spectrum;
+  if (!job.scrambled_field && !job.scrambled_spectrum) return;
+  const char* what = job.scrambled_field ? "scrambled_field" : "scrambled_spectrum";
+  require(job.only_axis >= 0, "{} needs a transform along exactly one axis; give the others the kind none",
+          what);
+  const AxisTransform line = job.transform_along(job.only_axis);
+  require(line.kind == Kind::fft || line.kind == Kind::rfft, "{} needs the kind fft or rfft, not {}", what,
+          name(line.kind));
+  require(line.is_full(), "{} cannot be given together with modes or lengths", what);
+  require(job.axes() < max_axes, "{} takes an array of at most {} axes", what, max_axes - 1);
+}
+
 void describe(Job& job, const FftProblem& problem) {
   const Transform& transform = problem.transform;
   job.type = Job::Type::fft;
@@ -147,7 +161,10 @@ void describe(Job& job, const FftProblem& problem) {
   for (int axis = 0; axis < job.axes(); ++axis) {
     check_transform(job.transform_along(axis), job.axes());
     job.output_shape.push_back(job.transform_along(axis).outputs());
+    if (job.kinds[axis] != Kind::none && std::ranges::count(job.kinds, Kind::none) == job.axes() - 1)
+      job.only_axis = axis;
   }
+  scramble(job, transform);
   job.pencils = transform.pencils;
   keep_whole(job, transform.whole_axes);
   if (transform.line_axis) {
@@ -158,6 +175,12 @@ void describe(Job& job, const FftProblem& problem) {
 }
 
 }  // namespace
+
+std::optional<Fold> Job::scrambling(Fold::End end) const {
+  const bool scrambled = end == Fold::End::field ? scrambled_field : scrambled_spectrum;
+  if (!scrambled || !can_split(transform_along(only_axis), axes())) return std::nullopt;
+  return Fold(transform_along(only_axis), axes(), end, true);
+}
 
 Job make_job(const Problem& problem) {
   Job job;
@@ -217,7 +240,9 @@ std::vector<std::pair<std::string, std::string>> arguments_of(const Job& job) {
       {"corners", job.corners ? "on" : "off"},
       {"whole_axes", whole_axes.empty() ? left_out : fmt::format("{}", fmt::join(whole_axes, ","))},
       {"the summed axes", summed_axes.empty() ? left_out : fmt::format("{}", fmt::join(summed_axes, ","))},
-      {"pencils", job.pencils ? "on" : left_out}};
+      {"pencils", job.pencils ? "on" : left_out},
+      {"scrambled_field", job.scrambled_field ? "on" : left_out},
+      {"scrambled_spectrum", job.scrambled_spectrum ? "on" : left_out}};
 }
 
 }  // namespace repencil::core

@@ -9,6 +9,7 @@
 
 #include "base/element.hpp"
 #include "geometry/partition.hpp"
+#include "plan/fold.hpp"
 #include "plan/kinds.hpp"
 #include "plan/placements.hpp"
 
@@ -46,6 +47,9 @@ struct Job {
   int line_axis = -1;
   AxisSet whole_axes;  ///< That no stage may cut.
   bool pencils = false;
+  int only_axis = -1;  ///< That is transformed, if there is exactly one.
+  bool scrambled_field = false;
+  bool scrambled_spectrum = false;
 
   AxisSet summed_axes;
 
@@ -58,6 +62,8 @@ struct Job {
   AxisTransform transform_along(int axis) const {
     return {axis, kinds[axis], lengths[axis], modes[axis], lengths[axis] - input_shape[axis]};
   }
+  /// The order of that end along `only_axis`, unless it is the natural one.
+  std::optional<Fold> scrambling(Fold::End end) const;
   void set_nodes(NodeMap map) { nodes = layout_nodes = std::make_shared<NodeMap>(std::move(map)); }
 };
 

@@ -1,6 +1,7 @@
 #include "plan/kinds.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -32,6 +33,19 @@ Norm parse_norm(std::string_view text) {
 
 namespace repencil::core {
 
+std::int64_t rows_of(const AxisTransform& transform) {
+  const std::int64_t step = transform.kind == Kind::rfft && transform.length % 2 == 0 ? 2 : 1;
+  auto rows = static_cast<std::int64_t>(std::sqrt(static_cast<double>(transform.length))) / step * step;
+  while (rows > 1 && transform.length % rows != 0) rows -= step;
+  return std::max<std::int64_t>(rows, 1);
+}
+
+bool can_split(const AxisTransform& transform, int axes) {
+  const bool is_fourier = transform.kind == Kind::fft || transform.kind == Kind::rfft;
+  return is_fourier && transform.is_full() && axes < max_axes && transform.length <= max_split_length &&
+         rows_of(transform) > 1;
+}
+
 void check_transform(const AxisTransform& transform, int axes) {
   const int axis = axis_number(transform.axis, axes);
   const std::string_view kind = name(transform.kind);
@@ -49,8 +63,10 @@ void check_transform(const AxisTransform& transform, int axes) {
   }
   require(length >= (transform.kind == Kind::dct1 ? 2 : 1),
           "{} is undefined for axis {}, which has length {}", kind, axis, length);
-  require(length <= max_length, "axis {} is too large for {}: its length is {} and the limit is {}", axis,
-          kind, length, max_length);
+  require(length <= max_length || (can_split(transform, axes) && length / rows_of(transform) <= max_length),
+          "axis {} is too large for {}: its length is {} and the limit is {}; fft and rfft without modes or "
+          "lengths take up to 2^40, if that is a product of two such lengths",
+          axis, kind, length, max_length);
   require(transform.modes >= 1 && transform.modes <= length,
           "the modes of axis {} must lie between 1 and its length {}, not {}", axis, length, transform.modes);
   require(

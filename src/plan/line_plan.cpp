@@ -1,6 +1,7 @@
 #include "plan/line_plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -81,6 +82,10 @@ LinePlan fourier(const AxisTransform& transform) {
   const int64_t n = transform.length;
   const int64_t modes = transform.modes;
   LinePlan line_plan{.length = n, .inverse = transform.inverse, .scale = transform.scale};
+  for (int64_t k = 0; transform.mirrors && k < n; ++k) {
+    (transform.inverse ? line_plan.before : line_plan.after)
+        .push_back({2 * k < n ? Term::of(k, 1) : Term::of(k, 0, 1)});
+  }
   if (modes == n) return line_plan;
   Mix kept(modes);
   for (int64_t k = 0; k < modes; ++k) kept[k] = {Term::of(2 * k < modes ? k : n - modes + k, 1)};
@@ -217,6 +222,17 @@ Precise root_of_unity(int64_t k, int64_t n) {
   return std::array<Precise, 4>{{{c, -s}, {-s, -c}, {-c, s}, {s, c}}}[quarter % 4];
 }
 
+RootTables::RootTables(int64_t n, bool inverse)
+    : shift(static_cast<int>(std::bit_width<std::uint64_t>(n)) / 2) {
+  const auto add = [&](Precise root) {
+    entries.push_back(static_cast<double>(root.real()));
+    entries.push_back(static_cast<double>(inverse ? -root.imag() : root.imag()));
+  };
+  const int64_t step = int64_t{1} << shift;
+  for (int64_t k = 0; k < step; ++k) add(root_of_unity(k, n) - 1.0L);
+  for (int64_t k = 0; k < n; k += step) add(root_of_unity(k, n));
+}
+
 Term Term::of(int64_t index, Precise a, Precise b) {
   const auto rounded = [](long double value) { return static_cast<double>(value); };
   return {index,
@@ -228,6 +244,7 @@ LinePlan line_plan_of(const AxisTransform& transform) {
   LinePlan line_plan = is_cosine_or_sine(transform.kind) ? cosine_or_sine(transform)
                        : transform.kind == Kind::fft     ? fourier(transform)
                                                          : real_fourier(transform);
+  line_plan.twiddles = transform.twiddles.length;
   if (transform.zeros > 0) shorten_field(line_plan, transform);
   return line_plan;
 }

@@ -15,6 +15,16 @@ using Precise = std::complex<long double>;
 /// exp(-2 pi i k / n), exact on the axes.
 Precise root_of_unity(std::int64_t k, std::int64_t n);
 
+/// The n-th roots of unity from two tables of about sqrt(n) entries. With k = a 2^shift + b, root k is
+/// c + c f, where c is entry 2^shift + a and f is entry b. That form rounds little more than one table would.
+struct RootTables {
+  /// With `inverse`, the conjugates.
+  RootTables(std::int64_t n, bool inverse);
+
+  int shift;
+  std::vector<double> entries;  ///< Real and imaginary parts in turn.
+};
+
 /// A real 2x2 matrix applied to (re, im) of one complex entry. It covers products and conjugates alike.
 struct Term {
   std::int64_t index = -1;            ///< -1 for no term.
@@ -47,6 +57,8 @@ struct LinePlan {
   double scale = 1;         ///< Left to the FFT; always 1 if there is a pairing, since a mix then takes it.
   Mix after;
   Pairing unpack;
+  /// Twiddles::length, or 0. They multiply the results, or with `inverse` their conjugates the inputs.
+  std::int64_t twiddles = 0;
 };
 
 /// For complex data, a line plan from reals to reals is run on the real and on the imaginary parts.

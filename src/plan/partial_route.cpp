@@ -4,16 +4,10 @@
 #include <bit>
 
 #include "geometry/grid.hpp"
+#include "plan/split.hpp"
 
 namespace repencil::core {
 namespace {
-
-/// A grid that leaves the axes in `whole` uncut.
-Index grid_keeping(const Shape& shape, AxisSet whole, int ranks, const Index& order) {
-  Index grid;
-  for (int axis = 0; axis < shape.size(); ++axis) grid.push_back(whole[axis] ? 1 : 0);
-  return complete_grid(shape, grid, ranks, order);
-}
 
 /// The squarest way to fill two zeros of `grid`, those of the slowest axes outside `whole`, and the others
 /// with ones. The slower axis gets the more ranks. Nothing if no such grid gives every rank a part.
@@ -40,8 +34,15 @@ bool keeps_whole(const Partition& partition, AxisSet axes) { return (partition.w
 
 }  // namespace
 
+void GlobalStage::add(const AxisTransform& transform) {
+  transforms.push_back(transform);
+  after.resize(transform.axis, transform.outputs());
+  if (transform.kind == Kind::rfft) element_after = floating_type(is_single(element_after), true);
+}
+
 GlobalStage GlobalStage::reversed() const {
-  GlobalStage result{after, before, element_after, element_before, {transforms.rbegin(), transforms.rend()}};
+  GlobalStage result{after, before, element_after, element_before, {transforms.rbegin(), transforms.rend()},
+                     order, stores, loads};
   for (AxisTransform& transform : result.transforms) transform.inverse = !transform.inverse;
   return result;
 }
@@ -61,15 +62,14 @@ PartialRoute::PartialRoute(const Job& job, const Index& order)
 }
 
 void PartialRoute::enter(const Partition& partition) {
-  GlobalStage stage{partition, partition, element_, element_, {}};
+  GlobalStage stage = copy_in(partition, element_);
   const AxisSet whole = partition.whole_axes();
   for (const int axis : std::vector(todo_)) {
     if (!whole[axis] || (job_->kinds[axis] == Kind::fft && !is_complex(element_))) continue;
     AxisTransform transform = job_->transform_along(axis);
     transform.ortho = job_->norm == Norm::ortho;
-    stage.transforms.push_back(transform);
-    stage.after.resize(axis, transform.outputs());
-    if (transform.kind == Kind::rfft) stage.element_after = element_ = job_->output_element;
+    stage.add(transform);
+    element_ = stage.element_after;
     std::erase(todo_, axis);
   }
   stages_.push_back(std::move(stage));
@@ -103,6 +103,8 @@ Index PartialRoute::field_grid() const {
     const Index given = complete_grid(shape, job_->grid, ranks, order_);
     return job_->pencils ? pencil_grid(shape, job_->grid, first, ranks, order_).value_or(given) : given;
   }
+  if (shares_out_lines(*job_))
+    return grid_keeping(shape, AxisSet().set().reset(job_->only_axis), ranks, order_);
   const Index grid = grid_keeping(shape, first, ranks, order_);
   if (job_->pencils)
     return pencil_grid(shape, Index::filled(job_->axes(), 0), first, ranks, order_).value_or(grid);

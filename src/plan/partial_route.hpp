@@ -8,6 +8,12 @@
 
 namespace repencil::core {
 
+/// Where the matrix of a split line meets the line itself.
+struct FoldedEnd {
+  Partition partition;  ///< Of the line.
+  Fold fold;
+};
+
 /// A stage as all ranks see it: a partition, and the axes, if any, that are transformed in it.
 struct GlobalStage {
   Partition before;
@@ -16,11 +22,28 @@ struct GlobalStage {
   Datatype element_after;
   std::vector<AxisTransform> transforms;
 
+  // Only the stages of a split line have these. Their partitions and transforms are those of the matrix.
+  Index order = {};
+  std::optional<FoldedEnd> loads = {};   ///< In the first of them.
+  std::optional<FoldedEnd> stores = {};  ///< In the last.
+
+  /// What the exchanges before and after it see.
+  const Partition& loaded() const { return loads ? loads->partition : before; }
+  const Partition& stored() const { return stores ? stores->partition : after; }
+  const Index& order_or(const Index& usual) const { return order.empty() ? usual : order; }
+
+  /// Appends a forward transform.
+  void add(const AxisTransform& transform);
   /// The same stage in the backward direction.
   GlobalStage reversed() const;
   /// Of the largest block, before or after.
   std::int64_t bytes() const;
 };
+
+/// A stage that only copies.
+inline GlobalStage copy_in(const Partition& partition, const Datatype& element) {
+  return {partition, partition, element, element, {}};
+}
 
 class PartialRoute {
  public:

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "geometry/grid.hpp"
 #include "plan/route_search.hpp"
+#include "plan/split.hpp"
 #include "plan/tiles.hpp"
 
 namespace repencil::core {
@@ -62,10 +63,8 @@ PartialRoute cheapest_route(const Job& job, const PartialRoute& even, bool free_
   return best.route;
 }
 
-}  // namespace
-
-Route find_route(const Job& job, const Choice& choice) {
-  Route route{.order = job.inputs.order_or(natural_order(job.axes())), .choice = choice};
+/// The stages from the field to a complete spectrum, with all that each can transform.
+std::vector<GlobalStage> stages_of(const Job& job, const Choice& choice, Route& route) {
   PartialRoute path(job, route.order);
   Index& grid = route.choice.grid;
   if (job.inputs.empty()) {
@@ -75,29 +74,38 @@ Route find_route(const Job& job, const Choice& choice) {
     grid = {};
     path.enter(job.inputs.partition());
   }
+  if (std::optional<GlobalStage> stage = stage_across_ranks(job, path.stages()[0].before)) {
+    route.choice.by_nodes = false;
+    route.reason = "there are too few lines for the ranks";
+    return {std::move(*stage)};
+  }
   const bool pencils = choice.pencils || job.pencils;
   while (!path.is_complete()) path.enter(path.even_step(pencils));
 
   const bool has_grid = !job.grid.empty() || (job.inputs.empty() && !choice.grid.empty());
   const bool free_spectrum = choice.by_nodes || (!has_grid && job.ranks() >= least_ranks_to_leave_grid);
-  if (job.type != Job::Type::fft || pencils || job.input_shape.product() == 0) {
-    route.choice.by_nodes = false;
-    route.reason = choice.pencils ? "the choice asks for pencils"
-                   : pencils      ? "the program asks for pencils"
-                                  : "the layouts leave nothing to choose";
-  } else {
-    path = cheapest_route(job, path, free_spectrum && job.inputs.empty(), free_spectrum, route);
-  }
+  if (job.type == Job::Type::fft && !pencils && job.input_shape.product() > 0)
+    return cheapest_route(job, path, free_spectrum && job.inputs.empty(), free_spectrum, route).stages();
+  route.choice.by_nodes = false;
+  route.reason = choice.pencils ? "the choice asks for pencils"
+                 : pencils      ? "the program asks for pencils"
+                                : "the layouts leave nothing to choose";
+  return path.stages();
+}
 
+}  // namespace
+
+Route find_route(const Job& job, const Choice& choice) {
+  Route route{.order = job.inputs.order_or(natural_order(job.axes())), .choice = choice};
+  const std::vector<GlobalStage> stages =
+      with_lines_split(job, choice, route.order, stages_of(job, choice, route), route.reason);
   if (choice.tile_bytes == 0)
-    route.choice.tile_bytes = usual_tile_bytes(job, path.stages(), route.order, choice.rounds > 1);
-  for (const GlobalStage& stage : path.stages())
+    route.choice.tile_bytes = usual_tile_bytes(job, stages, route.order, choice.rounds > 1);
+  for (const GlobalStage& stage : stages)
     add_split(stage, route.order, route.choice.tile_bytes, route.stages);
   route.spectral = route.stages.size() - 1;
-  if (job.outputs.empty()) return route;
-  const Partition output = job.outputs.partition();
-  if (!output.matches(route.stages.back().after))
-    route.stages.push_back({output, output, job.output_element, job.output_element, {}});
+  if (!job.outputs.empty() && !job.outputs.partition().matches(route.stages.back().stored()))
+    route.stages.push_back(copy_in(job.outputs.partition(), job.output_element));
   return route;
 }
 

@@ -31,8 +31,8 @@ std::string work_of(const Stage& stage) {
   std::vector<std::string> steps;
   steps.reserve(stage.transforms.size() + stage.sites.size());
   for (const AxisTransform& transform : stage.transforms) {
-    steps.push_back(
-        fmt::format("{}{} {}", transform.inverse ? "i" : "", name(transform.kind), transform.axis));
+    steps.push_back(fmt::format("{}{} {}{}", transform.inverse ? "i" : "", name(transform.kind),
+                                transform.axis, transform.twiddles.axis >= 0 ? " with twiddles" : ""));
   }
   for (auto site = stage.sites.rbegin(); site != stage.sites.rend(); ++site)
     steps.emplace(steps.begin() + static_cast<std::ptrdiff_t>(site->after), "operator");

@@ -12,26 +12,11 @@
 #include "base/element.hpp"
 #include "geometry/partition.hpp"
 #include "plan/choice.hpp"
+#include "plan/fold.hpp"
 #include "plan/kinds.hpp"
+#include "plan/piece.hpp"
 
 namespace repencil::core {
-
-/// Where the cells of a box lie in a buffer. Offsets and strides count elements.
-struct Piece {
-  int buffer = 0;
-  Box box;
-  std::int64_t offset = 0;  ///< Of `box.lower`.
-  Index strides;
-
-  std::int64_t at(const Index& cell) const {
-    std::int64_t result = offset;
-    for (int axis = 0; axis < box.axes(); ++axis) result += (cell[axis] - box.lower[axis]) * strides[axis];
-    return result;
-  }
-
-  /// The part that lies in `part`, which must be inside the box.
-  Piece within(const Box& part) const { return {buffer, part, at(part.lower), strides}; }
-};
 
 /// The box with the fields' axis, if there is one.
 inline Box with_fields(Box box, int fields) {
@@ -75,6 +60,7 @@ struct OperatorSite {
   Shape modes;              ///< Likewise.
   int line_axis = -1;
   Box box;  ///< This rank's part of `shape`.
+  std::optional<Fold> scrambling = {};
 
   // The rest depends on the call.
   Reach reach = Reach::value;
@@ -89,9 +75,10 @@ struct OperatorSite {
 
 /// Loads a box from the sources, transforms it, and stores it to the destinations.
 ///
-/// With transforms or an operator, the sources tile `box` and the destinations tile the result. Without, each
-/// source is copied to wherever a destination overlaps it. The fields of a batch are one more axis, numbered
-/// last and slowest in memory. Sources and destinations may be the same memory only if laid out alike.
+/// With transforms or an operator, the sources tile `box` and the destinations tile the result, but for modes
+/// that the matrix of a split line has twice. Without, each source is copied to wherever a destination
+/// overlaps it. The fields of a batch are one more axis, numbered last and slowest in memory. Sources and
+/// destinations may be the same memory only if laid out alike.
 struct Stage {
   Box box;
   Index order;  ///< The workspace's axes from slowest to fastest.
@@ -209,22 +196,25 @@ struct Program {
 enum class Operation { forward, backward, apply, product };
 
 /// Programs of one operation differ in how a rank treats its own data, so ranks need not use the same
-/// variant, except for `direct` and `guarded`.
+/// variant, except for `direct`, `guarded` and `unfolded`.
 enum class Variant {
   separate,
   in_place,  ///< Input and output are the same memory.
   direct,    ///< Stores straight into the outputs of mapped peers.
   unpacked,  ///< Its first and last stage leave it to MPI to read and write the caller's arrays.
   guarded,  ///< Adds a stage to an `apply` that has only one, so that an operator can fail before the output.
+  unfolded,  ///< Adds a stage to a split transform, so that an operator sees the line and not the matrix.
 };
-inline constexpr int variants = 5;
+inline constexpr int variants = 6;
 
 struct Schedule {
   Choice choice;  ///< With all that the planner has settled.
   int rank = 0;
   std::shared_ptr<const NodeMap> nodes;
   std::vector<Partition> partitions;  ///< That each forward step loads; none for a halo.
-  std::string reason;                 ///< Why the route won.
+  /// For each of those steps, the partition that it stores and the one that the next loads.
+  std::vector<std::pair<Partition, Partition>> handovers;
+  std::string reason;  ///< Why the route won.
   Layout input;
   Layout output;
   Layout operator_layout;

@@ -15,6 +15,11 @@ bool is_nyquist_mode(const AxisTransform& transform, std::int64_t index) {
 
 }  // namespace
 
+void list_wave_numbers(Kind kind, std::int64_t extent, const Fold* order, std::int64_t first,
+                       std::span<std::int64_t> numbers) {
+  for (std::int64_t& number : numbers) number = wave_number(kind, extent, index_at(order, first++));
+}
+
 void set_kind(Tile& tile, int axis, Kind kind, std::int64_t modes) {
   tile.transformed[axis] = kind != Kind::none;
   if (is_periodic(kind)) tile.periods[axis] = modes;
@@ -28,8 +33,6 @@ double hermitian_weight(const AxisTransform& transform, std::int64_t index) {
 double parseval_weight(const AxisTransform& transform, Norm norm, std::int64_t index) {
   using enum Kind;
   const Kind kind = transform.kind;
-  require(kind != hc2r,
-          "the spectrum of kind hc2r holds no modes, so no sum over it equals one over the field");
   double weight = hermitian_weight(transform, index);
   if (kind == r2hc && index > 0 && !is_nyquist_mode(transform, index)) weight = 2;
   // On a finer grid, the Nyquist entry is two modes of half its size.

@@ -5,10 +5,27 @@
 
 #include <complex>
 #include <cstdint>
+#include <optional>
+#include <span>
 
+#include "plan/fold.hpp"
 #include "plan/kinds.hpp"
 
 namespace repencil::core {
+
+/// The order along `axis` of an array with that scrambling; null if it is the natural one.
+inline const Fold* along(const std::optional<Fold>& scrambling, int axis) {
+  return scrambling && scrambling->axis() == axis ? &*scrambling : nullptr;
+}
+
+/// The index in natural order of what lies at `position`.
+inline std::int64_t index_at(const Fold* order, std::int64_t position) {
+  return order != nullptr ? order->index_at(position) : position;
+}
+
+/// Those at the positions from `first` on, along an axis with `extent` entries.
+void list_wave_numbers(Kind kind, std::int64_t extent, const Fold* order, std::int64_t first,
+                       std::span<std::int64_t> numbers);
 
 /// Fills in the members of a tile that follow from the kind of an axis, and from its count of modes.
 void set_kind(Tile& tile, int axis, Kind kind, std::int64_t modes);

@@ -23,19 +23,23 @@ std::int64_t bytes_of_tile(std::span<const AxisTransform> transforms, const Shap
 
 void add_split(const GlobalStage& stage, const Index& order, std::int64_t tile_bytes,
                std::vector<GlobalStage>& stages) {
-  stages.push_back({stage.before, stage.before, stage.element_before, stage.element_before, {}});
+  stages.push_back(
+      {stage.before, stage.before, stage.element_before, stage.element_before, {}, stage.order, stage.loads});
+  Index next_order = stage.order;
   for (const AxisTransform& transform : stage.transforms) {
     GlobalStage part = stages.back();
-    part.transforms.push_back(transform);
+    part.add(transform);
     if (part.transforms.size() > 1 &&
-        bytes_of_tile(part.transforms, part.before.shape(), part.element_before.bytes, order) > tile_bytes) {
-      part = stages.emplace_back(
-          GlobalStage{part.after, part.after, part.element_after, part.element_after, {transform}});
+        bytes_of_tile(part.transforms, part.before.shape(), part.element_before.bytes, part.order_or(order)) >
+            tile_bytes) {
+      part = stages.emplace_back(copy_in(stages.back().after, stages.back().element_after));
+      part.order = next_order;
+      part.add(transform);
     }
-    part.after.resize(transform.axis, transform.outputs());
-    if (transform.kind == Kind::rfft) part.element_after = stage.element_after;
     stages.back() = std::move(part);
+    if (transform.twiddles.axis >= 0 && stage.stores) next_order = stage.stores->fold.order_of(order);
   }
+  stages.back().stores = stage.stores;
 }
 
 std::int64_t usual_tile_bytes(const Job& job, const std::vector<GlobalStage>& stages, const Index& order,
@@ -47,7 +51,7 @@ std::int64_t usual_tile_bytes(const Job& job, const std::vector<GlobalStage>& st
   if (with_plane == stages.end()) return cached;
   const std::int64_t plane =
       bytes_of_tile(std::span(with_plane->transforms).first(2), with_plane->before.shape(),
-                    with_plane->element_before.bytes, order);
+                    with_plane->element_before.bytes, with_plane->order_or(order));
   // Rounds have their own way to do without a plane of scratch, and a further stage would need a buffer.
   if (in_rounds && stages.size() == 2 && job.input_shape == job.output_shape &&
       job.input_element == job.output_element)

@@ -111,7 +111,8 @@ PlanFacts CompiledPlan::facts(Operation operation) const {
           .checks = *context->options.check,
           .has_timeout = context->options.timeout.has_value(),
           .has_mapped_arrays = has_mapped_arrays_,
-          .has_guarded = exists(Variant::guarded)};
+          .has_guarded = exists(Variant::guarded),
+          .has_unfolded = exists(Variant::unfolded)};
 }
 
 void CompiledPlan::require_program(Operation operation, const CallOperators& given) const {
@@ -123,7 +124,10 @@ void CompiledPlan::require_program(Operation operation, const CallOperators& giv
   require(exists || operation != Operation::apply, "this plan has too little workspace for apply; {}",
           advice);
   require(exists, "this plan has too little workspace for a product; raise the option workspace");
-  require(schedule.choice.rounds <= 1, "this plan has too little workspace for an operator; {}", advice);
+  const bool has_site = std::ranges::any_of(schedule.program(operation).stages,
+                                            [](const Stage& stage) { return !stage.free_sites.empty(); });
+  require(has_site || facts(operation).has_unfolded, "this plan has too little workspace for an operator; {}",
+          advice);
 }
 
 CompiledPlan::Binding CompiledPlan::bind(Operation operation, const Buffers& in, const Buffers& out,
@@ -151,8 +155,10 @@ CompiledPlan::Binding CompiledPlan::bind(Operation operation, const Buffers& in,
     return *(binding.programs[static_cast<int>(variant)] =
                  &compiled(schedule.program(operation, variant), !is_usual));
   };
-  const CompiledProgram& program = program_at(select_variant(plan, {.in_place = binding.in_place}));
+  const CompiledProgram& program =
+      program_at(select_variant(plan, {.in_place = binding.in_place, .has_operator = given.has_any()}));
   prepare(program, given.at);
+  if (plan.has_unfolded && given.has_any()) return binding;
   if (plan.has_unpacked && has_all_fields) program_at(Variant::unpacked);
   if (plan.has_direct) program_at(Variant::direct);
   if (plan.has_guarded) program_at(Variant::guarded);

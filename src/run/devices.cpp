@@ -42,6 +42,7 @@ Choice estimated_choice(const Options& options) {
   Choice choice{.tile_bytes = options.tile_bytes.value_or(cpu ? 0 : std::int64_t{1} << 60),
                 .pooled = cpu && Compression::of(options).mode == Compression::Mode::none,
                 .padded = cpu,
+                .splits_long_lines = cpu,
                 .guarded = cpu,
                 .configs = {{{config}, {config}}}};
   if (options.engine) {

@@ -74,13 +74,16 @@ void bind_operators(const Operators& operators, Operation operation, const Job& 
     if (!own.present) continue;
     using enum Operator::Form;
     const Operator& op = *operators[slot];
+    const bool is_on_field = operation == Operation::product && slot == at_turn;
     if (op.form == function || op.form == expression) {
       own.reach = executor.reach_of(op);
+      require(op.form == function || !(is_on_field ? job.scrambled_field : job.scrambled_spectrum),
+              "an expression cannot work on a scrambled {}; give a multiplier",
+              is_on_field ? "field" : "spectrum");
       continue;
     }
-    const Operand operand = operation == Operation::product && slot == at_turn
-                                ? Operand{"field", schedule.input, job.input_element}
-                                : Operand{"spectrum", schedule.operator_layout, job.output_element};
+    const Operand operand = is_on_field ? Operand{"field", schedule.input, job.input_element}
+                                        : Operand{"spectrum", schedule.operator_layout, job.output_element};
     const AnyMultiplier only(
         op.multiplier, element_of(floating_type(is_single(operand.element), op.form == complex_multiplier)));
     const std::span<const AnyMultiplier> list = op.form == multipliers ? op.multipliers : std::span(&only, 1);

@@ -19,10 +19,8 @@ void each_forward_exchange(const Schedule& schedule, Visit visit) {
 }
 
 /// The partition that a forward stage stores, and the one that the next loads.
-std::pair<Partition, Partition> partitions_after(const Schedule& schedule, const Stage& stage) {
-  Partition from = schedule.partitions[stage.step];
-  for (const AxisTransform& transform : stage.transforms) from.resize(transform.axis, transform.outputs());
-  return {from, schedule.partitions[std::min(stage.step + 1, schedule.partitions.size() - 1)]};
+const std::pair<Partition, Partition>& partitions_after(const Schedule& schedule, const Stage& stage) {
+  return schedule.handovers[std::min(stage.step, schedule.handovers.size() - 1)];
 }
 
 Box without_fields(const Box& box, int axes) {
@@ -40,10 +38,10 @@ std::int64_t count_sent(const Schedule& schedule, const Stage& stage, const Mess
   if (!message.lanes.empty()) return cells;
   peers.insert(message.peer);
   if (message.peer != schedule.rank) return cells;
-  const Partition to = partitions_after(schedule, stage).second;  // It stays on the node.
+  const Partition& to = partitions_after(schedule, stage).second;  // It stays on the node.
   for (const Piece& piece : message.pieces) {
-    const Box box = without_fields(piece.box, schedule.input.axes());
-    cells -= piece.box.size() / box.size() * intersection(box, to.box(schedule.rank)).size();
+    const Box box = without_fields(piece.box, to.shape().size());
+    cells -= piece.box.size() / box.size() * to.cells(schedule.rank, {&box, 1});
     std::ranges::copy(to.owners(box), std::inserter(peers, peers.end()));
   }
   return cells;
@@ -120,15 +118,20 @@ NodeTraffic node_traffic_of(const Schedule& schedule) {
     const bool in_rounds = schedule.choice.rounds > 1 && stage.step + 2 == schedule.partitions.size() &&
                            schedule.program(Operation::forward).needs_separate_arrays;
     const int count = in_rounds ? schedule.choice.rounds : exchange.config.chunks;
-    const auto [from, to] = partitions_after(schedule, stage);
+    const auto& [from, to] = partitions_after(schedule, stage);
     for (int place = 0; place < nodes.size(own); ++place) {
-      const Box box = from.box(nodes.member(own, place));
-      for (const int peer : to.owners(box)) {
-        if (nodes.node_of(peer) == own) continue;
-        const Box wanted = with_fields(to.box(peer));
-        traffic.bytes += intersection(with_fields(box), wanted).size() * exchange.element_bytes;
-        for (int chunk = 0; chunk < count; ++chunk)
-          traffic.messages += overlap(chunk_of(with_fields(box), stage, chunk, count), wanted) ? 1 : 0;
+      const int rank = nodes.member(own, place);
+      const Box box = from.box(rank);
+      const std::vector<int> peers = to.owners(box);
+      for (int chunk = 0; chunk < count; ++chunk) {
+        const Box part = chunk_of(with_fields(box), stage, chunk, count);
+        const std::vector<Box> sent = from.parts(rank, part);
+        const std::int64_t fields = schedule.fields > 1 ? part.extent(box.axes()) : 1;
+        for (const int peer : peers) {
+          const std::int64_t cells = nodes.node_of(peer) == own ? 0 : to.cells(peer, sent);
+          traffic.bytes += cells * fields * exchange.element_bytes;
+          traffic.messages += cells > 0 ? 1 : 0;
+        }
       }
     }
   });

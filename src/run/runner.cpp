@@ -236,8 +236,8 @@ bool Runner::take_step() {
       call_.step = Step::select;
       return true;
     case Step::select:
-      if (agreement_.is_pending() &&
-          (!plan_.eager || call_.vote.mapped_output != 0 || call_.plan.has_guarded))
+      if (agreement_.is_pending() && (!plan_.eager || call_.vote.mapped_output != 0 ||
+                                      call_.plan.has_guarded || call_.plan.has_unfolded))
         return false;
       select_program();
       return true;
@@ -266,11 +266,13 @@ void Runner::select_program() {
   const bool heard = !agreement_.is_pending();
   // MPI reads and writes all fields of the caller's arrays, or none.
   const bool can_unpack = call_.binding.programs[static_cast<int>(Variant::unpacked)] != nullptr;
-  call_.variant = select_variant(call_.plan, {.in_place = call_.binding.in_place,
-                                              .awaited = awaited_ && can_unpack,
-                                              .all_outputs_mapped = heard && call_.vote.mapped_output != 0,
-                                              .all_awaited = heard && call_.vote.awaited,
-                                              .operator_can_throw = call_.vote.operator_can_throw});
+  call_.variant =
+      select_variant(call_.plan, {.in_place = call_.binding.in_place,
+                                  .awaited = awaited_ && can_unpack,
+                                  .all_outputs_mapped = heard && call_.vote.mapped_output != 0,
+                                  .all_awaited = heard && call_.vote.awaited,
+                                  .operator_can_throw = call_.vote.operator_can_throw,
+                                  .has_operator = call_.operators.has_any() && !call_.vote.failure});
   call_.step = Step::open;
 }
 

@@ -15,6 +15,7 @@ struct PlanFacts {
   bool has_timeout = false;
   bool has_mapped_arrays = false;  ///< Whether `allocate` has given out memory that peers can store into.
   bool has_guarded = false;
+  bool has_unfolded = false;
 };
 
 /// What holds for one call on one rank.
@@ -25,6 +26,7 @@ struct CallFacts {
   bool all_outputs_mapped = false;  ///< Whether all ranks' outputs are parts of one such allocation.
   bool all_awaited = false;
   bool operator_can_throw = false;  ///< On any rank; without a vote, on this one.
+  bool has_operator = false;        ///< On all ranks; likewise.
 };
 
 /// Whether the ranks vote as a call starts: on errors, or because the variant depends on all of them.
@@ -40,6 +42,7 @@ constexpr bool may_be_unpacked(const PlanFacts& plan, bool in_place) {
 
 constexpr Variant select_variant(const PlanFacts& plan, const CallFacts& call) {
   if (plan.has_guarded && call.operator_can_throw) return Variant::guarded;
+  if (plan.has_unfolded && call.has_operator) return Variant::unfolded;
   if (plan.has_direct && call.all_outputs_mapped && !call.in_place) return Variant::direct;
   // An MPI collective cannot be cancelled, so it gets the caller's arrays only in a call that will end: one
   // that cannot be given up here, and under a time limit one that every rank is already waiting for.

@@ -19,7 +19,7 @@ Cluster::Cluster(const std::vector<Problem>& problems, const Options& given, con
     : ranks_(problems.size()) {
   const Options options = with_variables(given);
   Choice choice = read_choice(pinned, estimated_choice(options));
-  if (make_gpu) choice.padded = choice.guarded = choice.pooled = false;
+  if (make_gpu) choice.padded = choice.splits_long_lines = choice.guarded = choice.pooled = false;
   Job all = make_job(problems[0]);
   std::array<std::vector<std::int64_t>, 2> records;
   for (const Problem& problem : problems) {
@@ -118,6 +118,8 @@ void Cluster::run(Operation operation, Variant variant, const Arrays& in, int in
     count_fields(given, inputs, outputs, schedule.fields, form);
     bind_operators(rank.operators = given.at, operation, job_, schedule, *rank.executor, rank.addresses,
                    form);
+    if (given.has_any() && !schedule.program(operation, Variant::unfolded).stages.empty())
+      variant = Variant::unfolded;
     const bool exists = !schedule.program(operation, variant).stages.empty();
     rank.kernels.clear();
     rank.program =

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <random>
+#include <utility>
 
 #include "base/text.hpp"
 #include "cluster.hpp"
@@ -14,6 +15,7 @@
 #include "emulator.hpp"
 #include "geometry/grid.hpp"
 #include "plan/exchange.hpp"
+#include "plan/split.hpp"
 
 namespace repencil::test {
 namespace {
@@ -87,7 +89,11 @@ class Draw {
     if (one_in(3)) choice += " aggregate=off";
     if (one_in(4)) choice += fmt::format(" rounds={}", number(1, one_in(2) ? 4 : 12));
     core::least_lane_bytes = one_in(2) ? 1 : 128 << 10;
-    return {problems, options(), choice, nodes};
+    const int64_t usual_length =
+        std::exchange(core::least_split_length, one_in(2) ? 4 : core::least_split_length);
+    Cluster made(problems, options(), choice, nodes);
+    core::least_split_length = usual_length;
+    return made;
   }
 
  private:
@@ -250,6 +256,7 @@ class DrawnOperator {
     bool complex;
     bool can_mix;  ///< Whether a function gets a cell of all fields at once.
     bool is_field;
+    std::function<Index(Index)> natural;  ///< The cell that lies at a position.
   };
 
   DrawnOperator(Draw& draw, Site site, int inputs, int outputs)
@@ -317,7 +324,7 @@ class DrawnOperator {
     std::vector<Real>& values = memory_.emplace_back(parts * layout.size());
     each_cell(layout.box(), [&, along = axis](const Index& cell) {
       const int64_t at = along < 0 ? layout.offset(cell) : cell[along] - layout.box().lower[along];
-      values[parts * at] = factor(number, cell);
+      values[parts * at] = factor(number, site_.natural(cell));
     });
     Index strides = Index::filled(axis < 0 ? 0 : layout.axes(), 0);
     if (axis >= 0) strides[axis] = 1;
@@ -367,21 +374,28 @@ class TransformCase {
   explicit TransformCase(Draw& draw) : draw_(draw), shape_(draw.shape()), ranks_(draw.ranks()) {
     const bool complex = draw.one_in(2);
     const int real_axis = complex || draw.one_in(3) ? -1 : draw.number(0, shape_.size() - 1);
+    // The only axis that is transformed can be split over the ranks, and scrambled.
+    const bool may_have_line = shape_.size() < max_axes && (complex || real_axis >= 0);
+    line_ = !may_have_line || !draw.one_in(3) ? -1 : complex ? draw.number(0, shape_.size() - 1) : real_axis;
     const bool pads = draw.one_in(3);
     Shape spectrum_shape;
     for (int axis = 0; axis < shape_.size(); ++axis) {
-      Kind kind = draw.one_in(4) ? Kind::none : static_cast<Kind>(draw.number(3, 10));
+      Kind kind = draw.one_in(4) ? Kind::none : static_cast<Kind>(draw.number(3, 13));
       if ((complex || real_axis >= 0) && draw.one_in(2)) kind = Kind::fft;
       if (kind == Kind::dct1 && shape_[axis] == 1) kind = Kind::dst1;
+      if (line_ >= 0) kind = axis == line_ ? Kind::fft : Kind::none;
       if (axis == real_axis) kind = Kind::rfft;
       if (kind == Kind::none && draw.one_in(2)) transform_.line_axis = axis;
       transform_.kinds.push_back(kind);
-      const bool is_padded = pads && kind != Kind::none && axis < 4 && draw.one_in(2);
+      const bool is_resizable = line_ < 0 && kind != Kind::none && kind != Kind::hc2r;
+      const bool is_padded = pads && is_resizable && axis < 4 && draw.one_in(2);
       const int64_t length = shape_[axis] + (is_padded ? draw.number(1, shape_[axis] + 1) : 0);
       transform_.lengths.push_back(length);
-      transform_.modes.push_back(kind != Kind::none && draw.one_in(4) ? draw.number(1, length) : length);
+      transform_.modes.push_back(is_resizable && draw.one_in(4) ? draw.number(1, length) : length);
       spectrum_shape.push_back(kind == Kind::rfft ? transform_.modes[axis] / 2 + 1 : transform_.modes[axis]);
     }
+    transform_.scrambled_field = line_ >= 0 && draw.one_in(3);
+    transform_.scrambled_spectrum = line_ >= 0 && draw.one_in(3);
     transform_.norm = static_cast<Norm>(draw.number(0, 2));
     transform_.fields = draw.one_in(3) ? draw.number(2, 3) : 1;
     const auto element = [](bool is) { return is ? Element::of<std::complex<Real>>() : Element::of<Real>(); };
@@ -427,7 +441,8 @@ class TransformCase {
       for (const core::Partition& partition : cluster_->schedule(0).partitions)
         EXPECT_TRUE(partition.whole_axes()[axis]);
     }
-    if (cluster_->schedule(0).choice.rounds > 0) return;
+    const bool is_scrambled = transform_.scrambled_field || transform_.scrambled_spectrum;
+    if (cluster_->schedule(0).choice.rounds > 0 || (Cluster::make_gpu && is_scrambled)) return;
     check_on_spectrum(static_cast<Operation>(draw_.number(0, 2)), field, spectrum, other);
     if (draw_.one_in(2)) check_product(other);
   }
@@ -437,6 +452,27 @@ class TransformCase {
 
   const Layout& layout(int rank, int side) const {
     return side == 0 ? cluster_->schedule(rank).input : cluster_->schedule(rank).output;
+  }
+
+  /// By the manual's formulas. It has none for a half spectrum, so that order is the plan's own.
+  Index natural(int side, Index cell) const {
+    if (!(side == 0 ? transform_.scrambled_field : transform_.scrambled_spectrum)) return cell;
+    const int64_t n = shape_[line_];
+    const bool is_real = !elements_[0].complex;
+    int64_t rows = 1;
+    for (int64_t divisor = 2; divisor * divisor <= n; ++divisor) {
+      if (n % divisor == 0 && (!is_real || n % 2 == 1 || divisor % 2 == 0)) rows = divisor;
+    }
+    const int64_t columns = n / rows;
+    int64_t& at = cell[line_];
+    if (side == 0) {
+      at = at % rows * columns + at / rows;
+    } else if (!is_real) {
+      at = at / columns + rows * (at % columns);
+    } else if (rows > 1) {
+      at = core::Fold({line_, Kind::rfft, n, n}, shape_.size(), core::Fold::End::spectrum, true).index_at(at);
+    }
+    return cell;
   }
 
   int draw_count() { return draw_.number(1, transform_.fields); }
@@ -459,10 +495,12 @@ class TransformCase {
     const bool can_mix = !Cluster::make_gpu || (Cluster::make_gpu()->reach_of({}) != core::Reach::value &&
                                                 (is_field || !transform_.line_axis));
     typename Drawn::Site result{{}, {}, elements_[is_field ? 0 : 1].complex, can_mix, is_field};
+    result.natural = [=, this](const Index& cell) { return natural(is_field ? 0 : 1, cell); };
     for (int rank = 0; rank < ranks_; ++rank)
       result.layouts.push_back(is_field ? layout(rank, 0) : cluster_->schedule(rank).operator_layout);
     for (int axis = 0; axis < shape_.size(); ++axis)
-      result.periods.push_back(!is_field && transform_.kinds[axis] == Kind::fft ? transform_.modes[axis] : 0);
+      result.periods.push_back(!is_field && core::is_signed(transform_.kinds[axis]) ? transform_.modes[axis]
+                                                                                    : 0);
     return result;
   }
 
@@ -537,7 +575,7 @@ class TransformCase {
       const Layout& own = layout(i % ranks_, side);
       each_cell(own.box(), [&](const Index& cell) {
         visit(arrays.at(i % ranks_, i / ranks_) + own.offset(cell) * elements_[side].bytes,
-              fields[i / ranks_][cell]);
+              fields[i / ranks_][natural(side, cell)]);
       });
     }
   }
@@ -592,6 +630,7 @@ class TransformCase {
   Draw& draw_;
   Shape shape_;
   int ranks_;
+  int line_ = -1;
   Transform transform_;
   std::array<Element, 2> elements_;
   std::optional<Cluster> cluster_;

@@ -39,6 +39,8 @@ struct SideSpec {
   int is_half_spectrum;  ///< Whether the mix is that of a plain real transform, whose table has one weight a
                          ///< row.
   int entries;           ///< Loaded or stored for each line.
+  int twiddled;          ///< Whether the entries of a split line's columns are multiplied by twiddles here.
+  int column_dim;        ///< That those columns lie along; -1 if there is only one.
 };
 
 /// All that is compiled into a kernel, which sees it as the constant `spec`. It holds only ints.
@@ -117,6 +119,9 @@ struct Arguments {
   Long extents[max_dims];  ///< Of the box of lines, the fastest first.
   Side sides[3];
   Long twiddles;
+  Long roots;         ///< For a split line: its RootTables,
+  Long root_shift;    ///< their shift,
+  Long first_column;  ///< and the global index of the first column.
   double scale;
   double turn_scale;       ///< Before the operator.
   Long inputs;             ///< The fields that the operator is given.

@@ -52,7 +52,7 @@ class Line {
   REPENCIL_INLINE Value load(int entry) const {
     if (spec.sides[name].pairing == unpaired) {
       const Real* at = address(entry);
-      return spec.aligned ? *reinterpret_cast<const Value*>(at) : Value(at[0], at[1]);
+      return twiddled(entry, spec.aligned ? *reinterpret_cast<const Value*>(at) : Value(at[0], at[1]));
     }
     const IndexPair pair = call_.table<IndexPair>(side_.pairs)[entry];
     return weighted(entry, {pair.first < 0 ? 0 : *address(pair.first),  //
@@ -86,7 +86,7 @@ class Line {
       *address(entry) = weight * (half % 2 == 0 ? z.re : z.im);
       return;
     }
-    const Value value = weighted(entry, mixed(entry, read));
+    const Value value = twiddled(entry, weighted(entry, mixed(entry, read)));
     if (spec.sides[name].pairing == by_entry) {
       const IndexPair pair = call_.table<IndexPair>(side_.pairs)[entry];
       if (pair.first >= 0) *address(pair.first) = value.re;
@@ -123,6 +123,17 @@ class Line {
     if (!spec.sides[name].weighted) return value;
     const Value weights = call_.table<Value>(side_.weights)[entry];
     return {value.re * weights.re, value.im * weights.im};
+  }
+
+  REPENCIL_INLINE Value twiddled(int entry, Value value) const {
+    if (!spec.sides[name].twiddled) return value;
+    const Arguments& arguments = call_.arguments;
+    const int dim = spec.sides[name].column_dim;
+    const Long power = entry * (arguments.first_column + (dim < 0 ? 0 : cell_.at[dim]));
+    const Long fine = Long{1} << arguments.root_shift;
+    const Value* roots = call_.table<Value>(arguments.roots);
+    const Value coarse = roots[fine + (power >> arguments.root_shift)];
+    return value * (coarse + coarse * roots[power & (fine - 1)]);
   }
 
   const Call& call_;
