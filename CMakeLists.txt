@@ -55,6 +55,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(cmake/Cuda.cmake)
 
 add_subdirectory(src)
+add_subdirectory(fftw_mpi)
 
 if(REPENCIL_BUILD_COMMAND OR REPENCIL_BUILD_TESTS)
   add_subdirectory(workload)

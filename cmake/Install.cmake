@@ -2,8 +2,8 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set(libraries repencil)
-set(packages repencil)
+set(libraries repencil repencil_fftw_mpi)
+set(packages repencil repencil-fftw-mpi)
 if(TARGET repencil_fortran)
   list(APPEND libraries repencil_fortran)
   list(APPEND packages repencil-fortran)

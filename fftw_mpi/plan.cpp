@@ -1,0 +1,169 @@
+#include "plan.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include <repencil/error.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "message.hpp"
+#include "wisdom.hpp"
+
+namespace repencil::fftw_mpi {
+namespace {
+
+/// The value of REPENCIL_<NAME>. As for the library, the name's case does not matter and blank is unset.
+std::optional<std::string_view> variable(std::string_view name) {
+  const std::string start = fmt::format("REPENCIL_{}=", name);
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (strncasecmp(*entry, start.c_str(), start.size()) != 0) continue;
+    const std::string_view value = *entry + start.size();
+    if (value.find_first_not_of(" \t\r\n") != value.npos) return value;
+  }
+  return std::nullopt;
+}
+
+bool logs() {
+  Options reader;  // Its switches take the same words as the variable.
+  try {
+    reader.set("check", variable("log").value_or("off"));
+  } catch (const Error&) {  // Making one of repencil's plans reports it.
+  }
+  return reader.check.value_or(false);
+}
+
+Effort rigor_of(const Call& call) {
+  if (call.has(estimate)) return Effort::estimate;
+  if (call.has(exhaustive)) return Effort::exhaustive;
+  return call.has(patient) ? Effort::patient : Effort::measure;
+}
+
+/// Collective. A variable overrides each choice, since the user may be unable to change the program.
+Options options_for(const Call& call, bool has_wisdom, MPI_Comm comm) {
+  Options options;
+  if (!variable("check")) options.check = false;
+  if (!variable("threads")) options.threads = std::clamp(planner(call.precision).threads, 1, 1024);
+  // The tuner times whole transforms, where FFTW times their parts. One level less keeps it the quicker.
+  const int effort = has_wisdom ? 0 : std::max(static_cast<int>(rigor_of(call)) - 1, 0);
+  double seconds = planner(call.precision).seconds < 0 ? HUGE_VAL : planner(call.precision).seconds;
+  if (effort > 0) MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, comm);
+  if (!variable("effort")) options.effort = static_cast<Effort>(seconds > 0 ? effort : 0);
+  if (!variable("tune_seconds") && effort > 0 && seconds > 0 && seconds < HUGE_VAL)
+    options.tune_seconds = seconds;
+  return options;
+}
+
+/// All that tells one problem from another, in words.
+std::string text_of(const Call& call) {
+  constexpr std::array types{"dft", "r2c", "c2r", "r2r", "transpose"};
+  std::string text = fmt::format("{} {} {}", call.precision == Precision::float32 ? "float" : "double",
+                                 types[static_cast<int>(call.type)], fmt::join(call.lengths, "x"));
+  if (call.type == Call::Type::dft) text += call.sign == forward_sign ? " forward" : " backward";
+  if (!call.kinds.empty()) text += fmt::format(" kinds={}", fmt::join(call.kinds, ","));
+  if (call.howmany != 1) text += fmt::format(" howmany={}", call.howmany);
+  if (call.in_block != default_block || call.out_block != default_block)
+    text += fmt::format(" blocks={},{}", call.in_block, call.out_block);
+  for (const auto& [flag, word] : {std::pair{scrambled_in, " scrambled-in"},
+                                   {scrambled_out, " scrambled-out"},
+                                   {transposed_in, " transposed-in"},
+                                   {transposed_out, " transposed-out"}}) {
+    if (call.has(flag)) text += word;
+  }
+  return text;
+}
+
+/// Collective: throws on all ranks unless they ask for the same.
+void require_same(const Call& call, MPI_Comm comm) {
+  const std::uint64_t hash = hash_of(
+      fmt::format("{} {} {}", text_of(call), static_cast<int>(rigor_of(call)), call.has(wisdom_only)));
+  std::array greatest{hash, ~hash};
+  MPI_Allreduce(MPI_IN_PLACE, greatest.data(), 2, MPI_UINT64_T, MPI_MAX, comm);
+  if (greatest[0] != ~greatest[1]) throw Error(ErrorCode::invalid_argument, "the ranks' arguments differ");
+}
+
+double flops_of(const Call& call, Place place) {
+  if (call.type == Call::Type::transpose) return 0;
+  double cells = 1;
+  for (const ptrdiff_t length : call.lengths) cells *= static_cast<double>(length);
+  const double factor = call.type == Call::Type::dft ? 5 : 2.5;
+  return factor * cells * std::log2(cells) * static_cast<double>(call.howmany) / place.ranks;
+}
+
+}  // namespace
+
+Planner& planner(Precision precision) {
+  static std::array<Planner, 2> planners;
+  return planners[static_cast<int>(precision)];
+}
+
+// FFTW's plans lie at even addresses, so an odd handle marks ours, and telling them apart takes no lock.
+FftwPlan* FftwPlan::behind(Handle handle) noexcept {
+  const auto address = reinterpret_cast<std::uintptr_t>(handle);
+  return address % 2 == 1 ? reinterpret_cast<FftwPlan*>(address - 1) : nullptr;
+}
+
+Handle FftwPlan::make(const Call& call, void* in, void* out, MPI_Comm comm) noexcept {
+  const Place place(comm);
+  const std::string subject =
+      fmt::format("{} {} on {} ranks", text_of(call), in == out ? "in place" : "out of place", place.ranks);
+  const auto log = [&](std::string_view text) {
+    if (place.rank == 0 && logs()) say(text);
+  };
+  try {
+    require_same(call, comm);
+    const std::optional<Passes> passes = passes_of(call, place);
+    const bool needs_wisdom = call.has(wisdom_only) || rigor_of(call) > Effort::measure;
+    const bool has_wisdom =
+        needs_wisdom && on_all_ranks(comm, recalls(call.precision, subject, rigor_of(call)));
+    if (!passes || (call.has(wisdom_only) && !has_wisdom)) {
+      log(fmt::format("no plan for {}: {}", subject, passes ? "there is no wisdom" : "FFTW has none either"));
+      return nullptr;
+    }
+    auto* plan = new FftwPlan(call, *passes, in, out, comm, options_for(call, has_wisdom, comm));
+    plan->description_ = subject;
+    for (const auto& pass : plan->passes_) plan->description_ += "; " + pass->summary();
+    remember(call.precision, subject, rigor_of(call));
+    log(plan->description_);
+    return reinterpret_cast<char*>(plan) + 1;
+  } catch (const Error& error) {
+    if (place.rank == 0) say(fmt::format("no plan for {}: {}", subject, error.what()));
+    return nullptr;
+  }
+}
+
+FftwPlan::FftwPlan(const Call& call, const Passes& passes, void* in, void* out, MPI_Comm comm,
+                   Options options)
+    : in_(in), out_(out), direction_(passes.direction), flops_(flops_of(call, Place(comm))) {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  const bool exchanges = Place(comm).ranks > 1;
+  const bool concurrent = exchanges && !on_all_ranks(comm, level < MPI_THREAD_MULTIPLE);
+  // Otherwise MPI allows one call at a time, so all plans on these ranks can use one set of buffers.
+  if (exchanges && !concurrent) options.shared_workspace = "fftw_mpi";
+  for (const Pass& pass : passes.list) passes_.push_back(SharedPlan::find_or_make(comm, pass, options));
+  if (concurrent) MPI_Comm_dup(comm, &turns_);
+}
+
+FftwPlan::~FftwPlan() {
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  if (turns_ != MPI_COMM_NULL && finalized == 0) MPI_Comm_free(&turns_);
+}
+
+void FftwPlan::execute(void* in, void* out) const noexcept {
+  try {
+    for (const auto& pass : passes_) pass->run(direction_, std::exchange(in, out), out, turns_);
+  } catch (const Error& error) {
+    stop(fmt::format("cannot execute {}: {}", description_, error.what()));
+  }
+}
+
+}  // namespace repencil::fftw_mpi
