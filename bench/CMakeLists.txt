@@ -15,7 +15,8 @@ set(native $<$<BOOL:${REPENCIL_HAS_MARCH_NATIVE}>:-march=native>)
 set_source_files_properties(tridiagonal.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;${native}")
 target_include_directories(repencil-compare PRIVATE ${REPENCIL_FFTW_MPI_INCLUDE})
 target_link_libraries(repencil-compare PRIVATE repencil_workload CLI11::CLI11 nlohmann_json::nlohmann_json
-                                               ${fftw_libraries})
+                                               ${fftw_libraries} ${CMAKE_DL_LIBS})
+add_dependencies(repencil-compare repencil_fftw_mpi)  # It loads the layer from beside librepencil.
 if(REPENCIL_HAS_CUDA)
   target_sources(repencil-compare PRIVATE cufft.cpp)
   target_link_libraries(repencil-compare PRIVATE CUDA::cudart_static CUDA::cufft CUDA::nvrtc)
@@ -23,7 +24,7 @@ endif()
 
 # Every comparison checks its results, so a small run of each is a test.
 foreach(comparison fft transpose transpose-allocated workspace-named apply padded threads bricks planning
-                   estimate wisdom messages multiplier product convolve)
+                   estimate wisdom messages multiplier product convolve layer layer-transposed-in-place)
   repencil_add_mpi_test(NAME compare.${comparison} RANKS 2 LABELS bench COMMAND repencil-compare
                         --compare ${comparison} --shape 12x10x8 --kinds rfft --repeats 1)
 endforeach()

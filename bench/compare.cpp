@@ -1,6 +1,7 @@
 // repencil-compare: runs cases, and prints them as a Markdown table and as JSON.
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 
@@ -88,7 +89,9 @@ Json run_case(const Case& item, const Arguments& arguments) {
       "| {} | {:.4g} {} | {} | {} | {} | {} |", label, result.ours, result.unit,
       cell(result.other, fmt::format("{:.4g} {} ({})", result.other, result.unit, result.against)),
       cell(result.other, fmt::format("{:.2f}× the {}", ratio, quantity)) +
-          cell(result.memory, fmt::format(", in {:.2f}× the memory", result.memory / result.other_memory)),
+          cell(result.memory, fmt::format(", in {:.2f}× the memory", result.memory / result.other_memory)) +
+          cell(result.planning, fmt::format("; planned in {:.1f} ms", result.planning)) +
+          cell(result.other_planning, fmt::format(" against {:.1f} ms", result.other_planning)),
       cell(result.floor, fmt::format("{:.0f}%", 100 * result.floor / result.ours)),
       cell(result.error, fmt::format("{:.1e}", result.error))));
   return {{"comparison", comparison.name},
@@ -102,6 +105,8 @@ Json run_case(const Case& item, const Arguments& arguments) {
           {"name", item.name},
           {"memory_mib", result.memory},
           {"other_memory_mib", result.other_memory},
+          {"planning_ms", result.planning},
+          {"other_planning_ms", result.other_planning},
           {"floor", result.floor},
           {"error", result.error},
           {"other_error", result.other_error}};
@@ -142,8 +147,10 @@ void run(const Arguments& arguments) {
     }
     double mean = 1;
     for (const double speedup : speedups) mean *= std::pow(speedup, 1 / static_cast<double>(speedups.size()));
-    if (speedups.size() > 1)
-      say(fmt::format("\nGeometric mean of the speed against FFTW-MPI: {:.2f}×", mean));
+    if (speedups.size() > 1) {
+      say(fmt::format("\nGeometric mean of the speed against FFTW-MPI: {:.2f}×; the least is {:.2f}×", mean,
+                      *std::min_element(speedups.begin(), speedups.end())));
+    }
   }
 }
 
@@ -170,6 +177,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a 
                  "Turns to time; by default five or more, for a second");
   app.add_option("--fftw-wisdom", arguments.settings.fftw_wisdom,
                  "A folder that keeps FFTW's measured plans");
+  app.add_option("--fftw-effort", arguments.settings.fftw_effort,
+                 "The planning flag for FFTW and the layer: estimate, measure or patient")
+      ->capture_default_str();
   app.add_flag("!--no-fftw", arguments.settings.fftw, "Set transforms beside memcpy alone");
   app.add_flag("--stages", arguments.settings.stages, "Print each stage's share on standard error");
   app.add_option("--json", arguments.json, "Also write the results to this file, for bench/plot.py");

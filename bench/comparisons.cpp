@@ -45,7 +45,7 @@ Result against_ourselves(const Scenario& scenario, const Scenario& other_job, co
 }
 
 Result transform(const Scenario& scenario, const Settings& settings) {
-  const Peer peer = settings.fftw ? fftw_peer(world(), scenario, settings.fftw_wisdom) : Peer{};
+  const Peer peer = settings.fftw ? fftw_peer(world(), scenario, settings) : Peer{};
   Workload ours(world(), scenario);
   Result result = contest(ours, ours.round_trip("repencil"), peer.contenders, settings);
   result.other_error = peer.error;
@@ -59,6 +59,11 @@ Result transform_with_avx2(Scenario scenario, const Settings& settings) {
   }
   scenario.options.set("simd", "avx2");
   return transform(scenario, settings);
+}
+
+template <bool in_place, bool transposed>
+Result through_layer(const Scenario& scenario, const Settings& settings) {
+  return layer_against_fftw(scenario, {.in_place = in_place, .transposed = transposed}, settings);
 }
 
 template <Workload::Memory memory>
@@ -294,6 +299,10 @@ std::vector<Comparison> comparisons() {
   std::vector<Comparison> all = {
       {"fft", "transform", true, transform},
       {"avx2", "transform held to AVX2", true, transform_with_avx2},
+      {"layer", "layer", true, through_layer<false, false>},
+      {"layer-in-place", "layer, in place", true, through_layer<true, false>},
+      {"layer-transposed", "layer, transposed", true, through_layer<false, true>},
+      {"layer-transposed-in-place", "layer, transposed, in place", true, through_layer<true, true>},
       {"transpose", "transposition", false, transposition<plain>},
       {"transpose-allocated", "transposition in the plan's memory", false, transposition<from_plan>},
       {"workspace", "workspace", false, workspace<false>},

@@ -14,7 +14,8 @@ struct Settings {
   int repeats = 0;
   bool fftw = true;
   std::string fftw_wisdom;
-  bool stages = false;  ///< Whether to print each plan's choice and stage times.
+  std::string fftw_effort = "measure";  ///< The planning flag, for FFTW and for the layer.
+  bool stages = false;                  ///< Whether to print each plan's choice and stage times.
 };
 
 /// Times are in milliseconds and sizes in MiB; for both, less is better.
@@ -28,6 +29,8 @@ struct Result {
   std::string unit = "ms";
   double memory = 0;  ///< Of arrays and workspace; 0 if it is not compared.
   double other_memory = 0;
+  double planning = 0;  ///< The time to make the plans; 0 if it is not compared.
+  double other_planning = 0;
 };
 
 struct Comparison {

@@ -15,6 +15,7 @@ def label(case: dict[str, Any]) -> str:
     notes = [{"fft": "complex", "rfft": "real"}.get(case["kinds"], case["kinds"])]
     notes += ["single"] if case["precision"] == "single" else []
     notes += ["AVX2"] if case["comparison"] == "avx2" else []
+    notes += [case["comparison"]] if case["comparison"].startswith("layer") else []
     return f"{shape} {', '.join(notes)}"
 
 

@@ -57,6 +57,52 @@ inline std::vector<Case> steps() {
           row("multiplier-line-cosine", "multiplier", "128x128x256", "none,dct2,dct2", "0", "1x0x1")};
 }
 
+/// Complex and real transforms through the layer: in and out of place, with and without transposed output.
+inline std::vector<Case> every_usage(const std::vector<std::string>& shapes) {
+  std::vector<Case> cases;
+  for (Case item : complex_and_real(shapes)) {
+    for (const char* usage : {"layer", "layer-in-place", "layer-transposed", "layer-transposed-in-place"}) {
+      item.comparison = usage;
+      cases.push_back(item);
+    }
+  }
+  return cases;
+}
+
+inline std::vector<Case> layer_lines() {
+  std::vector<Case> cases;
+  for (const char* length : {"1048576", "16777216", "10000000"}) {
+    for (const char* usage : {"layer", "layer-in-place"}) cases.push_back({usage, length});
+  }
+  return cases;
+}
+
+/// The rest of FFTW's interface, and lengths with large factors.
+inline std::vector<Case> layer_others() {
+  const char* const cube = "64x64x64";
+  return {{"layer", "32768"},
+          {"layer", "262144"},
+          {"layer", "192x192"},
+          {"layer-transposed", "512x512"},
+          {"layer-transposed", "512x512", "rfft"},
+          {"layer-in-place", "2048x2048"},
+          {"layer-transposed", "2048x2048", "rfft"},
+          {"layer-transposed", "16x16x16x16"},
+          {"layer-transposed", "45x63x77"},
+          {"layer-in-place", "67x67x67", "rfft"},
+          {"layer-transposed", "32x32x32x3", "fft,fft,fft,none"},
+          {"layer-in-place", "64x64x64x3", "fft,fft,rfft,none"},
+          {"layer", "256x256", "none"},
+          {"layer", "2048x2048", "none"},
+          {"layer-in-place", "1024x1024x2", "none"},
+          {"layer", "32x32x32", "dct2"},
+          {"layer-transposed", "65x64x63", "dct1,dct4,dst1"},
+          {"layer-in-place", cube, "r2hc,dht,dst2"},
+          {"layer-transposed", "32x32x32", "fft", "single"},
+          {"layer", cube, "fft", "single"},
+          {"layer-transposed-in-place", cube, "rfft", "single"}};
+}
+
 inline std::vector<Suite> suites() {
   const std::string cube = "256x256x256";
   const std::string large = "512x512x512";
@@ -72,6 +118,10 @@ inline std::vector<Suite> suites() {
                                   {{"fft", cube, "fft", "single"}, {"fft", cube, "rfft", "single"}})},
       {"awkward",
        complex_and_real({"32x32x32", "64x64x64", "127x127x127", "4096x4096", "8192x8192", "48x48x48x48"})},
+      {"layer", every_usage({"128x128x128", "192x192x192", cube})},
+      {"layer-lines", layer_lines()},
+      {"layer-small", every_usage({"32x32x32", "48x48x48", "64x64x64", "96x96x96", "100x100x100"})},
+      {"layer-others", layer_others()},
       {"planes", {{"fft", "96x1024x1024"}, {"fft", "48x2048x2048", "rfft"}}},
       {"avx2", {{"avx2", cube}}},
       {"transpose", {{"transpose", cube}, {"transpose-allocated", cube}}},
