@@ -168,6 +168,11 @@ Problem Pass::problem(Place place) const {
                      .scrambled_spectrum = spectrum.scrambled}};
 }
 
+double Pass::bytes() const {
+  const auto element = static_cast<double>(element_of(precision, complex_field).bytes);
+  return std::accumulate(shape.begin(), shape.end(), element, std::multiplies<double>());
+}
+
 std::optional<Passes> passes_of(const Call& call, Place place) {
   if (!has_valid_numbers(call) || !is_supported(call, place)) return std::nullopt;
   std::vector<ptrdiff_t> spectrum_shape = call.lengths;

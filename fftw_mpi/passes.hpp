@@ -32,6 +32,7 @@ struct Pass {
   Side spectrum;
 
   Problem problem(Place place) const;
+  double bytes() const;  ///< Of the whole field.
   auto operator<=>(const Pass&) const = default;
 };
 

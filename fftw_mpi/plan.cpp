@@ -11,6 +11,8 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <functional>
+#include <numeric>
 #include <string_view>
 #include <utility>
 
@@ -46,17 +48,29 @@ Effort rigor_of(const Call& call) {
   return call.has(patient) ? Effort::patient : Effort::measure;
 }
 
+double cells_of(const Call& call) {
+  return std::accumulate(call.lengths.begin(), call.lengths.end(), 1.0, std::multiplies<double>());
+}
+
+/// repencil's tuner times whole transforms, where FFTW's times their parts. To be the quicker, it works one
+/// level below the rigor, and not at all where FFTW has little to try.
+Effort effort_for(const Call& call) {
+  if (rigor_of(call) <= Effort::measure || call.type == Call::Type::transpose || cells_of(call) < 0x1p15)
+    return Effort::estimate;
+  return rigor_of(call) == Effort::patient ? Effort::measure : Effort::patient;
+}
+
 /// Collective. A variable overrides each choice, since the user may be unable to change the program.
-Options options_for(const Call& call, bool has_wisdom, MPI_Comm comm) {
+Options options_for(const Call& call, Effort effort, MPI_Comm comm) {
+  const Planner& told = planner(call.precision);
+  double seconds = told.seconds < 0 ? HUGE_VAL : told.seconds;
+  if (effort > Effort::estimate) MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, comm);
+  if (seconds == 0) effort = Effort::estimate;
   Options options;
   if (!variable("check")) options.check = false;
-  if (!variable("threads")) options.threads = std::clamp(planner(call.precision).threads, 1, 1024);
-  // The tuner times whole transforms, where FFTW times their parts. One level less keeps it the quicker.
-  const int effort = has_wisdom ? 0 : std::max(static_cast<int>(rigor_of(call)) - 1, 0);
-  double seconds = planner(call.precision).seconds < 0 ? HUGE_VAL : planner(call.precision).seconds;
-  if (effort > 0) MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, comm);
-  if (!variable("effort")) options.effort = static_cast<Effort>(seconds > 0 ? effort : 0);
-  if (!variable("tune_seconds") && effort > 0 && seconds > 0 && seconds < HUGE_VAL)
+  if (!variable("threads")) options.threads = std::clamp(told.threads, 1, 1024);
+  if (!variable("effort")) options.effort = effort;
+  if (!variable("tune_seconds") && effort > Effort::estimate && seconds < HUGE_VAL)
     options.tune_seconds = seconds;
   return options;
 }
@@ -91,8 +105,7 @@ void require_same(const Call& call, MPI_Comm comm) {
 
 double flops_of(const Call& call, Place place) {
   if (call.type == Call::Type::transpose) return 0;
-  double cells = 1;
-  for (const ptrdiff_t length : call.lengths) cells *= static_cast<double>(length);
+  const double cells = cells_of(call);
   const double factor = call.type == Call::Type::dft ? 5 : 2.5;
   return factor * cells * std::log2(cells) * static_cast<double>(call.howmany) / place.ranks;
 }
@@ -120,18 +133,18 @@ Handle FftwPlan::make(const Call& call, void* in, void* out, MPI_Comm comm) noex
   try {
     require_same(call, comm);
     const std::optional<Passes> passes = passes_of(call, place);
-    const bool needs_wisdom = call.has(wisdom_only) || rigor_of(call) > Effort::measure;
+    const bool needs_wisdom = call.has(wisdom_only) || !call.has(estimate);
     const bool has_wisdom =
         needs_wisdom && on_all_ranks(comm, recalls(call.precision, subject, rigor_of(call)));
     if (!passes || (call.has(wisdom_only) && !has_wisdom)) {
       log(fmt::format("no plan for {}: {}", subject, passes ? "there is no wisdom" : "FFTW has none either"));
       return nullptr;
     }
-    auto* plan = new FftwPlan(call, *passes, in, out, comm, options_for(call, has_wisdom, comm));
+    auto* plan = new FftwPlan(call, *passes, in, out, comm, has_wisdom);
     plan->description_ = subject;
-    for (const auto& pass : plan->passes_) plan->description_ += "; " + pass->summary();
-    remember(call.precision, subject, rigor_of(call));
-    log(plan->description_);
+
+    if (!has_wisdom) remember(call.precision, subject, rigor_of(call));
+    log("a plan for " + subject);
     return reinterpret_cast<char*>(plan) + 1;
   } catch (const Error& error) {
     if (place.rank == 0) say(fmt::format("no plan for {}: {}", subject, error.what()));
@@ -140,27 +153,24 @@ Handle FftwPlan::make(const Call& call, void* in, void* out, MPI_Comm comm) noex
 }
 
 FftwPlan::FftwPlan(const Call& call, const Passes& passes, void* in, void* out, MPI_Comm comm,
-                   Options options)
+                   bool has_wisdom)
     : in_(in), out_(out), direction_(passes.direction), flops_(flops_of(call, Place(comm))) {
-  int level = MPI_THREAD_SINGLE;
-  MPI_Query_thread(&level);
-  const bool exchanges = Place(comm).ranks > 1;
-  const bool concurrent = exchanges && !on_all_ranks(comm, level < MPI_THREAD_MULTIPLE);
-  // Otherwise MPI allows one call at a time, so all plans on these ranks can use one set of buffers.
-  if (exchanges && !concurrent) options.shared_workspace = "fftw_mpi";
-  for (const Pass& pass : passes.list) passes_.push_back(SharedPlan::find_or_make(comm, pass, options));
-  if (concurrent) MPI_Comm_dup(comm, &turns_);
+  const Options options = options_for(call, has_wisdom ? Effort::estimate : effort_for(call), comm);
+  const bool hurried = has_wisdom || call.has(estimate);  // FFTW then plans any size in a millisecond or two.
+  for (const Pass& pass : passes.list)
+    passes_.push_back(SharedPlan::find_or_make(comm, pass, options, hurried));
+  MPI_Comm_dup(comm, &comm_);
 }
 
 FftwPlan::~FftwPlan() {
   int finalized = 0;
   MPI_Finalized(&finalized);
-  if (turns_ != MPI_COMM_NULL && finalized == 0) MPI_Comm_free(&turns_);
+  if (finalized == 0) MPI_Comm_free(&comm_);
 }
 
 void FftwPlan::execute(void* in, void* out) const noexcept {
   try {
-    for (const auto& pass : passes_) pass->run(direction_, std::exchange(in, out), out, turns_);
+    for (const auto& pass : passes_) pass->run(direction_, std::exchange(in, out), out, comm_);
   } catch (const Error& error) {
     stop(fmt::format("cannot execute {}: {}", description_, error.what()));
   }

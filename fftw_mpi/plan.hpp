@@ -41,13 +41,13 @@ class FftwPlan {
   double flops() const { return flops_; }
 
  private:
-  FftwPlan(const Call& call, const Passes& passes, void* in, void* out, MPI_Comm comm, Options options);
+  FftwPlan(const Call& call, const Passes& passes, void* in, void* out, MPI_Comm comm, bool has_wisdom);
 
   void* in_;
   void* out_;
   Direction direction_;
   std::vector<std::shared_ptr<SharedPlan>> passes_;
-  MPI_Comm turns_ = MPI_COMM_NULL;
+  MPI_Comm comm_ = MPI_COMM_NULL;
   std::string description_;
   double flops_;
 };

@@ -22,6 +22,7 @@ void SERIAL(mpi_init)() noexcept {
 }
 void SERIAL(mpi_cleanup)() noexcept {
   planner(precision) = {};
+  SharedPlan::drop_kept();
   for (const char* name : {"mpi_cleanup", "cleanup"}) {
     if (auto* const theirs = next<void()>(precision, name)) theirs();
   }

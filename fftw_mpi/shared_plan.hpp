@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <string>
+#include <optional>
 
 #include "passes.hpp"
 
@@ -18,23 +18,26 @@ namespace repencil::fftw_mpi {
 
 class SharedPlan {
  public:
-  /// Collective: an earlier plan if it serves and no rank has dropped it yet, and else a new one.
-  static std::shared_ptr<SharedPlan> find_or_make(MPI_Comm comm, const Pass& pass, const Options& options);
+  /// Collective: an earlier plan if it serves and no rank has dropped it yet, and else a new one. If
+  /// `hurried`, a new one waits for its first run to claim its buffers, as FFTW's plans do.
+  static std::shared_ptr<SharedPlan> find_or_make(MPI_Comm comm, const Pass& pass, const Options& options,
+                                                  bool hurried);
+  /// Lets go of the small plans that are kept for programs that plan anew for each transform.
+  static void drop_kept();
 
-  SharedPlan(MPI_Comm comm, const Pass& pass, const Options& options);
+  SharedPlan(MPI_Comm comm, const Pass& pass, Options options);
 
-  /// Collective over `turns`, unless that is null. If threads may run this plan at once, each gives a
-  /// communicator of its own, on which the ranks settle one order for the runs.
-  void run(Direction direction, void* in, void* out, MPI_Comm turns);
-
-  /// What repencil chose, and the workspace on this rank.
-  const std::string& summary() const { return summary_; }
+  /// Collective. Threads that run this plan at once must each give a communicator of their own.
+  void run(Direction direction, void* in, void* out, MPI_Comm comm);
 
  private:
-  Options options_;
-  Plan plan_;
-  std::string summary_;
+  std::unique_lock<std::mutex> wait_for_turn(MPI_Comm comm);
 
+  Problem problem_;
+  Options options_;
+  std::optional<Plan> plan_;
+
+  bool takes_turns_ = false;
   std::mutex mutex_;
   std::condition_variable finished_one_;
   std::atomic<std::int64_t> issued_ = 0;
