@@ -64,7 +64,11 @@ class ExchangeBuilder {
     std::int64_t most = std::min<std::int64_t>(bytes / (2 * least_message_bytes), most_chunks);
     if (aggregated_) most = std::min(most, most_inspected / (traffic_.node_peers * nodes_.largest()));
 
-    const Box block = parts_.with_fields(task_.from.box(task_.from.balance().fullest));
+    // Chunks cut the box evenly, which does not divide parts that lie far apart in it.
+    const int fullest = task_.from.balance().fullest;
+    const Box own = task_.from.box(fullest);
+    if (2 * task_.from.cells(fullest, {&own, 1}) < own.size()) return 1;
+    const Box block = parts_.with_fields(own);
     const std::int64_t fastest = task_.mapped_order.back();
     for (auto count = static_cast<int>(most); count > 1; --count) {
       const Box last = chunk_of(block, stage_, count - 1, count);

@@ -78,7 +78,7 @@ bool needs_split(const Job& job, const Choice& choice, const GlobalStage& stage,
   const bool must = !stage.before.whole_axes()[line.axis] || line.length > max_length ||
                     job.scrambled_field || job.scrambled_spectrum;
   // A few lines cannot fill a vector, but their columns can. An exchange in rounds cannot follow a split.
-  const bool is_long = line.length >= (lines < 4 ? least_split_length / 32 : least_split_length);
+  const bool is_long = line.length >= (lines < 4 ? least_split_length / 128 : least_split_length);
   const bool should = choice.splits_long_lines && is_long && (choice.rounds <= 1 || job.only_axis >= 0);
   if ((!must && !should) || !can_split(line, job.axes())) return false;
   return must || rows_of(line) >= least_split_length / 2048;

@@ -44,7 +44,7 @@ std::set<std::string> sources_of(Case test, const std::string& expression = "val
   if (test.transform.kinds[0] == rfft) spectrum = {2 * spectrum.bytes, spectrum.scalar, true};
   core::Job job = core::make_job(FftProblem{test.field, spectrum, test.shape, test.transform});
   job.set_nodes({test.ranks, test.ranks});
-  test.choice.guarded = false;
+  test.choice.guarded = test.choice.splits_long_lines = false;
   test.choice.tile_bytes = INT64_MAX;
   test.choice.configs.fill({{"ipc", "p2p"}});
   const core::Schedule schedule = core::build(job, test.choice, 0);
@@ -122,6 +122,15 @@ TEST_F(Compile, EveryFormOfRecipeInBothEngines) {
     expect_compiled(
         sources_of({.shape = {8, 8}, .transform = {{dst2, dct4}}, .alignment = 8, .choice = choice}));
   }
+}
+
+TEST_F(Compile, TheKernelsOfASplitLine) {
+  for (const Feature& engine : gpu::engines())
+    expect_compiled(sources_of({.shape = {48},
+                                .transform = {{rfft}},
+                                .field = Element::of<float>(),
+                                .ranks = 2,
+                                .choice = {.engine = engine.name}}));
 }
 
 TEST_F(Compile, TheKernelsOfAPlainRealTransform) {

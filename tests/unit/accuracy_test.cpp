@@ -3,10 +3,13 @@
 #include <gtest/gtest.h>
 
 #include <complex>
+#include <numbers>
 #include <numeric>
 #include <random>
 
 #include "cluster.hpp"
+#include "cpu/kernels.hpp"
+#include "plan/line_plan.hpp"
 
 namespace repencil::test {
 namespace {
@@ -70,8 +73,8 @@ void expect_accurate(const Values<float>& input, int n, bool real, const Values<
 TEST(Accuracy, IsWithinTwiceFftwsErrorOrTwoEpsilon) {
   std::vector<int> lengths(140);
   std::iota(lengths.begin(), lengths.end(), 1);
-  lengths.insert(lengths.end(), {192, 243, 256, 257, 360, 384, 512, 625, 1000, 1009, 1024, 2187, 2310, 3721,
-                                 4096, 4099, 16384, 65537});
+  lengths.insert(lengths.end(), {192,  243,  256,  257,  360,  384,   512,   625,    1000,   1009,  1024,
+                                 2187, 2310, 3721, 4096, 4099, 16384, 65537, 100000, 177147, 262144});
   std::mt19937 random(1);
   std::uniform_real_distribution<float> uniform(-1, 1);
   for (const int n : lengths) {
@@ -87,6 +90,22 @@ TEST(Accuracy, IsWithinTwiceFftwsErrorOrTwoEpsilon) {
                       by_fftw<float>(input, n, real, fftwf_plan_many_dft, fftwf_execute, fftwf_destroy_plan),
                       exact);
     }
+  }
+}
+
+TEST(Accuracy, TheTwiddlesOfTheLongestLinesComeFromShortTables) {
+  std::mt19937_64 random(4);
+  for (const std::int64_t n : {core::max_split_length, std::int64_t{999'999'999'999}}) {
+    const core::RootTables roots(n, false);
+    EXPECT_LE(roots.entries.size(), std::size_t{4} << 20);
+    long double worst = 0;
+    for (int sample = 0; sample < 10000; ++sample) {
+      const auto k = static_cast<std::int64_t>(random() % n);
+      const auto [real, imaginary] = core::root_at(roots.entries.data(), roots.shift, k);
+      const auto exact = std::polar(1.0L, -2 * std::numbers::pi_v<long double> * k / n);
+      worst = std::max(worst, std::abs(std::complex<long double>(real, imaginary) - exact));
+    }
+    EXPECT_LE(worst, std::numeric_limits<double>::epsilon()) << n;
   }
 }
 

@@ -27,6 +27,13 @@ constexpr Row rows[] = {
     {"a function in a lone stage", {.has_guarded = true}, {.operator_can_throw = true}, guarded, true},
     {"a multiplier in a lone stage", {.has_guarded = true}, {}, separate, true},
 
+    {"an operator on a split line",
+     {.has_in_place = true, .has_unfolded = true},
+     {.in_place = true, .has_operator = true},
+     unfolded,
+     true},
+    {"a split line alone", {.has_unfolded = true}, {}, separate, true},
+
     {"mapped outputs",
      {.has_direct = true, .has_mapped_arrays = true},
      {.all_outputs_mapped = true},
