@@ -20,7 +20,7 @@ module repencil
   public :: rp_forward, rp_backward, rp_start_forward, rp_start_backward, rp_fill, rp_accumulate
   public :: rp_apply, rp_operator, rp_modes, rp_apply_typed
   public :: rp_operator_real32, rp_operator_real64, rp_operator_complex_real32, rp_operator_complex_real64
-  public :: rp_preview, rp_global_wave_numbers, rp_local_wave_numbers, rp_plan_axis_sum
+  public :: rp_preview, rp_global_wave_numbers, rp_local_wave_numbers, rp_local_field_indices, rp_plan_axis_sum
   public :: rp_op, rp_tile_operator, rp_multiplier, rp_expression, rp_apply_product, rp_each_tile
   public :: rp_tile, rp_tile_real32, rp_tile_real64, rp_tile_complex_real32, rp_tile_complex_real64
   public :: rp_hermitian_weights, rp_derivative_factors, rp_parseval, rp_shell_spectrum

@@ -28,6 +28,7 @@ module repencil_c
     type(c_ptr) :: spectrum = c_null_ptr, modes = c_null_ptr, line_axis = c_null_ptr
     type(c_ptr) :: lengths = c_null_ptr, whole_axes = c_null_ptr
     integer(c_int64_t) :: pencils = 0
+    integer(c_int) :: scrambled_field = 0, scrambled_spectrum = 0
   end type
 
   type, bind(c) :: c_boundary
@@ -223,15 +224,30 @@ module repencil_c
       integer(c_int), value :: axis
       integer(c_int64_t) :: numbers(*)
     end function
-    integer(c_int) function repencil_plan_hermitian_weights(plan, axis, weights) bind(c)
+    integer(c_int) function repencil_plan_local_field_indices(plan, axis, indices) bind(c)
       import
       type(c_ptr), value :: plan
       integer(c_int), value :: axis
-      real(c_double) :: weights(*)
+      integer(c_int64_t) :: indices(*)
     end function
-    integer(c_int) function repencil_plan_derivative_factors(plan, axis, order, size, factors) bind(c)
+    integer(c_int) function repencil_plan_wave_numbers_in(plan, layout, axis, numbers) bind(c)
       import
       type(c_ptr), value :: plan
+      type(c_layout), intent(in) :: layout
+      integer(c_int), value :: axis
+      integer(c_int64_t) :: numbers(*)
+    end function
+    integer(c_int) function repencil_plan_hermitian_weights_in(plan, layout, axis, weights) bind(c)
+      import
+      type(c_ptr), value :: plan
+      type(c_layout), intent(in) :: layout
+      integer(c_int), value :: axis
+      real(c_double) :: weights(*)
+    end function
+    integer(c_int) function repencil_plan_derivative_factors_in(plan, layout, axis, order, size, factors) bind(c)
+      import
+      type(c_ptr), value :: plan
+      type(c_layout), intent(in) :: layout
       integer(c_int), value :: axis, order
       real(c_double), value :: size
       complex(c_double_complex) :: factors(*)

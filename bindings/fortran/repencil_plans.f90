@@ -18,6 +18,7 @@ module repencil_plans
   ! Built programs call the first form, so it keeps its arguments. The others are told apart by their last one.
   interface rp_plan_fft
     procedure rp_plan_fft, fft_with_pencils, fft_with_whole_axes, fft_with_lengths
+    procedure fft_scrambled_field, fft_scrambled_spectrum
   end interface
 
 contains
@@ -57,17 +58,38 @@ contains
                   options, stat, errmsg, pencils, whole_axes, lengths)
   end subroutine
 
-  subroutine plan_fft(plan, comm, shape, element, kinds, norm, grid, field, spectrum, modes, line_axis, fields, &
-                      options, stat, errmsg, pencils, whole_axes, lengths)
+  subroutine fft_scrambled_field(plan, comm, shape, element, kinds, norm, grid, field, spectrum, modes, line_axis, &
+                                 fields, options, stat, errmsg, pencils, whole_axes, lengths, scrambled_field)
     include 'fft.inc'
     logical, intent(in), optional :: pencils
+    class(*), intent(in), optional :: whole_axes(:), lengths(:)
+    logical, intent(in) :: scrambled_field
+    call plan_fft(plan, comm, shape, element, kinds, norm, grid, field, spectrum, modes, line_axis, fields, &
+                  options, stat, errmsg, pencils, whole_axes, lengths, scrambled_field)
+  end subroutine
+
+  subroutine fft_scrambled_spectrum(plan, comm, shape, element, kinds, norm, grid, field, spectrum, modes, line_axis, &
+                                    fields, options, stat, errmsg, pencils, whole_axes, lengths, scrambled_field, &
+                                    scrambled_spectrum)
+    include 'fft.inc'
+    logical, intent(in), optional :: pencils, scrambled_field
+    class(*), intent(in), optional :: whole_axes(:), lengths(:)
+    logical, intent(in) :: scrambled_spectrum
+    call plan_fft(plan, comm, shape, element, kinds, norm, grid, field, spectrum, modes, line_axis, fields, &
+                  options, stat, errmsg, pencils, whole_axes, lengths, scrambled_field, scrambled_spectrum)
+  end subroutine
+
+  subroutine plan_fft(plan, comm, shape, element, kinds, norm, grid, field, spectrum, modes, line_axis, fields, &
+                      options, stat, errmsg, pencils, whole_axes, lengths, scrambled_field, scrambled_spectrum)
+    include 'fft.inc'
+    logical, intent(in), optional :: pencils, scrambled_field, scrambled_spectrum
     class(*), intent(in), optional :: whole_axes(:), lengths(:)
     type(held_transform), target :: transform
     type(held_options), target :: held
     integer(c_int) :: status
 
-    call hold_transform(transform, shape, kinds, norm, grid, modes, line_axis, pencils, whole_axes, lengths, field, &
-                        spectrum)
+    call hold_transform(transform, shape, kinds, norm, grid, modes, line_axis, pencils, whole_axes, lengths, &
+                        scrambled_field, scrambled_spectrum, field, spectrum)
     call hold(held, options, fields)
     status = repencil_plan_fft(repencil_fortran_comm(comm), element, size(shape), transform%shape, &
                                transform%c, held%c, plan%state%handle)

@@ -21,52 +21,86 @@ contains
     integer, intent(in) :: axis
     type(rp_layout), intent(in), optional :: layout
     integer(int64), allocatable :: numbers(:)
-    type(rp_layout) :: own
+    type(plan_state) :: state
+    type(c_layout) :: part
 
-    numbers = rp_wave_numbers(plan, axis)
-    own = rp_output_layout(plan)
-    if (present(layout)) then
-      if (shape_text(layout%shape) /= shape_text(own%shape)) error stop 'repencil: the layout is not of the spectrum'
-      own = layout
-    end if
-    numbers = numbers(max(own%lower(axis), 1_int64):min(own%upper(axis), own%shape(axis)))
+    state = state_of(plan)
+    part = state%layouts(output_side)
+    if (present(layout)) part = to_c(layout)
+    allocate (numbers(entries_along(part, axis)))
+    call finish(repencil_plan_wave_numbers_in(state%handle, part, part%axes - axis, numbers))
   end function
 
-  !> The modes along an axis of the spectrum; 0 if there is no such axis, which C then refuses.
-  integer(int64) function modes_along(state, axis)
-    type(plan_state), intent(in) :: state
-    integer, intent(in) :: axis
-    call number_from_one()
-    associate (spectrum => state%layouts(output_side))
-      modes_along = 0
-      if (axis >= 1 .and. axis <= spectrum%axes) modes_along = spectrum%shape(spectrum%axes + 1 - axis)
-    end associate
-  end function
-
-  !> For each global index along an axis of the spectrum, 2 if the mode also stands for its conjugate; else 1.
-  function rp_hermitian_weights(plan, axis, stat, errmsg) result(weights)
+  !> For each entry of this rank's box along an axis of the field, the index of the cell that it holds, from 1.
+  !> These are the box's own indices unless the field is scrambled.
+  function rp_local_field_indices(plan, axis, stat, errmsg) result(indices)
     type(rp_plan), intent(in) :: plan
     integer, intent(in) :: axis
     include 'status.inc'
-    real(real64), allocatable :: weights(:)
+    integer(int64), allocatable :: indices(:)
     type(plan_state) :: state
 
     state = state_of(plan)
-    allocate (weights(modes_along(state, axis)), source=0.0_real64)
-    call finish(repencil_plan_hermitian_weights(state%handle, state%layouts(output_side)%axes - axis, weights), &
-                stat, errmsg)
+    associate (part => state%layouts(input_side))
+      allocate (indices(entries_along(part, axis)), source=0_int64)
+      call finish(repencil_plan_local_field_indices(state%handle, part%axes - axis, indices), stat, errmsg)
+    end associate
+    indices = indices + 1
+  end function
+
+  !> Of a layout's box along an axis; 0 if there is no such axis, which C then refuses.
+  integer(int64) function entries_along(part, axis) result(entries)
+    type(c_layout), intent(in) :: part
+    integer, intent(in) :: axis
+
+    call number_from_one()
+    entries = 0
+    if (axis < 1 .or. axis > part%axes) return
+    associate (a => part%axes + 1 - axis)
+      entries = max(min(part%upper(a), part%shape(a)) - max(part%lower(a), 0_int64), 0_int64)
+    end associate
+  end function
+
+  !> That layout, or else one that owns the whole spectrum.
+  type(c_layout) function part_or_whole(state, layout) result(part)
+    type(plan_state), intent(in) :: state
+    type(rp_layout), intent(in), optional :: layout
+
+    associate (spectrum => state%layouts(output_side))
+      part = c_layout(c_sizeof(part), spectrum%axes, spectrum%shape, upper=spectrum%shape)
+    end associate
+    if (present(layout)) part = to_c(layout)
+  end function
+
+  !> For each global index along an axis of the spectrum, or only for those of a `layout`'s box, 2 if the mode also
+  !> stands for its conjugate; else 1.
+  function rp_hermitian_weights(plan, axis, stat, errmsg, layout) result(weights)
+    type(rp_plan), intent(in) :: plan
+    integer, intent(in) :: axis
+    include 'status.inc'
+    type(rp_layout), intent(in), optional :: layout
+    real(real64), allocatable :: weights(:)
+    type(plan_state) :: state
+    type(c_layout) :: part
+
+    state = state_of(plan)
+    part = part_or_whole(state, layout)
+    allocate (weights(entries_along(part, axis)), source=0.0_real64)
+    call finish(repencil_plan_hermitian_weights_in(state%handle, part, part%axes - axis, weights), stat, errmsg)
   end function
 
   !> For each such index, the factor that takes a derivative of that `order`, 1 by default, on a domain that is
   !> `size` long, 2 pi by default. For an odd order, that of the Nyquist mode is 0.
-  function rp_derivative_factors(plan, axis, order, size, stat, errmsg) result(factors)
+  function rp_derivative_factors(plan, axis, order, size, stat, errmsg, layout) result(factors)
     type(rp_plan), intent(in) :: plan
     integer, intent(in) :: axis
     integer, intent(in), optional :: order
     real(real64), intent(in), optional :: size
     include 'status.inc'
+    type(rp_layout), intent(in), optional :: layout
     complex(real64), allocatable :: factors(:)
     type(plan_state) :: state
+    type(c_layout) :: part
     integer(c_int) :: own_order
     real(real64) :: own_size
 
@@ -75,9 +109,10 @@ contains
     if (present(order)) own_order = order
     own_size = two_pi
     if (present(size)) own_size = size
-    allocate (factors(modes_along(state, axis)), source=(0.0_real64, 0.0_real64))
-    call finish(repencil_plan_derivative_factors(state%handle, state%layouts(output_side)%axes - axis, own_order, &
-                                                 own_size, factors), stat, errmsg)
+    part = part_or_whole(state, layout)
+    allocate (factors(entries_along(part, axis)), source=(0.0_real64, 0.0_real64))
+    call finish(repencil_plan_derivative_factors_in(state%handle, part, part%axes - axis, own_order, own_size, &
+                                                    factors), stat, errmsg)
   end function
 
   subroutine list_spectra(state, a, b, a_list, b_list, fields)

@@ -16,7 +16,7 @@ contains
 
   !> What such a transform would do on that many ranks, as JSON in C's numbering. It needs no MPI.
   subroutine rp_preview(json, ranks, shape, element, kinds, norm, grid, modes, line_axis, fields, options, stat, &
-                        errmsg, pencils, whole_axes, lengths)
+                        errmsg, pencils, whole_axes, lengths, scrambled_field, scrambled_spectrum)
     character(:), allocatable, intent(out) :: json
     integer, intent(in) :: ranks
     class(*), intent(in) :: shape(:)
@@ -24,7 +24,7 @@ contains
     character(*), intent(in), optional :: kinds, norm
     class(*), intent(in), optional :: grid(:), modes(:), whole_axes(:), lengths(:)
     integer, intent(in), optional :: line_axis, fields
-    logical, intent(in), optional :: pencils
+    logical, intent(in), optional :: pencils, scrambled_field, scrambled_spectrum
     type(rp_options), intent(in), optional :: options
     include 'status.inc'
     type(held_transform), target :: transform
@@ -32,21 +32,22 @@ contains
     type(c_ptr) :: text
     integer(c_int) :: status
 
-    call hold_transform(transform, shape, kinds, norm, grid, modes, line_axis, pencils, whole_axes, lengths)
+    call hold_transform(transform, shape, kinds, norm, grid, modes, line_axis, pencils, whole_axes, lengths, &
+                        scrambled_field, scrambled_spectrum)
     call hold(held, options, fields)
     status = repencil_preview(ranks, element, size(shape), transform%shape, transform%c, held%c, text)
     if (status == 0) json = from_c(text)
     call finish(status, stat, errmsg)
   end subroutine
 
-  subroutine hold_transform(held, shape, kinds, norm, grid, modes, line_axis, pencils, whole_axes, lengths, field, &
-                            spectrum)
+  subroutine hold_transform(held, shape, kinds, norm, grid, modes, line_axis, pencils, whole_axes, lengths, &
+                            scrambled_field, scrambled_spectrum, field, spectrum)
     type(held_transform), intent(out), target :: held
     class(*), intent(in) :: shape(:)
     character(*), intent(in), optional :: kinds, norm
     class(*), intent(in), optional :: grid(:), modes(:), whole_axes(:), lengths(:)
     integer, intent(in), optional :: line_axis
-    logical, intent(in), optional :: pencils
+    logical, intent(in), optional :: pencils, scrambled_field, scrambled_spectrum
     type(rp_layout), intent(in), optional :: field, spectrum
 
     held%c%size = c_sizeof(held%c)
@@ -88,6 +89,8 @@ contains
       held%c%whole_axes = c_loc(held%whole_axes)
     end if
     if (present(pencils)) held%c%pencils = merge(1, 0, pencils)
+    if (present(scrambled_field)) held%c%scrambled_field = merge(1, 0, scrambled_field)
+    if (present(scrambled_spectrum)) held%c%scrambled_spectrum = merge(1, 0, scrambled_spectrum)
   end subroutine
 
   recursive function reversed_names(list) result(text)

@@ -24,6 +24,12 @@ struct Arrays {
   std::vector<Buffer> outputs;
 };
 
+/// For numpy.frombuffer. A list would take an object for each entry of a long axis.
+template <class T>
+nb::bytes packed(const std::vector<T>& values) {
+  return nb::bytes(values.data(), values.size() * sizeof(T));
+}
+
 Direction direction_of(bool backward) { return backward ? Direction::backward : Direction::forward; }
 
 void run_product(Plan& plan, const Arrays& arrays, HeldOperator& op, std::optional<HeldOperator> before,
@@ -61,12 +67,23 @@ void bind_problems(nb::module_& m) {
   m.def("fft", [](Element field, Element spectrum, const List& shape, const std::optional<Layout>& layout,
                   const std::vector<std::string>& kinds, const std::string& norm, const List& grid,
                   const std::optional<Layout>& output, const List& modes, int fields, std::optional<int> line,
-                  const List& lengths, const List& whole_axes, bool pencils) {
-    FftProblem problem{
-        field,
-        spectrum,
-        Shape(shape),
-        {{}, parse_norm(norm), grid, output, modes, fields, line, lengths, whole_axes, pencils}};
+                  const List& lengths, const List& whole_axes, bool pencils, bool scrambled_field,
+                  bool scrambled_spectrum) {
+    FftProblem problem{field,
+                       spectrum,
+                       Shape(shape),
+                       {{},
+                        parse_norm(norm),
+                        grid,
+                        output,
+                        modes,
+                        fields,
+                        line,
+                        lengths,
+                        whole_axes,
+                        pencils,
+                        scrambled_field,
+                        scrambled_spectrum}};
     for (const std::string& kind : kinds) problem.transform.kinds.push_back(parse_kind(kind));
     if (layout) problem.field = *layout;
     return Problem(problem);
@@ -107,9 +124,17 @@ void bind_plans(nb::module_& m) {
            [](const Plan& own) {
              return std::vector{own.input_layout(), own.output_layout(), own.operator_layout()};
            })
-      .def("wave_numbers", &Plan::global_wave_numbers)
-      .def("hermitian_weights", &Plan::hermitian_weights)
-      .def("derivative_factors", &Plan::derivative_factors)
+      .def("field_indices", [](const Plan& plan, int axis) { return packed(plan.local_field_indices(axis)); })
+      .def("wave_numbers", [](const Plan& plan, int axis,
+                              const Layout& layout) { return packed(plan.local_wave_numbers(axis, layout)); })
+      .def("hermitian_weights",
+           [](const Plan& plan, int axis, const Layout& layout) {
+             return packed(plan.hermitian_weights(axis, layout));
+           })
+      .def("derivative_factors",
+           [](const Plan& plan, int axis, int order, double size, const Layout& layout) {
+             return packed(plan.derivative_factors(axis, order, size, layout));
+           })
       .def("report", [](const Plan& plan) { return json_text(plan.report()); })
       .def("close", &Plan::close, Unlocked())
       .def(

@@ -132,6 +132,10 @@ typedef struct repencil_transform {
   const int64_t* lengths;          /* Zero padding: the transform's shape, if greater than the field's. */
   const int* whole_axes;           /* A flag for each axis: whether no stage may cut it. */
   int64_t pencils;                 /* Unless 0, the field is cut along two axes rather than one. */
+  /* For a transform along one axis alone, of kind fft or rfft. Unless 0, that end is stored in the order that
+   * saves an exchange; the local field indices and wave numbers tell which entry lies where. */
+  int scrambled_field;
+  int scrambled_spectrum;
 } repencil_transform;
 
 typedef struct repencil_boundary {
@@ -192,6 +196,11 @@ REPENCIL_API repencil_status repencil_plan_global_wave_numbers(const repencil_pl
 REPENCIL_API repencil_status repencil_plan_local_wave_numbers(const repencil_plan* plan, repencil_side side,
                                                               int axis, int64_t* numbers);
 
+/* For each entry of this rank's box along that axis of the field, writes the index of the cell that it holds.
+ * These are the box's own indices unless the field is scrambled. */
+REPENCIL_API repencil_status repencil_plan_local_field_indices(const repencil_plan* plan, int axis,
+                                                               int64_t* indices);
+
 /* For each global index along that axis of the spectrum, 2 if the mode also stands for its conjugate; else 1.
  */
 REPENCIL_API repencil_status repencil_plan_hermitian_weights(const repencil_plan* plan, int axis,
@@ -200,6 +209,18 @@ REPENCIL_API repencil_status repencil_plan_hermitian_weights(const repencil_plan
  * that is `size` long. For an odd `order`, that of the Nyquist mode is 0. */
 REPENCIL_API repencil_status repencil_plan_derivative_factors(const repencil_plan* plan, int axis, int order,
                                                               double size, double* factors);
+
+/* The same lists for only the box of a layout of the spectrum's shape, or if that is null for the whole axis.
+ */
+REPENCIL_API repencil_status repencil_plan_wave_numbers_in(const repencil_plan* plan,
+                                                           const repencil_layout* layout, int axis,
+                                                           int64_t* numbers);
+REPENCIL_API repencil_status repencil_plan_hermitian_weights_in(const repencil_plan* plan,
+                                                                const repencil_layout* layout, int axis,
+                                                                double* weights);
+REPENCIL_API repencil_status repencil_plan_derivative_factors_in(const repencil_plan* plan,
+                                                                 const repencil_layout* layout, int axis,
+                                                                 int order, double size, double* factors);
 
 /* Its texts are valid until the plan's next report. */
 typedef struct repencil_report {

@@ -242,6 +242,63 @@ static void absent_ranks(void) {
   repencil_comm_free(&world);
 }
 
+/* One line of 5 times 6 cells, as a batch of one. */
+static void lines(void) {
+  enum { length = rows * columns };
+  const int64_t line[] = {1, length};
+  repencil_transform transform = {sizeof transform, .kinds = "none,fft", .scrambled_field = 1,
+                                  .scrambled_spectrum = 1};
+  repencil_plan* plan = NULL;
+  OK(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_DOUBLE_COMPLEX, 2, line, &transform, NULL, &plan));
+  repencil_layout field = layout_of(plan, REPENCIL_INPUT);
+  repencil_layout modes = layout_of(plan, REPENCIL_OUTPUT);
+  int64_t held[length];
+  double complex u[room];
+  double complex v[room];
+  double complex sums[length] = {0};
+  for (int64_t k = 0; k < length; ++k) {
+    for (int64_t j = 0; j < length; ++j)
+      sums[k] += value((int64_t[]){j, j}) * cexp(-2 * acos(-1) * I * (double)(j * k % length) / length);
+  }
+  REFUSED(repencil_plan_local_field_indices(plan, 2, held), "axis 2");
+  OK(repencil_plan_local_field_indices(plan, 1, held));
+  EACH(field, p) {
+    const int64_t j = held[p[1] - field.lower[1]];
+    EXPECT(j == p[1] % rows * columns + p[1] / rows);
+    u[repencil_offset(&field, p)] = value((int64_t[]){j, j});
+  }
+  OK(repencil_forward(plan, u, v));
+  double weights[length];
+  double factors[2 * length];
+  OK(repencil_plan_wave_numbers_in(plan, &modes, 1, held));
+  OK(repencil_plan_hermitian_weights_in(plan, &modes, 1, weights));
+  OK(repencil_plan_derivative_factors_in(plan, &modes, 1, 2, 2 * acos(-1), factors));
+  EACH(modes, p) {
+    const int64_t i = p[1] - modes.lower[1];
+    EXPECT(cabs(v[repencil_offset(&modes, p)] - sums[(held[i] + length) % length]) < 1e-12);
+    EXPECT((held[i] + length) % length == p[1] / columns + rows * (p[1] % columns));
+    EXPECT(weights[i] == 1 && fabs(factors[2 * i] + (double)(held[i] * held[i])) < 1e-12);
+  }
+  ++modes.shape[1];
+  REFUSED(repencil_plan_wave_numbers_in(plan, &modes, 1, held), "shape");
+  OK(repencil_plan_close(&plan));
+
+  transform.kinds = "none,r2hc";
+  REFUSED(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_DOUBLE, 2, line, &transform, NULL, &plan), "scrambled");
+  transform.size = offsetof(repencil_transform, scrambled_field); /* A shorter struct leaves the flags out. */
+  OK(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_DOUBLE, 2, line, &transform, NULL, &plan));
+  field = layout_of(plan, REPENCIL_INPUT);
+  modes = layout_of(plan, REPENCIL_OUTPUT);
+  double reals[room];
+  EACH(field, p) reals[repencil_offset(&field, p)] = value((int64_t[]){p[1], p[1]});
+  OK(repencil_forward(plan, reals, reals));
+  EACH(modes, k) {
+    const double part = 2 * k[1] <= length ? creal(sums[k[1]]) : cimag(sums[length - k[1]]);
+    EXPECT(fabs(reals[repencil_offset(&modes, k)] - part) < 1e-12);
+  }
+  OK(repencil_plan_close(&plan));
+}
+
 int main(int argc, char** argv) {
   repencil_plan* plan = NULL;
   FAILS(repencil_plan_fft(MPI_COMM_WORLD, REPENCIL_FLOAT, 2, shape, NULL, NULL, &plan), REPENCIL_MISUSE,
@@ -257,6 +314,7 @@ int main(int argc, char** argv) {
   transforms();
   OK(repencil_range_pop());
   FAILS(repencil_range_pop(), REPENCIL_MISUSE, "no open range");
+  lines();
   bad_plans();
   moves();
   collectives();

@@ -16,6 +16,7 @@ module boundary_tests
   end type
 
   type(row), parameter :: rows(*) = [row('PP', 'fft', 0, 0, 0), row('PP', 'rfft', 0, 0, 0), &
+                                     row('PP', 'r2hc', 0, 0, 0), row('PP', 'dht', 0, 0, 0), &
                                      row('DD', 'dst1', 1, 1, 1), row('NN', 'dct1', 0, -1, 0), &
                                      row('DN', 'dst3', 1, 0, 0.5), row('ND', 'dct3', 0, 0, 0.5), &
                                      row('DD', 'dst2', 0.5, 0, 1), row('NN', 'dct2', 0.5, 0, 0), &

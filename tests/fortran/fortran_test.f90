@@ -2,6 +2,7 @@
 program fortran_test
   use boundary_tests
   use collective_tests
+  use line_tests
   use move_tests
   use operator_tests
   use padding_tests
@@ -26,6 +27,8 @@ program fortran_test
   call whole_lines()
   call products()
   call faulty_operators()
+  call scrambled_line()
+  call halfcomplex_line()
   call padding()
   call whole_axes_and_pencils()
   call factors_along_an_axis()

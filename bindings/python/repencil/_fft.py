@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,8 @@ def _fft_problem(
     lengths: Iterable[int] | None,
     whole_axes: Ints | None,
     pencils: bool,
+    scrambled_field: bool,
+    scrambled_spectrum: bool,
 ) -> tuple[_core.Problem, DType, DType]:
     """With the dtypes of the field and the spectrum."""
     if hasattr(field, "py2f"):
@@ -58,8 +59,15 @@ def _fft_problem(
         integers("lengths", lengths),
         [axis_of("whole_axes", axis, len(shape)) for axis in integers("whole_axes", whole_axes)],
         flag("pencils", pencils),
+        flag("scrambled_field", scrambled_field),
+        flag("scrambled_spectrum", scrambled_spectrum),
     )
     return problem, own, result
+
+
+def _broadcasting(lists: Iterable[bytes]) -> WaveNumbers:
+    """From the integers along each axis."""
+    return np.ix_(*(np.frombuffer(packed, np.int64).copy() for packed in lists))
 
 
 def preview(
@@ -76,6 +84,8 @@ def preview(
     lengths: Iterable[int] | None = None,
     whole_axes: Ints | None = None,
     pencils: bool = False,
+    scrambled_field: bool = False,
+    scrambled_spectrum: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """What such an Fft would do on that many ranks: rank 0's "report", and each stage's "decompositions".
@@ -83,7 +93,20 @@ def preview(
     It needs no MPI and allocates no workspace.
     """
     problem, _, _ = _fft_problem(
-        shape, dtype, kinds, norm, grid, None, modes, fields, line_axis, lengths, whole_axes, pencils
+        shape,
+        dtype,
+        kinds,
+        norm,
+        grid,
+        None,
+        modes,
+        fields,
+        line_axis,
+        lengths,
+        whole_axes,
+        pencils,
+        scrambled_field,
+        scrambled_spectrum,
     )
     return dict(json.loads(_core.preview(problem, integer("ranks", ranks), options_of(options, 0))))
 
@@ -95,6 +118,11 @@ class Fft(OperatorCalls):
     one name for all axes or one for each, and is by default "rfft" for a real field and else "fft".
     `modes` is the smaller shape of a dealiased spectrum, and `lengths` the greater one of a transform that
     continues the field with zeros. `fields` is the most that a call takes or gives.
+
+    The kinds "r2hc", "hc2r" and "dht" are FFTW's, and give a real field a real spectrum. For a transform
+    along one axis alone, of kind "fft" or "rfft", `scrambled_field` and `scrambled_spectrum` store that end
+    in the order that saves an exchange. `local_field_indices` and `local_wave_numbers` tell which entry lies
+    where.
     """
 
     def __init__(
@@ -113,6 +141,8 @@ class Fft(OperatorCalls):
         lengths: Iterable[int] | None = None,
         whole_axes: Ints | None = None,
         pencils: bool = False,
+        scrambled_field: bool = False,
+        scrambled_spectrum: bool = False,
         **options: Any,
     ) -> None:
         def describe() -> tuple[_core.Problem, DType, DType]:
@@ -129,6 +159,8 @@ class Fft(OperatorCalls):
                 lengths,
                 whole_axes,
                 pencils,
+                scrambled_field,
+                scrambled_spectrum,
             )
 
         self._create(comm, options, describe)
@@ -147,17 +179,17 @@ class Fft(OperatorCalls):
     def make_spectrum(self, xp: Any = None, *, fields: int | None = None) -> Array:
         return self.spectrum_layout.zeros(self.spectrum_dtype, device=self.device, xp=xp, fields=fields)
 
-    @cached_property
-    def _numbers(self) -> list[NDArray[np.int64]]:
-        axes = range(len(self.spectrum_layout.shape))
-        return [np.array(self._own.wave_numbers(axis), np.int64) for axis in axes]
+    def local_field_indices(self) -> tuple[NDArray[np.int64], ...]:
+        """For each axis, which cells this rank's field holds, as NumPy arrays that broadcast against it.
 
-    def _numbers_in(self, slices: Iterable[slice]) -> WaveNumbers:
-        return np.ix_(*(numbers[part].copy() for numbers, part in zip(self._numbers, slices, strict=True)))
+        They are `field_layout.indices()` unless the field is scrambled.
+        """
+        return _broadcasting(map(self._own.field_indices, range(len(self.field_layout.shape))))
 
     def global_wave_numbers(self) -> WaveNumbers:
         """As `local_wave_numbers`, but for the whole spectrum."""
-        return self._numbers_in(slice(None) for _ in self._numbers)
+        shape = self.spectrum_layout.shape
+        return self.local_wave_numbers(Layout(shape, [0] * len(shape), shape))
 
     def wave_numbers(self, layout: Layout | None = None) -> WaveNumbers:
         """The same as `local_wave_numbers`."""
@@ -166,23 +198,25 @@ class Fft(OperatorCalls):
     def local_wave_numbers(self, layout: Layout | None = None) -> WaveNumbers:
         """For each axis, those of this rank's spectrum, as NumPy arrays that broadcast against it.
 
-        They are signed as in numpy.fft.fftfreq for "fft", and else the index. For a multiplier, pass
-        `operator_layout`.
+        They are signed as in numpy.fft.fftfreq for "fft", "r2hc" and "dht", and else the index. For a
+        multiplier, pass `operator_layout`.
         """
-        return self._numbers_in(self._slices_of(layout))
+        part = self._part(layout)
+        return _broadcasting(self._own.wave_numbers(axis, part._own) for axis in range(len(part.shape)))
 
-    def _slices_of(self, layout: Layout | None) -> tuple[slice, ...]:
+    def _part(self, layout: Layout | None) -> Layout:
         own = self.spectrum_layout if layout is None else layout_of("layout", layout)
         if own.shape != self.spectrum_layout.shape:
             raise InvalidArgumentError(f"the layout has shape {own.shape}, which is not the spectrum's")
-        return own.slices
+        return own
 
     def hermitian_weights(self, layout: Layout | None = None) -> NDArray[np.float64]:
         """2 for each mode that also stands for its conjugate, else 1. It broadcasts against them."""
-        slices = self._slices_of(layout)
-        weights = [np.array(self._own.hermitian_weights(axis)) for axis in range(len(slices))]
-        parts = (own[part] if own.max() > 1 else own[:1] for own, part in zip(weights, slices, strict=True))
-        return np.asarray(math.prod(np.ix_(*parts)))
+        part = self._part(layout)
+        weights = (
+            np.frombuffer(self._own.hermitian_weights(axis, part._own)) for axis in range(len(part.shape))
+        )
+        return np.asarray(math.prod(np.ix_(*(own if np.any(own > 1) else own[:1] for own in weights))))
 
     def derivative(
         self,
@@ -198,11 +232,12 @@ class Fft(OperatorCalls):
         It is a vector on the plan's device that broadcasts against `layout`, by default `operator_layout`.
         For an odd `order`, the factor of the Nyquist mode is 0. Not collective.
         """
-        slices = self._slices_of(self.operator_layout if layout is None else layout)
-        axis = axis_of("axis", axis, len(slices))
-        factors = np.array(self._own.derivative_factors(axis, integer("order", order), real("size", size)))
-        own = (factors if self.spectrum_dtype.kind == "c" else factors.real)[slices[axis]]
-        shape = [len(own) if other == axis else 1 for other in range(len(slices))]
+        part = self._part(self.operator_layout if layout is None else layout)
+        axis = axis_of("axis", axis, len(part.shape))
+        packed = self._own.derivative_factors(axis, integer("order", order), real("size", size), part._own)
+        factors = np.frombuffer(packed, np.complex128)
+        own = factors if self.spectrum_dtype.kind == "c" else factors.real
+        shape = [len(own) if other == axis else 1 for other in range(len(part.shape))]
         vector = own.astype(self.spectrum_dtype).reshape(shape)
         return on_gpu(vector, getattr(xp, "__name__", xp)) if self._cuda else vector
 

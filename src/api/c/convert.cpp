@@ -19,7 +19,7 @@ thread_local std::optional<Error> refusal;
   static_assert(offsetof(type, member) + sizeof(decltype(type::member)) == sizeof(type))
 ENDS_WITH(repencil_layout, count);
 ENDS_WITH(repencil_options, context);
-ENDS_WITH(repencil_transform, pencils);
+ENDS_WITH(repencil_transform, scrambled_spectrum);
 ENDS_WITH(repencil_boundary, unused);
 ENDS_WITH(repencil_report, workspace_bytes);
 ENDS_WITH(repencil_operator, multiplier_count);

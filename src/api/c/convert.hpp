@@ -79,6 +79,13 @@ void write_sized(T value, T* target, const char* what) {
   std::memcpy(target, &value, common_bytes(target, sizeof(T), what));
 }
 
+/// The array may be null if the list is empty.
+template <class T>
+void write_list(const std::vector<T>& list, void* array) {
+  if (!list.empty())
+    std::memcpy(&needed(static_cast<char*>(array), "the array"), list.data(), list.size() * sizeof(T));
+}
+
 Datatype datatype_of(repencil_type type);
 Element element_of(repencil_type type);
 /// For floating-point elements.

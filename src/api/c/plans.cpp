@@ -31,7 +31,9 @@ FftProblem fft_problem(repencil_type type, const Shape& shape, const repencil_tr
                .fields = fields,
                .lengths = index_of(given.lengths, shape.size()),
                .whole_axes = flagged_axes(given.whole_axes, shape.size()),
-               .pencils = given.pencils != 0};
+               .pencils = given.pencils != 0,
+               .scrambled_field = given.scrambled_field != 0,
+               .scrambled_spectrum = given.scrambled_spectrum != 0};
   if (given.norm != nullptr) transform.norm = parse_norm(given.norm);
   if (given.spectrum != nullptr) transform.spectrum = layout_of(given.spectrum, "the spectrum's layout");
   if (given.line_axis != nullptr) transform.line_axis = *given.line_axis;
@@ -140,9 +142,7 @@ repencil_status repencil_plan_type(const repencil_plan* plan, repencil_side side
 }
 
 repencil_status repencil_plan_wave_numbers(const repencil_plan* plan, int axis, int64_t* numbers) {
-  return guarded([&] {
-    std::ranges::copy(needed(plan, "the plan").plan.wave_numbers(axis), &needed(numbers, "the array"));
-  });
+  return repencil_plan_wave_numbers_in(plan, nullptr, axis, numbers);
 }
 
 repencil_status repencil_plan_global_wave_numbers(const repencil_plan* plan, int axis, int64_t* numbers) {
@@ -154,9 +154,12 @@ repencil_status repencil_plan_local_wave_numbers(const repencil_plan* plan, repe
   return guarded([&] {
     require(side != REPENCIL_INPUT, "wave numbers belong to the side REPENCIL_OUTPUT or REPENCIL_OPERATOR");
     const Layout& layout = layout_at(plan, side);
-    const std::vector<std::int64_t> own = plan->plan.local_wave_numbers(axis, layout);
-    if (!own.empty()) std::ranges::copy(own, &needed(numbers, "the array"));
+    write_list(plan->plan.local_wave_numbers(axis, layout), numbers);
   });
+}
+
+repencil_status repencil_plan_local_field_indices(const repencil_plan* plan, int axis, int64_t* indices) {
+  return guarded([&] { write_list(needed(plan, "the plan").plan.local_field_indices(axis), indices); });
 }
 
 repencil_status repencil_plan_report(repencil_plan* plan, repencil_report* report) {

@@ -31,6 +31,19 @@ repencil_status with_spectra(repencil_plan* plan, int fields, const void* const*
   });
 }
 
+/// Writes `list(plan, layout)`, where a null layout stands for the whole spectrum.
+template <class List>
+repencil_status list_in(const repencil_plan* plan, const repencil_layout* layout, void* array, List list) {
+  return guarded([&] {
+    const Plan& own = needed(plan, "the plan").plan;
+    const Shape& shape = own.output_layout().shape();
+    if (layout != nullptr) raise_refusal();
+    write_list(
+        list(own, layout != nullptr ? layout_of(layout, "the layout") : Layout(shape, Box::whole(shape))),
+        array);
+  });
+}
+
 }  // namespace
 
 repencil_status repencil_plan_axis_sum(MPI_Comm comm, repencil_type type, const repencil_layout* from,
@@ -44,18 +57,32 @@ repencil_status repencil_plan_axis_sum(MPI_Comm comm, repencil_type type, const 
   });
 }
 
-repencil_status repencil_plan_hermitian_weights(const repencil_plan* plan, int axis, double* weights) {
-  return guarded([&] {
-    std::ranges::copy(needed(plan, "the plan").plan.hermitian_weights(axis), &needed(weights, "the array"));
+repencil_status repencil_plan_wave_numbers_in(const repencil_plan* plan, const repencil_layout* layout,
+                                              int axis, int64_t* numbers) {
+  return list_in(plan, layout, numbers,
+                 [&](const Plan& own, const Layout& part) { return own.local_wave_numbers(axis, part); });
+}
+
+repencil_status repencil_plan_hermitian_weights_in(const repencil_plan* plan, const repencil_layout* layout,
+                                                   int axis, double* weights) {
+  return list_in(plan, layout, weights,
+                 [&](const Plan& own, const Layout& part) { return own.hermitian_weights(axis, part); });
+}
+
+repencil_status repencil_plan_derivative_factors_in(const repencil_plan* plan, const repencil_layout* layout,
+                                                    int axis, int order, double size, double* factors) {
+  return list_in(plan, layout, factors, [&](const Plan& own, const Layout& part) {
+    return own.derivative_factors(axis, order, size, part);
   });
+}
+
+repencil_status repencil_plan_hermitian_weights(const repencil_plan* plan, int axis, double* weights) {
+  return repencil_plan_hermitian_weights_in(plan, nullptr, axis, weights);
 }
 
 repencil_status repencil_plan_derivative_factors(const repencil_plan* plan, int axis, int order, double size,
                                                  double* factors) {
-  return guarded([&] {
-    const auto own = needed(plan, "the plan").plan.derivative_factors(axis, order, size);
-    std::memcpy(&needed(factors, "the array"), own.data(), own.size() * sizeof own[0]);
-  });
+  return repencil_plan_derivative_factors_in(plan, nullptr, axis, order, size, factors);
 }
 
 repencil_status repencil_spectrum_tile(const repencil_plan* plan, void* spectrum, repencil_tile* tile) {
