@@ -45,6 +45,8 @@ Scenario Arguments::scenario() const {
   require(is_transform(chosen), line_axis.has_value(), "--line-axis");
   require(is_transform(chosen), pencils, "--pencils");
   require(chosen == Op::fft, lengths.has_value(), "--lengths");
+  require(chosen == Op::fft, scrambled_field, "--scrambled-field");
+  require(chosen == Op::fft, scrambled_spectrum, "--scrambled-spectrum");
 
   const bool real = chosen == Op::product || chosen == Op::convolve;
   Scenario result = Scenario::parse(shape, kinds.value_or(real ? "rfft" : "fft"), precision);
@@ -54,6 +56,8 @@ Scenario Arguments::scenario() const {
   transform.modes = parse_like(result.shape, "--modes", modes);
   transform.lengths = parse_like(result.shape, "--lengths", lengths);
   transform.pencils = pencils;
+  transform.scrambled_field = scrambled_field;
+  transform.scrambled_spectrum = scrambled_spectrum;
   if (line_axis) transform.line_axis = parse_axis("--line-axis", *line_axis, result.shape.size());
   transform.fields = chosen == Op::product ? cross_inputs : 1;
   if (fields) transform.fields = static_cast<int>(parse_count("--fields", *fields, 4096));

@@ -29,6 +29,8 @@ struct Arguments {
   std::optional<std::string> fields;
   std::optional<std::string> line_axis;
   bool pencils = false;
+  bool scrambled_field = false;
+  bool scrambled_spectrum = false;
   std::string ranks;
   std::optional<std::string> svg;
   std::optional<std::string> folder;

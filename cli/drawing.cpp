@@ -26,22 +26,38 @@ std::string label(double x, double y, std::string_view text) {
   return fmt::format("<text x='{}' y='{}'>{}</text>\n", x, y, safe);
 }
 
-/// Axis 0 runs down, axis 1 to the right, and axis 2 away from the viewer.
+/// The first axis runs down, the second to the right, and the third away from the viewer.
 std::string project(const Point& point) {
   return fmt::format("{:.1f},{:.1f} ", 30 + edge * point[1] + depth * point[2],
                      140 + edge * point[0] - depth * point[2]);
 }
 
+/// Up to three axes. To get there, it leaves out first those that no box cuts, and then the last.
+Index drawn_axes(const Decomposition& boxes, const Shape& shape) {
+  Index axes;
+  int spare = shape.size() - 3;
+  for (int axis = 0; axis < shape.size() && axes.size() < 3; ++axis) {
+    const auto cuts = [&](const Box& box) { return !box.empty() && box.lower[axis] > 0; };
+    if (spare > 0 && std::ranges::none_of(boxes, cuts)) {
+      --spare;
+    } else {
+      axes.push_back(axis);
+    }
+  }
+  return axes;
+}
+
 /// The faces of a rank's box that lie on the top, the right side and the front of the block. With several
 /// nodes, the colour is that of the node.
-std::string faces(const Box& box, const Shape& shape, std::size_t rank, std::optional<int> node,
-                  double stroke) {
+std::string faces(const Box& box, const Shape& shape, const Index& axes, std::size_t rank,
+                  std::optional<int> node, double stroke) {
   Point ends[2] = {{0, 0, 0}, {1, 1, shape.size() > 2 ? 1.0 : 0.0}};
   for (int axis = 0; axis < shape.size(); ++axis) {
-    if (axis >= 3 && box.lower[axis] > 0) return "";
-    if (axis >= 3) continue;
-    ends[0][axis] = static_cast<double>(box.lower[axis]) / static_cast<double>(shape[axis]);
-    ends[1][axis] = static_cast<double>(box.upper[axis]) / static_cast<double>(shape[axis]);
+    const auto place = std::ranges::find(axes, axis) - axes.begin();
+    if (place == axes.size() && box.lower[axis] > 0) return "";
+    if (place == axes.size()) continue;
+    ends[0][place] = static_cast<double>(box.lower[axis]) / static_cast<double>(shape[axis]);
+    ends[1][place] = static_cast<double>(box.upper[axis]) / static_cast<double>(shape[axis]);
   }
   std::string text;
   for (int normal = shape.size() > 2 ? 0 : 2; normal < 3; ++normal) {
@@ -71,15 +87,17 @@ std::string panel(const Decomposition& boxes, const Preview& plan) {
     if (shape.empty()) shape = box.upper;
     for (int axis = 0; axis < box.axes(); ++axis) shape[axis] = std::max(shape[axis], box.upper[axis]);
   }
+  const Index axes = drawn_axes(boxes, shape);
   std::string text;
   for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
     const std::optional<int> node = plan.report.nodes > 1 ? std::optional(plan.nodes[rank]) : std::nullopt;
-    if (!boxes[rank].empty()) text += faces(boxes[rank], shape, rank, node, boxes.size() > 256 ? 0 : 0.6);
+    if (!boxes[rank].empty())
+      text += faces(boxes[rank], shape, axes, rank, node, boxes.size() > 256 ? 0 : 0.6);
   }
   const Point places[] = {{0.5, -0.1, 0}, {1.1, 0.5, 0}, {1.1, 1.02, 0.5}};
-  for (int axis = 0; axis < std::min(shape.size(), 3); ++axis) {
-    text += fmt::format("<g transform='translate({})'>{}</g>", project(places[axis]),
-                        label(0, 0, std::to_string(axis)));
+  for (int place = 0; place < axes.size(); ++place) {
+    text += fmt::format("<g transform='translate({})'>{}</g>", project(places[place]),
+                        label(0, 0, std::to_string(axes[place])));
   }
   return text + label(30, 350, "shape " + shape_text(shape));
 }

@@ -52,8 +52,9 @@ void add_files(CLI::App& command, Arguments& arguments) {
 }
 
 void add_kinds(CLI::App& command, Arguments& arguments) {
-  command.add_option("--kinds", arguments.kinds,
-                     "One for each axis, or one for all: fft, rfft, dct1..dct4, dst1..dst4, none");
+  command.add_option(
+      "--kinds", arguments.kinds,
+      "One for each axis, or one for all: fft, rfft, dct1..dct4, dst1..dst4, r2hc, hc2r, dht, none");
 }
 
 void add_problem(CLI::App& command, Arguments& arguments) {
@@ -66,6 +67,9 @@ void add_problem(CLI::App& command, Arguments& arguments) {
   command.add_option("--line-axis", arguments.line_axis,
                      "An untransformed axis that the spectrum keeps whole");
   command.add_flag("--pencils", arguments.pencils, "Cut the field along two axes rather than one");
+  command.add_flag("--scrambled-field", arguments.scrambled_field,
+                   "Along one axis alone: store the field in the order that saves an exchange");
+  command.add_flag("--scrambled-spectrum", arguments.scrambled_spectrum, "The same for the spectrum");
   command.add_flag("--json", arguments.json, "Print one JSON object");
 }
 

@@ -1,10 +1,13 @@
 // A field whose transform is known without an FFT: the outer product of one random vector for each axis.
 // Such products span all arrays, so a linear map that is wrong at all is almost surely wrong on one of them.
+// A long axis has no table, since the whole of it may not fit on one rank.
 #pragma once
 
 #include <repencil/repencil.hpp>
 
 #include <complex>
+#include <functional>
+#include <map>
 #include <vector>
 
 namespace repencil::cli {
@@ -26,7 +29,16 @@ class Product {
   std::complex<double> operator()(const Index& cell) const;
 
  private:
-  std::vector<std::vector<std::complex<double>>> factors_;
+  struct Factor {
+    std::map<std::int64_t, std::complex<double>> entries;  // Of the field; the others are 0.
+    std::int64_t length = 0;
+    std::function<std::complex<double>(std::int64_t)> at;
+
+    /// Makes it the transform of `entries`, which `length` cells hold.
+    void transform(Kind kind, std::int64_t modes);
+  };
+
+  std::vector<Factor> factors_;
 };
 
 }  // namespace repencil::cli

@@ -21,6 +21,19 @@ Plan plan_that_fits(MPI_Comm comm, const Scenario& scenario) {
   return {comm, scenario.problem(comm), scenario.options};
 }
 
+/// `values` by position in this rank's box of the input or the output, either of which may be scrambled.
+Values as_stored(const Product& values, const Plan& plan, const Transform& transform, bool spectrum) {
+  if (!(spectrum ? transform.scrambled_spectrum : transform.scrambled_field)) return values;
+  const Index lower = (spectrum ? plan.output_layout() : plan.input_layout()).box().lower;
+  std::vector<std::vector<std::int64_t>> held(lower.size());
+  for (int axis = 0; axis < lower.size(); ++axis)
+    held[axis] = spectrum ? plan.local_wave_numbers(axis) : plan.local_field_indices(axis);
+  return [values, lower, held = std::move(held)](Index cell) {
+    for (int axis = 0; axis < cell.size(); ++axis) cell[axis] = held[axis][cell[axis] - lower[axis]];
+    return values(cell);
+  };
+}
+
 }  // namespace
 
 Index slabs_along(int axis, int axes, MPI_Comm comm) {
@@ -30,7 +43,8 @@ Index slabs_along(int axis, int axes, MPI_Comm comm) {
 }
 
 std::int64_t wave_number(Kind kind, std::int64_t n, std::int64_t i) {
-  return kind == Kind::fft && 2 * i >= n ? i - n : i;
+  const bool is_signed = kind == Kind::fft || kind == Kind::r2hc || kind == Kind::dht;
+  return is_signed && 2 * i >= n ? i - n : i;
 }
 
 double squared_wave_number(const Index& cell, const Shape& shape, const std::vector<Kind>& kinds) {
@@ -72,6 +86,8 @@ std::vector<std::string> Scenario::details() const {
   if (!transform.lengths.empty()) all.push_back("lengths " + shape_text(transform.lengths));
   if (!transform.modes.empty()) all.push_back("modes " + shape_text(transform.modes));
   if (transform.fields > 1) all.push_back(fmt::format("{} fields", transform.fields));
+  if (transform.scrambled_field) all.emplace_back("scrambled field");
+  if (transform.scrambled_spectrum) all.emplace_back("scrambled spectrum");
   if (transform.line_axis) all.push_back(fmt::format("line axis {}", *transform.line_axis));
   return all;
 }
@@ -162,12 +178,15 @@ double Workload::error() {
     return worst;
   };
 
-  const Product field(scenario_.shape, result_.element().complex);
-  for (int i = 0; i < count; ++i) in[i].fill([&](const Index& cell) { return (1.0 + i) * field(cell); });
   const std::vector<Kind> kinds = scenario_.kinds();
   const Transform transform = scenario_.fft().transform;
-  const Product spectrum =
-      is_transform(op) ? field.padded(transform.lengths).transformed(kinds, transform.modes) : field;
+  const Product known(scenario_.shape, result_.element().complex);
+  const Values field = as_stored(known, plan_, transform, false);
+  for (int i = 0; i < count; ++i) in[i].fill([&](const Index& cell) { return (1.0 + i) * field(cell); });
+  const Values spectrum = is_transform(op)
+                              ? as_stored(known.padded(transform.lengths).transformed(kinds, transform.modes),
+                                          plan_, transform, true)
+                              : field;
   const double first = forward_error(spectrum);
   // With both `lengths` and `modes`, the backward transform cuts off cells that are not zero.
   if (op == Op::halo || (!transform.lengths.empty() && !transform.modes.empty())) return first;

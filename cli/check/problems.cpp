@@ -118,6 +118,10 @@ Outcome try_transforms(const Setting& setting) {
   const Element single = Element::of<std::complex<float>>();
   const Layout bricks = Layout::split(setting.comm, shape, {}, {.order = {2, 0, 1}, .padding = {0, 1, 0}});
   try_transform(setting, {single, single, bricks, {{fft, dct2, fft}}}, comparison);
+  try_transform(setting, {real, real, shape, {{r2hc, dht, hc2r}}}, comparison);
+  // One line, which is split in two and spread over the ranks.
+  try_transform(setting, {complex, complex, Shape{shape[0] * shape[1]}, {{fft}}}, comparison);
+  try_transform(setting, {real, complex, Shape{shape[1] * shape[2]}, {{rfft}}}, comparison);
   return comparison.outcome;
 }
 

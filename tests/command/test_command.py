@@ -36,6 +36,21 @@ def test_every_cosine_and_sine_kind_equals_scipys(norm, inverse):
     assert_close(process("transform", array, *options), expected)
 
 
+def test_the_real_periodic_kinds_are_parts_of_scipys_spectrum():
+    array = noise((6, 7))
+    modes = scipy.fft.fft(array)
+    halfcomplex = np.hstack([modes.real[:, :4], modes.imag[:, 3:0:-1]])
+    assert_close(process("transform", array, "--kinds", "none,r2hc", ranks=2), halfcomplex)
+    assert_close(process("transform", halfcomplex, "--kinds", "none,hc2r", "--norm", "forward"), array)
+    assert_close(process("transform", modes.real - modes.imag, "--kinds", "none,dht", "--inverse"), array)
+
+
+def test_a_line_is_transformed_on_several_ranks():
+    array = noise((1000,))
+    assert_close(process("transform", array, ranks=3), scipy.fft.rfft(array))
+    assert_close(process("transform", array + 1j, "--inverse", ranks=2), scipy.fft.ifft(array + 1j))
+
+
 def test_options_take_any_case_and_spaces():
     array = noise((9, 4, 6))
     options = [
@@ -97,6 +112,8 @@ def test_the_output_may_replace_the_input():
     [
         ("", "command"),
         ("transfrom a b", "transfrom"),
+        ("bench --shape 6x6 --scrambled-field", "scrambled"),
+        ("bench --shape 36 --op halo --scrambled-spectrum", "takes no --scrambled-spectrum"),
         ("transform absent.npy out.npy", "absent.npy: No such file"),
         ("transform cut.npy out.npy", "cut.npy: it is cut off"),
         ("transform . out.npy", "directory"),
@@ -165,6 +182,8 @@ def test_many_ranks_print_one_message():
         ("--op apply --kinds rfft --precision single", 1e-5),
         ("--kinds dct2,fft,rfft --modes 7x6x4 --fields 2", 1e-14),
         ("--kinds dst2,fft,rfft --lengths 15x20x9 --pencils", 1e-14),
+        ("--kinds r2hc,dht,hc2r", 1e-14),
+        ("--op apply --kinds dht,r2hc,r2hc --modes 6x8x5", 1e-14),
         ("--op transpose --fields 3", 0),
         ("--op halo --fields 2", 0),
         ("--op transpose --transport p2p", 0),
@@ -178,6 +197,21 @@ def test_bench_reports_a_checked_result(options, limit):
     assert sum(report["bytes_by_transport"].values()) > 0
     if "p2p" in options:
         assert report["bytes_by_transport"] == {"p2p": 12 * 10 * 8 * 16 // 2}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--shape 1200 --scrambled-field --scrambled-spectrum",
+        "--shape 1x5000 --kinds none,rfft --scrambled-spectrum",
+        "--shape 1200 --op apply --kinds rfft",
+        "--shape 1200 --op product",
+        "--shape 1048576 --kinds rfft",  # From this length on, the reference has no table.
+    ],
+)
+def test_bench_checks_a_line(options):
+    report = json.loads(output("bench", "--json", *options.split(), ranks=3))
+    assert report["error"] <= 1e-14 and sum(report["bytes_by_transport"].values()) > 0
 
 
 @pytest.mark.parametrize(
@@ -244,6 +278,19 @@ def test_plan_lists_the_stages_and_draws_each_ranks_box():
     assert report["stages"][0]["upper"][1:] == [16, 64]
     titles = {title.text for title in ElementTree.parse("plan.svg").iterfind(".//{*}title")}
     assert titles == {f"rank {rank}" for rank in range(12)}
+
+
+def test_plan_and_tune_split_a_line():
+    report = json.loads(output("plan", "--shape", str(2**40), "--ranks", "8192", "--json"))
+    assert report["local_bytes"] == 2**27 * 16 and report["imbalance"] == 1
+    assert any(len(stage["upper"]) == 2 for stage in report["stages"])
+    output("plan", "--shape", "1x2x4096", "--kinds", "none,none,fft", "--ranks", "8", "--svg", "plan.svg")
+    for panel in ElementTree.parse("plan.svg").iterfind("{*}g"):
+        assert {title.text for title in panel.iterfind(".//{*}title")} == {
+            f"rank {rank}" for rank in range(8)
+        }
+    tuned = json.loads(output("tune", "--shape", "1200", "--tune-iterations", "1", "--json", ranks=2))
+    assert tuned["tuning_trials"] > 1
 
 
 def test_plan_tells_what_leaves_a_node_and_draws_the_nodes():
