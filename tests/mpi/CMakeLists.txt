@@ -9,8 +9,8 @@ target_compile_options(repencil_checks PRIVATE $<$<CONFIG:Debug>:-O1>)  # It vis
 target_link_libraries(repencil_checks PUBLIC repencil repencil_test_main ${REPENCIL_LIBRARY_fftw3})
 
 add_executable(mpi_tests apply_test.cpp axes_test.cpp error_test.cpp fft_test.cpp move_test.cpp operator_error_test.cpp
-                         operator_test.cpp padding_test.cpp product_test.cpp spectrum_test.cpp sum_test.cpp
-                         transport_test.cpp typed_operator_test.cpp typed_test.cpp workspace_test.cpp)
+                         operator_test.cpp padding_test.cpp product_test.cpp spectrum_test.cpp split_test.cpp
+                         sum_test.cpp transport_test.cpp typed_operator_test.cpp typed_test.cpp workspace_test.cpp)
 target_compile_options(mpi_tests PRIVATE $<$<CONFIG:Release>:-O0>)
 target_link_libraries(mpi_tests PRIVATE repencil_checks)
 

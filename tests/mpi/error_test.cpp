@@ -73,6 +73,7 @@ TEST(Errors, UndefinedTransformsAreRefusedByName) {
   expect_refusal({{4, 0}}, {"0"});
   expect_refusal({{4, -3}}, {"-3"});
   expect_refusal({{4, 4}, {.kinds = {fft}, .modes = {4, 6}}}, {"modes"});
+  expect_refusal({{4, 4}, {.kinds = {hc2r}, .modes = {4, 3}}}, {"axis 1", "hc2r", "modes"});
   expect_refusal({{4, 4}, {.kinds = {fft}, .fields = 0}}, {"fields"});
   expect_refusal({{4, 4}, {.kinds = {fft}, .line_axis = 1}}, {"line_axis"});
   expect_refusal({{4, 4}, {.kinds = {fft}, .grid = {world_size(), 2}}}, {"grid"});

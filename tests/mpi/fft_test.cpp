@@ -5,7 +5,6 @@ namespace repencil::test {
 namespace {
 
 using enum Kind;
-constexpr Kind all_kinds[] = {none, fft, rfft, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4};
 constexpr Norm all_norms[] = {Norm::backward, Norm::forward, Norm::ortho, Norm::none};
 
 TEST(Fft, EveryKindIsRightInEveryNormAndPrecision) {
@@ -18,7 +17,7 @@ TEST(Fft, EveryKindIsRightInEveryNormAndPrecision) {
   }
 }
 
-TEST(Fft, CosineAndSineKindsTakeComplexData) {
+TEST(Fft, RealToRealKindsTakeComplexData) {
   for (const Kind kind : all_kinds) {
     if (kind > rfft) check_fft({.shape = {6, 7, 5}, .transform = {{kind}, Norm::ortho}, .complex = true});
   }
@@ -52,7 +51,7 @@ TEST(Fft, OneToEightAxesWork) {
 
 TEST(Fft, PrimeAndLongLengthsWork) {
   for (const Shape& shape : {Shape{127, 3, 17}, Shape{5, 257}, Shape{1009, 4}, Shape{4096}, Shape{3, 2310}}) {
-    for (const Kind kind : {fft, rfft, dct4}) check_fft({shape, {{kind}}});
+    for (const Kind kind : {fft, rfft, dct4, r2hc, dht}) check_fft({shape, {{kind}}});
   }
 }
 
@@ -137,7 +136,7 @@ TEST(Batch, AllFieldsShareOneExchange) {
 }
 
 TEST(Dealiasing, TheThreeHalvesRuleIsRightInEveryNorm) {
-  for (const Kind kind : {fft, rfft}) {
+  for (const Kind kind : {fft, rfft, r2hc, dht}) {
     for (const Norm norm : all_norms)
       check_fft({{12, 12, 12}, {.kinds = {kind}, .norm = norm, .modes = {8, 8, 8}}});
   }
@@ -146,7 +145,12 @@ TEST(Dealiasing, TheThreeHalvesRuleIsRightInEveryNorm) {
 TEST(Dealiasing, AnyTruncationIsRight) {
   for (const Shape& modes :
        {Shape{5, 4, 7}, Shape{9, 8, 4}, Shape{1, 1, 1}, Shape{2, 2, 2}, Shape{8, 7, 10}}) {
-    for (const std::vector<Kind>& kinds : {std::vector{fft}, {rfft}, {fft, rfft, fft}, {dct2, fft, rfft}}) {
+    for (const std::vector<Kind>& kinds : {std::vector{fft},
+                                           {rfft},
+                                           {fft, rfft, fft},
+                                           {dct2, fft, rfft},
+                                           {r2hc, dht, r2hc},
+                                           {dht, r2hc, rfft}}) {
       check_fft({{9, 8, 11}, {.kinds = kinds, .modes = modes}});
     }
   }

@@ -8,7 +8,7 @@ using enum Kind;
 
 TEST(Padding, EveryKindIsRightWithOddAndEvenLengths) {
   int turn = 0;
-  for (const Kind kind : {fft, rfft, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4}) {
+  for (const Kind kind : {fft, rfft, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4, r2hc, dht}) {
     for (const Shape& shape : {Shape{4, 3, 6}, Shape{3, 4, 5}}) {
       for (const Shape& lengths : {Shape{8, 7, 12}, Shape{5, 6, 7}}) {
         const auto norm = static_cast<Norm>((turn + turn / 4) % 4);
@@ -34,7 +34,7 @@ TEST(Padding, AnySubsetOfAxesIsPaddedAndAnyIsTheRealOne) {
 }
 
 TEST(Padding, OneCellAndLongOrPrimeLengthsWork) {
-  for (const Kind kind : {fft, rfft, dct1, dst4}) {
+  for (const Kind kind : {fft, rfft, dct1, dst4, r2hc}) {
     check_fft({{1, 1}, {.kinds = {kind}, .lengths = {4, 5}}});
     check_fft({{3, 40}, {.kinds = {kind}, .lengths = {3, 127}}});
     check_fft({{700}, {.kinds = {kind}, .lengths = {2048}}});
@@ -42,7 +42,7 @@ TEST(Padding, OneCellAndLongOrPrimeLengthsWork) {
 }
 
 TEST(Padding, ModesMayBeFewerOrMoreThanTheFieldHasCells) {
-  for (const Kind kind : {fft, rfft, dct2}) {
+  for (const Kind kind : {fft, rfft, dct2, r2hc, dht}) {
     for (const Shape& modes : {Shape{8, 2, 10}, Shape{3, 7, 4}})
       check_fft({{5, 4, 6}, {.kinds = {kind}, .modes = modes, .lengths = {10, 9, 12}}});
   }
@@ -124,6 +124,7 @@ TEST(Padding, BadLengthsAreRefusedByName) {
   };
   refused({.lengths = {8, 5}}, {"length", "axis 1", "5"});
   refused({.kinds = {none, fft}, .lengths = {8, 6}}, {"axis 0", "not transformed"});
+  refused({.kinds = {fft, hc2r}, .lengths = {8, 12}}, {"axis 1", "hc2r", "lengths"});
   refused({.lengths = {8}}, {"lengths"});
   refused({.lengths = {8, -12}}, {"-12"});
   refused({.modes = {9, 6}, .lengths = {8, 6}}, {"modes", "9"});

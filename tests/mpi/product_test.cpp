@@ -9,7 +9,7 @@ using enum Kind;
 CallCase mixing_product(int inputs, int outputs) { return {Verb::product, inputs, outputs, Action::mix()}; }
 
 TEST(Product, EveryKindIsRightInBothPrecisions) {
-  for (const Kind kind : {none, fft, rfft, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4}) {
+  for (const Kind kind : all_kinds) {
     for (const bool single : {false, true}) {
       check_calls({.shape = {5, 4, 6}, .transform = {.kinds = {kind}, .fields = 2}, .single = single},
                   {mixing_product(2, 1)});

@@ -57,12 +57,37 @@ void check_parseval(const FftCase& fft) {
 }
 
 TEST(Parseval, EveryKindAndNormGivesTheSumOverTheCells) {
-  for (int kind = 0; kind <= static_cast<int>(Kind::dst4); ++kind) {
+  for (const Kind kind : all_kinds) {
+    if (kind == Kind::hc2r) continue;
     for (const Norm norm : {Norm::backward, Norm::forward, Norm::ortho, Norm::none}) {
-      SCOPED_TRACE(std::string(name(Kind{kind})) + ' ' + std::string(name(norm)));
-      check_parseval({{3, 6}, {.kinds = {Kind::none, Kind{kind}}, .norm = norm}});
+      SCOPED_TRACE(std::string(name(kind)) + ' ' + std::string(name(norm)));
+      check_parseval({{3, 6}, {.kinds = {Kind::none, kind}, .norm = norm}});
     }
   }
+}
+
+TEST(Parseval, RealSpectraOfPeriodicAxesMayBeOddOrResized) {
+  for (const Kind kind : {Kind::r2hc, Kind::dht}) {
+    check_parseval({.shape = {5, 7}, .transform = {{kind}}, .complex = true});
+    check_parseval({{6, 9}, {.kinds = {kind}, .modes = {5, 4}}});
+    check_parseval({{3, 4}, {.kinds = {kind}, .modes = {4, 7}, .lengths = {6, 7}}});
+  }
+}
+
+TEST(Parseval, ASplitLineGivesTheSumInEveryOrder) {
+  for (const Kind kind : {Kind::fft, Kind::rfft}) {
+    for (const int length : {60, 77}) {
+      for (const bool scrambled : {false, true})
+        check_parseval({{length}, {.kinds = {kind}, .scrambled_spectrum = scrambled}});
+    }
+  }
+}
+
+TEST(Parseval, TheKindHc2rIsRefused) {
+  Plan plan = FftCase{{4, 6}, {{Kind::none, Kind::hc2r}}}.plan();
+  const Mirror spectrum(plan.output_layout(), real64);
+  expect_error([&] { plan.parseval(spectrum, spectrum); }, {"hc2r"});
+  expect_error([&] { plan.shell_spectrum(spectrum, spectrum); }, {"hc2r"});
 }
 
 TEST(Parseval, ModesAndNamedLayoutsGiveTheSumOverTheFilteredField) {
@@ -71,6 +96,7 @@ TEST(Parseval, ModesAndNamedLayoutsGiveTheSumOverTheFilteredField) {
     Dice dice(seed);
     FftCase fft = dice.fft(dice.shape(dice.roll(1, 3), 8));
     for (int axis = 0; axis < fft.shape.size(); ++axis) {
+      if (fft.transform.kinds[axis] == Kind::hc2r) fft.transform.kinds[axis] = Kind::r2hc;
       const int length = static_cast<int>(fft.shape[axis]);
       fft.transform.modes.push_back(fft.transform.kinds[axis] == Kind::none ? length : dice.roll(1, length));
     }
@@ -123,6 +149,21 @@ TEST(Shells, AWaveLiesInTheShellOfItsWaveVector) {
   expect_shells(3, 0, 7, 1, 4);
   expect_shells(1, 13, 13, 2, -1);
   expect_shells(1, 30, 30, 2, 13);
+}
+
+TEST(Shells, BothPartsOfARealSpectrumLieInTheShellOfTheirWave) {
+  for (const Kind kind : {Kind::r2hc, Kind::dht}) {
+    const FftCase fft{{12}, {{kind}}};
+    Whole field(fft.shape);
+    field.each([](const Index& i, Value& value) { value = std::cos(two_pi * i[0] / 3 + 1); });
+    Plan plan = fft.plan();
+    Mirror spectrum(plan.output_layout(), real64);
+    spectrum.set(reference_forward({field}, fft.transform));
+    const std::vector<double> sums = plan.shell_spectrum(spectrum, spectrum);
+    EXPECT_EQ(sums.size(), 7);
+    for (int shell = 0; shell < std::ssize(sums); ++shell)
+      EXPECT_NEAR(sums[shell], shell == 4 ? 6 : 0, 1e-13) << shell;
+  }
 }
 
 TEST(Shells, BadArgumentsAreOneErrorOnAllRanks) {
@@ -196,7 +237,7 @@ TEST(Derivative, OddOrdersDropTheNyquistMode) {
   EXPECT_EQ(plan.derivative_factors(1, 0), (std::vector<Value>{1, 1, 1}));
 }
 
-TEST(Derivative, EvenOrdersSuitTheGridOfEachCosineAndSineKind) {
+TEST(Derivative, EvenOrdersSuitTheGridOfEachRealToRealKind) {
   struct Wave {
     Kind kind;
     double first_cell, cells, half_waves;  // The cells of the domain, and the place of the first.
@@ -210,7 +251,9 @@ TEST(Derivative, EvenOrdersSuitTheGridOfEachCosineAndSineKind) {
                            {dst1, 1, 9, 2},
                            {dst2, 0.5, 8, 2},
                            {dst3, 1, 8, 2.5},
-                           {dst4, 0.5, 8, 2.5}}) {
+                           {dst4, 0.5, 8, 2.5},
+                           {r2hc, 0.3, 8, 6},
+                           {dht, 0.3, 8, 6}}) {
     const FftCase fft{{8}, {{wave.kind}}};
     const double k = wave.half_waves * std::numbers::pi / size;
     Whole field({8});
@@ -257,6 +300,15 @@ TEST(Derivative, WhatNoFactorDoesIsRefused) {
   refuse(2, -1, 1, "negative");
   refuse(2, 1, 0, "size of the domain");
   refuse(3, 1, 1, "no axis 3");
+}
+
+TEST(Derivative, ARealSpectrumHasNoneOfOddOrderAndHc2rNoneAtAll) {
+  const Plan plan = FftCase{{4, 4, 4}, {{Kind::r2hc, Kind::dht, Kind::hc2r}}}.plan();
+  for (const int axis : {0, 1}) {
+    EXPECT_EQ(plan.global_wave_numbers(axis), (std::vector<std::int64_t>{0, 1, -2, -1}));
+    expect_local_error([&] { plan.derivative_factors(axis); }, ErrorCode::invalid_argument, "odd order");
+  }
+  expect_local_error([&] { plan.derivative_factors(2, 2); }, ErrorCode::invalid_argument, "hc2r");
 }
 
 TEST(Modes, ACopyOutlivesItsCallAndItsPlan) {

@@ -79,7 +79,9 @@ TEST(Limits, InputPastThemIsRefusedWithTheLimit) {
   };
   refused({Index::filled(9, 2)}, "1 to 8 axes");
   refused({{INT64_MAX}}, "2^50");
-  refused({{(1 << 27) + 1}}, "134217728");
+  refused({{(1 << 27) + 1}, {{Kind::dct2}}}, "134217728");
+  refused({{134'217'757}}, "134217728");  // A prime, which cannot be split.
+  refused({{std::int64_t{1} << 41}}, "2^40");
   refused({Index::filled(8, 1 << 30)}, "2^50");
   refused({{4, 4}, {.kinds = {Kind::fft}, .fields = 4097}}, "4096");
   refused({{1 << 25, 1 << 25}, {.kinds = {Kind::fft}, .fields = 4096}}, "2^60");

@@ -151,12 +151,10 @@ void draw_layouts(Dice& dice, FftCase& test) {
   }
 }
 
-void check_a_transform(Dice& dice, const Shape& shape, const Options& options) {
-  FftCase test = dice.fft(shape);
+void check_a_transform(Dice& dice, FftCase test, const Options& options) {
   test.options = options;
   test.transform.fields = dice.flip() ? dice.roll(2, 3) : 1;
   test.in_place = one_in(dice, 3);
-  dice.resize(test);
   draw_layouts(dice, test);
   SCOPED_TRACE(text(test));
   if (one_in(dice, 8)) return check_multiplier(test, false, weight);
@@ -182,8 +180,13 @@ void check_a_case(int seed) {
   Dice dice(seed);
   Options options = draw_options(dice);
   const Shape shape = draw_shape(dice);
-  const int job = dice.roll(0, 4);
-  if (job > 1) return check_a_transform(dice, shape, options);
+  const int job = dice.roll(0, 5);
+  if (job == 5) return check_a_transform(dice, dice.line(), options);
+  if (job > 1) {
+    FftCase test = dice.fft(shape);
+    dice.resize(test);
+    return check_a_transform(dice, test, options);
+  }
   const Element element = draw_element(dice);
   if (job == 0) {
     const RedistributionProblem problem{element, dice.layout(shape), dice.layout(shape), dice.roll(1, 2)};

@@ -27,7 +27,8 @@ TEST(Scale, ALongPrimeTakesAFewTimesItsLineAndReportsThat) {
 }
 
 TEST(Scale, LongPrimesOfEveryKindAreRight) {
-  for (const Kind kind : {Kind::fft, Kind::rfft, Kind::dct1, Kind::dct2, Kind::dst4}) {
+  for (const Kind kind :
+       {Kind::fft, Kind::rfft, Kind::dct1, Kind::dct2, Kind::dst4, Kind::r2hc, Kind::hc2r, Kind::dht}) {
     check_fft({.shape = {3, 32'771},
                .transform = {.kinds = {Kind::none, kind}},
                .single = kind == Kind::dct2,

@@ -58,7 +58,8 @@ Batch ReadyAction::reference(Batch given) const {
 }
 
 Index ReadyAction::place_of(const Index& cell) const {
-  return site_ == Site::field ? cell : wave_numbers(test_, test_.modes(), cell);
+  return site_ == Site::field ? unscrambled(test_.transform, site_, test_.shape, cell)
+                              : wave_numbers(test_, test_.modes(), cell);
 }
 
 /// In the spectrum of a real field, the imaginary part is odd in the wave vector, so that the field stays
@@ -67,6 +68,7 @@ Value ReadyAction::factor(int number, const Index& cell) const {
   const FactorCase& factor = action_.factors[number];
   const bool complex_field = test_.problem().field_element.complex;
   const Shape modes = test_.modes();
+  const Index mode = unscrambled(test_.transform, site_, modes, cell);
   Index place = place_of(cell);
   std::int64_t odd = complex_field ? 1 : 0;
   for (int axis = 0; axis < cell.size(); ++axis) {
@@ -74,8 +76,8 @@ Value ReadyAction::factor(int number, const Index& cell) const {
       place[axis] = 0;
     } else if (complex_field) {
       odd += (axis + 1) * place[axis];
-    } else if ((kinds_[axis] == Kind::fft || kinds_[axis] == Kind::rfft) && 2 * cell[axis] != modes[axis]) {
-      odd += (axis + 1) * (2 * cell[axis] > modes[axis] ? cell[axis] - modes[axis] : cell[axis]);
+    } else if ((kinds_[axis] == Kind::fft || kinds_[axis] == Kind::rfft) && 2 * mode[axis] != modes[axis]) {
+      odd += (axis + 1) * (2 * mode[axis] > modes[axis] ? mode[axis] - modes[axis] : mode[axis]);
     }
   }
   return {weight(place) + 0.25 * number, factor.complex ? static_cast<double>(odd) / 16 : 0};

@@ -26,8 +26,6 @@ struct Action {
   std::vector<FactorCase> factors;
 };
 
-enum class Site { spectrum, field };
-
 /// An action, made ready for one place in a call from `inputs` fields to `outputs`.
 class ReadyAction {
  public:

@@ -31,7 +31,8 @@ std::string text(const FftCase& fft) {
   for (const Kind kind : fft.transform.kinds) result.append(" ").append(name(kind));
   return result.append(", norm ").append(name(fft.transform.norm)) + ", modes " + text(fft.transform.modes) +
          ", lengths " + text(fft.transform.lengths) + (fft.single ? ", single" : "") +
-         (fft.in_place ? ", in place" : "");
+         (fft.in_place ? ", in place" : "") + (fft.transform.scrambled_field ? ", scrambled field" : "") +
+         (fft.transform.scrambled_spectrum ? ", scrambled spectrum" : "");
 }
 
 FftProblem FftCase::problem() const {
@@ -215,7 +216,7 @@ Layout Dice::layout(const Shape& shape, const Index& ghosts) {
 FftCase Dice::fft(const Shape& shape) {
   FftCase result{shape, {.norm = static_cast<Norm>(roll(0, 3))}};
   for (const std::int64_t n : shape) {
-    const auto kind = flip() ? Kind::fft : static_cast<Kind>(roll(0, static_cast<int>(Kind::dst4)));
+    const auto kind = flip() ? Kind::fft : all_kinds[roll(0, static_cast<int>(std::size(all_kinds)) - 1)];
     result.transform.kinds.push_back(kind == Kind::rfft || (kind == Kind::dct1 && n == 1) ? Kind::none
                                                                                           : kind);
   }
@@ -225,16 +226,33 @@ FftCase Dice::fft(const Shape& shape) {
   return result;
 }
 
+FftCase Dice::line() {
+  // A batch is split for the sake of balance only from a length of 4096 on.
+  constexpr int long_lengths[] = {4096, 4097, 4099, 4100, 4106, 4125};
+  const int length = roll(0, 7) == 0 ? long_lengths[roll(0, 5)]
+                     : flip()        ? roll(2, 16) * roll(2, 16)
+                                     : roll(1, 100);
+  FftCase result{shape(flip() ? 1 : roll(2, 3), 2), {.norm = static_cast<Norm>(roll(0, 3))}};
+  const int axis = roll(0, result.shape.size() - 1);
+  result.shape[axis] = length;
+  result.transform.kinds.assign(result.shape.size(), Kind::none);
+  result.transform.kinds[axis] = flip() ? Kind::fft : Kind::rfft;
+  result.transform.scrambled_field = roll(0, 2) == 0;
+  result.transform.scrambled_spectrum = roll(0, 2) == 0;
+  result.single = flip();
+  return result;
+}
+
 void Dice::resize(FftCase& fft) {
   const std::vector<Kind> kinds = kinds_of(fft.transform, fft.shape.size());
   const bool pads = roll(0, 2) == 0;
   const bool drops = roll(0, 2) == 0;
   for (int axis = 0; axis < fft.shape.size(); ++axis) {
-    const bool transformed = kinds[axis] != Kind::none;
+    const bool resizes = kinds[axis] != Kind::none && kinds[axis] != Kind::hc2r;
     int n = static_cast<int>(fft.shape[axis]);
-    if (pads && transformed && axis < 4 && flip()) n += roll(1, n + 1);
+    if (pads && resizes && axis < 4 && flip()) n += roll(1, n + 1);
     if (pads) fft.transform.lengths.push_back(n);
-    if (drops) fft.transform.modes.push_back(transformed ? roll(1, n) : n);
+    if (drops) fft.transform.modes.push_back(resizes ? roll(1, n) : n);
   }
 }
 

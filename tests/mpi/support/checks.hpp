@@ -79,6 +79,8 @@ class Dice {
   Layout layout(const Shape& shape) { return layout(shape, Index::filled(shape.size(), roll(0, 1))); }
   /// Any mix of kinds that is defined for the shape, with a norm.
   FftCase fft(const Shape& shape);
+  /// One axis of kind `fft` or `rfft`, alone or in a batch of few lines, with ends that may be scrambled.
+  FftCase line();
   /// Sometimes gives a case `lengths`, and sometimes `modes`.
   void resize(FftCase& fft);
 

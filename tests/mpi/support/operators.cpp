@@ -6,8 +6,10 @@ using enum Kind;
 
 Index wave_numbers(const FftCase& test, const Shape& modes, Index cell) {
   const std::vector<Kind> kinds = kinds_of(test.transform, cell.size());
+  cell = unscrambled(test.transform, Site::spectrum, modes, cell);
   for (int axis = 0; axis < cell.size(); ++axis) {
-    if (kinds[axis] == fft && 2 * cell[axis] >= modes[axis]) cell[axis] -= modes[axis];
+    const bool is_signed = kinds[axis] == fft || kinds[axis] == r2hc || kinds[axis] == dht;
+    if (is_signed && 2 * cell[axis] >= modes[axis]) cell[axis] -= modes[axis];
     if (kinds[axis] == rfft) cell[axis] = std::min(cell[axis], modes[axis] - cell[axis]);
   }
   return cell;

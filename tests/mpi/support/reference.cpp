@@ -3,35 +3,41 @@
 #include <fftw3.h>
 
 #include <algorithm>
+#include <map>
 #include <numbers>
 #include <random>
+
+#include "mpi/support/backend.hpp"
 
 namespace repencil::test {
 namespace {
 
-bool is_periodic(Kind kind) { return kind == Kind::fft || kind == Kind::rfft; }
+bool is_complex(Kind kind) { return kind == Kind::fft || kind == Kind::rfft; }
+bool is_periodic(Kind kind) { return is_complex(kind) || kind >= Kind::r2hc; }
 
 Kind inverse_of(Kind kind) {
   if (kind == Kind::dct2 || kind == Kind::dct3) return kind == Kind::dct2 ? Kind::dct3 : Kind::dct2;
   if (kind == Kind::dst2 || kind == Kind::dst3) return kind == Kind::dst2 ? Kind::dst3 : Kind::dst2;
+  if (kind == Kind::r2hc || kind == Kind::hc2r) return kind == Kind::r2hc ? Kind::hc2r : Kind::r2hc;
   return kind;
 }
 
 void run_fftw(Whole& array, int axis, Kind kind, int sign) {
   const std::int64_t n = array.shape()[axis];
   const std::int64_t stride = array.strides()[axis];
-  const std::int64_t parts = is_periodic(kind) ? 1 : 2;  // Real and imaginary parts are separate lines.
+  const std::int64_t parts = is_complex(kind) ? 1 : 2;  // Real and imaginary parts are separate lines.
   const fftw_iodim64 line{n, parts * stride, parts * stride};
   const fftw_iodim64 lines[] = {
       {array.shape().product() / (n * stride), parts * n * stride, parts * n * stride},
       {parts * stride, 1, 1}};
   fftw_plan plan = nullptr;
-  if (is_periodic(kind)) {
+  if (is_complex(kind)) {
     auto* const data = reinterpret_cast<fftw_complex*>(array.data());
     plan = fftw_plan_guru64_dft(1, &line, 2, lines, data, data, sign, FFTW_ESTIMATE);
   } else {
     constexpr fftw_r2r_kind names[] = {FFTW_REDFT00, FFTW_REDFT10, FFTW_REDFT01, FFTW_REDFT11,
-                                       FFTW_RODFT00, FFTW_RODFT10, FFTW_RODFT01, FFTW_RODFT11};
+                                       FFTW_RODFT00, FFTW_RODFT10, FFTW_RODFT01, FFTW_RODFT11,
+                                       FFTW_R2HC,    FFTW_HC2R,    FFTW_DHT};
     auto* const data = reinterpret_cast<double*>(array.data());
     const int position = static_cast<int>(kind) - static_cast<int>(Kind::dct1);
     plan = fftw_plan_guru64_r2r(1, &line, 2, lines, data, data, &names[position], FFTW_ESTIMATE);
@@ -81,8 +87,10 @@ Whole resized(Whole array, int axis, Kind kind, std::int64_t length) {
     const std::int64_t k = is_periodic(kind) && 2 * cell[axis] > n ? cell[axis] - n : cell[axis];
     if (is_periodic(kind) ? 2 * std::abs(k) > m : k >= m) return;
     cell[axis] = k < 0 ? k + m : k;
-    if (shrinks) shorter[cell] += value;
-    if (!shrinks) value = shorter[cell] * (is_periodic(kind) && 2 * std::abs(k) == m ? 0.5 : 1.0);
+    const bool folded = is_periodic(kind) && 2 * std::abs(k) == m;
+    if (folded && kind == Kind::r2hc && k < 0) return;  // The imaginary parts of the two cancel.
+    if (shrinks) shorter[cell] += folded && kind == Kind::r2hc ? 2.0 * value : value;
+    if (!shrinks) value = shorter[cell] * (folded ? 0.5 : 1.0);
   });
   return result;
 }
@@ -94,6 +102,35 @@ Whole fitted(Whole array, const Shape& shape) {
   Whole result(shape);
   result.each([&](const Index& cell, Value& value) { value = kept.contains(cell) ? array[cell] : 0; });
   return result;
+}
+
+/// The largest divisor that is at most the root; for `rfft` of an even length, the largest even one.
+std::int64_t first_factor(Kind kind, std::int64_t n) {
+  std::int64_t factor = 1;
+  for (std::int64_t divisor = 2; divisor * divisor <= n; ++divisor) {
+    if (n % divisor == 0 && (kind != Kind::rfft || n % 2 == 1 || divisor % 2 == 0)) factor = divisor;
+  }
+  return factor;
+}
+
+/// The manual gives no formula for it, but promises that it depends on the length alone. A plan of one rank
+/// therefore tells that of any other.
+const std::vector<std::int64_t>& scrambled_half_spectrum(std::int64_t n) {
+  static std::map<std::int64_t, std::vector<std::int64_t>> orders;
+  if (!orders.contains(n))
+    orders[n] =
+        Fft<double>(MPI_COMM_SELF, Shape{n}, {.scrambled_spectrum = true}, options()).global_wave_numbers(0);
+  return orders[n];
+}
+
+/// From the natural order to that in which the plan stores the array, or else back.
+void reorder(Whole& array, const Transform& transform, Site site, bool to_stored) {
+  if (!(site == Site::field ? transform.scrambled_field : transform.scrambled_spectrum)) return;
+  const Whole given = array;
+  array.each([&](const Index& position, Value& value) {
+    const Index cell = unscrambled(transform, site, given.shape(), position);
+    (to_stored ? value : array[cell]) = given[to_stored ? cell : position];
+  });
 }
 
 }  // namespace
@@ -131,14 +168,34 @@ std::vector<Kind> kinds_of(const Transform& transform, int axes) {
   return kinds;
 }
 
+Index unscrambled(const Transform& transform, Site site, const Shape& shape, Index position) {
+  if (!(site == Site::field ? transform.scrambled_field : transform.scrambled_spectrum)) return position;
+  const std::vector<Kind> kinds = kinds_of(transform, shape.size());
+  const auto axis = std::ranges::find_if(kinds, is_complex) - kinds.begin();
+  const std::int64_t n = shape[axis];
+  const std::int64_t n1 = first_factor(kinds[axis], n);
+  const std::int64_t n2 = n / n1;
+  std::int64_t& p = position[axis];
+  if (site == Site::field) {
+    p = p % n1 * n2 + p / n1;
+  } else if (kinds[axis] == Kind::fft) {
+    p = p / n2 + n1 * (p % n2);
+  } else if (2 * p <= n) {
+    p = scrambled_half_spectrum(n).at(p);
+  }
+  return position;
+}
+
 Batch reference_forward(Batch fields, const Transform& transform) {
   for (Whole& array : fields) {
     const std::vector<Kind> kinds = kinds_of(transform, array.shape().size());
+    reorder(array, transform, Site::field, false);
     if (!transform.lengths.empty()) array = fitted(array, transform.lengths);
     for (int axis = 0; axis < array.shape().size(); ++axis) {
       transform_axis(array, axis, kinds[axis], transform.norm, Direction::forward);
       if (!transform.modes.empty()) array = resized(array, axis, kinds[axis], transform.modes[axis]);
     }
+    reorder(array, transform, Site::spectrum, true);
   }
   return fields;
 }
@@ -147,11 +204,13 @@ Batch reference_backward(Batch spectra, const Shape& shape, const Transform& tra
   const std::vector<Kind> kinds = kinds_of(transform, shape.size());
   const Shape lengths = transform.lengths.empty() ? shape : transform.lengths;
   for (Whole& array : spectra) {
+    reorder(array, transform, Site::spectrum, false);
     for (int axis = 0; axis < shape.size(); ++axis) {
       array = resized(array, axis, kinds[axis], lengths[axis]);
       transform_axis(array, axis, kinds[axis], transform.norm, Direction::backward);
     }
     array = fitted(array, shape);
+    reorder(array, transform, Site::field, true);
   }
   return spectra;
 }

@@ -37,6 +37,15 @@ Batch random_batch(const Shape& shape, bool complex, int fields = 1, int seed = 
 /// `transform.kinds` with an entry for each axis.
 std::vector<Kind> kinds_of(const Transform& transform, int axes);
 
+inline constexpr Kind all_kinds[] = {Kind::none, Kind::fft,  Kind::rfft, Kind::dct1, Kind::dct2,
+                                     Kind::dct3, Kind::dct4, Kind::dst1, Kind::dst2, Kind::dst3,
+                                     Kind::dst4, Kind::r2hc, Kind::hc2r, Kind::dht};
+
+enum class Site { spectrum, field };
+
+/// Where the entry at `position` of an array of that shape would lie if the array were not scrambled.
+Index unscrambled(const Transform& transform, Site site, const Shape& shape, Index position);
+
 /// An `rfft` axis is kept whole, like an `fft` axis; the library's spectrum is its first part.
 Batch reference_forward(Batch fields, const Transform& transform);
 Batch reference_backward(Batch spectra, const Shape& shape, const Transform& transform);
