@@ -31,9 +31,13 @@ constexpr std::array<RealKind, 11> real_kinds{{{Kind::r2hc, Kind::hc2r},
                                                {Kind::dst4, Kind::dst4}}};
 
 bool has_valid_numbers(const Call& call) {
-  const auto is_kind = [](int number) { return number >= 0 && number < std::ssize(real_kinds); };
+  for (std::size_t axis = 0; axis < call.kinds.size(); ++axis) {
+    const int number = call.kinds[axis];
+    if (number < 0 || number >= std::ssize(real_kinds)) return false;
+    if (real_kinds[number].kind == Kind::dct1 && call.lengths[axis] == 1) return false;  // It is undefined.
+  }
   return !call.lengths.empty() && std::ranges::min(call.lengths) >= 1 && call.howmany >= 0 &&
-         call.in_block >= 0 && call.out_block >= 0 && std::ranges::all_of(call.kinds, is_kind) &&
+         call.in_block >= 0 && call.out_block >= 0 &&
          (call.sign == forward_sign || call.sign == backward_sign);
 }
 
@@ -183,11 +187,13 @@ std::optional<Passes> passes_of(const Call& call, Place place) {
   }
   if (call.howmany == 0) return Passes{Direction::forward, {}};
 
-  Pass whole{call.precision, call.type == Type::dft, call.lengths, {}, in, out};
+  // Pairs of numbers move fastest as complex ones.
+  const bool moves_pairs = call.type == Type::transpose && call.howmany == 2;
+  Pass whole{call.precision, call.type == Type::dft || moves_pairs, call.lengths, {}, in, out};
   const bool backward = set_kinds(whole, call);
   if (backward) std::swap(whole.field, whole.spectrum);
   Passes passes{backward ? Direction::backward : Direction::forward,
-                divided(whole, spectrum_shape, call.howmany)};
+                divided(whole, spectrum_shape, moves_pairs ? 1 : call.howmany)};
   if (backward) std::ranges::reverse(passes.list);
   return passes;
 }
