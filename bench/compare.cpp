@@ -84,14 +84,17 @@ Json run_case(const Case& item, const Arguments& arguments) {
   }
   const double ratio = comparison.speedup ? result.other / result.ours : result.ours / result.other;
   const auto cell = [](double shown, const std::string& text) { return shown > 0 ? text : ""; };
+  const auto startup = [&](const char* words, const Startup& times) {
+    return cell(times.planning,
+                fmt::format("{} {:.1f} + {:.1f} ms", words, times.planning, times.first_call));
+  };
   const char* const quantity = comparison.speedup ? "speed" : result.unit == "ms" ? "time" : "size";
   say(fmt::format(
       "| {} | {:.4g} {} | {} | {} | {} | {} |", label, result.ours, result.unit,
       cell(result.other, fmt::format("{:.4g} {} ({})", result.other, result.unit, result.against)),
       cell(result.other, fmt::format("{:.2f}× the {}", ratio, quantity)) +
           cell(result.memory, fmt::format(", in {:.2f}× the memory", result.memory / result.other_memory)) +
-          cell(result.planning, fmt::format("; planned in {:.1f} ms", result.planning)) +
-          cell(result.other_planning, fmt::format(" against {:.1f} ms", result.other_planning)),
+          startup("; planning + first call", result.startup) + startup(" against", result.other_startup),
       cell(result.floor, fmt::format("{:.0f}%", 100 * result.floor / result.ours)),
       cell(result.error, fmt::format("{:.1e}", result.error))));
   return {{"comparison", comparison.name},
@@ -105,8 +108,10 @@ Json run_case(const Case& item, const Arguments& arguments) {
           {"name", item.name},
           {"memory_mib", result.memory},
           {"other_memory_mib", result.other_memory},
-          {"planning_ms", result.planning},
-          {"other_planning_ms", result.other_planning},
+          {"planning_ms", result.startup.planning},
+          {"first_call_ms", result.startup.first_call},
+          {"other_planning_ms", result.other_startup.planning},
+          {"other_first_call_ms", result.other_startup.first_call},
           {"floor", result.floor},
           {"error", result.error},
           {"other_error", result.other_error}};

@@ -18,6 +18,12 @@ struct Settings {
   bool stages = false;                  ///< Whether to print each plan's choice and stage times.
 };
 
+/// A library may put off part of its planning until the first call, so both are timed.
+struct Startup {
+  double planning = 0;
+  double first_call = 0;
+};
+
 /// Times are in milliseconds and sizes in MiB; for both, less is better.
 struct Result {
   double ours = 0;
@@ -29,8 +35,8 @@ struct Result {
   std::string unit = "ms";
   double memory = 0;  ///< Of arrays and workspace; 0 if it is not compared.
   double other_memory = 0;
-  double planning = 0;  ///< The time to make the plans; 0 if it is not compared.
-  double other_planning = 0;
+  Startup startup;  ///< Zeros if it is not compared.
+  Startup other_startup;
 };
 
 struct Comparison {

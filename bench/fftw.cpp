@@ -31,6 +31,7 @@ void* open_layer(MPI_Comm comm) {
   struct Name {                                                         \
     using Real = Number;                                                \
     using Complex = prefix##_complex;                                   \
+    using Plan = prefix##_plan;                                         \
     void* layer = nullptr;                                              \
     FFTW_FUNCTION(init, prefix##_mpi_init);                             \
     FFTW_FUNCTION(local_size, prefix##_mpi_local_size_many_transposed); \
@@ -167,8 +168,8 @@ FftwJob make_arrays(const Api& api, MPI_Comm comm, const Scenario& scenario, Fft
 }
 
 template <class Api>
-auto* make_plan(const Api& api, MPI_Comm comm, const FftwProblem& problem, bool forward, void* from, void* to,
-                unsigned flags) {
+typename Api::Plan make_plan(const Api& api, MPI_Comm comm, const FftwProblem& problem, bool forward,
+                             void* from, void* to, unsigned flags) {
   auto* const in = static_cast<typename Api::Real*>(from);
   auto* const out = static_cast<typename Api::Real*>(to);
   auto* const complex_in = static_cast<typename Api::Complex*>(from);
@@ -191,6 +192,15 @@ auto* make_plan(const Api& api, MPI_Comm comm, const FftwProblem& problem, bool 
   for (const Kind kind : problem.kinds)
     kinds.push_back(forward ? r2r_kind(kind).forward : r2r_kind(kind).backward);
   return api.plan_r2r(axes, n, howmany, 0, 0, in, out, comm, kinds.data(), flags);
+}
+
+/// In milliseconds, until all ranks are done.
+double time_once(MPI_Comm comm, const std::function<void()>& work) {
+  MPI_Barrier(comm);
+  const double start = MPI_Wtime();
+  work();
+  MPI_Barrier(comm);
+  return 1e3 * (MPI_Wtime() - start);
 }
 
 unsigned effort_flag(const std::string& effort) {
@@ -225,18 +235,16 @@ FftwJob make_job(const Api& api, MPI_Comm comm, const Scenario& scenario, FftwUs
     unsigned flags = effort_flag(settings.fftw_effort) | FFTW_DESTROY_INPUT;
     if (usage.transposed && problem.type != FftwProblem::Type::transpose)
       flags |= forward ? FFTW_MPI_TRANSPOSED_OUT : FFTW_MPI_TRANSPOSED_IN;
-    MPI_Barrier(comm);
-    const double start = MPI_Wtime();
-    auto* const made = make_plan(api, comm, problem, forward, in.data(), out.data(), flags);
-    MPI_Barrier(comm);
-    job.planning += 1e3 * (MPI_Wtime() - start);
+    typename Api::Plan made = nullptr;
+    job.planning +=
+        time_once(comm, [&] { made = make_plan(api, comm, problem, forward, in.data(), out.data(), flags); });
     if (made == nullptr) refuse("FFTW-MPI has no plan for shape {}", shape_text(scenario.shape));
     if (wisdom) save_wisdom(api, comm, file);
     if (settings.stages && api.layer != nullptr && rank_in(comm) == 0) {
       api.print(made, stderr);
       fmt::print(stderr, "\n");
     }
-    const std::shared_ptr<std::remove_pointer_t<decltype(made)>> owner(made, api.destroy);
+    const std::shared_ptr<std::remove_pointer_t<typename Api::Plan>> owner(made, api.destroy);
     return [owner, execute = api.execute] { execute(owner.get()); };
   };
   job.forward = plan(true, job.field, job.spectrum);
@@ -293,9 +301,10 @@ Result layer_against_fftw(const Scenario& scenario, FftwUsage usage, const Setti
 
   ours.field.randomize();
   theirs.field.copy_from(ours.field);
-  ours.forward();
-  theirs.forward();
-  Result result{.error = ours.spectrum.distance(comm, theirs.spectrum.values()), .planning = ours.planning};
+  Result result;
+  result.startup = {ours.planning, time_once(comm, ours.forward)};
+  const Startup their_startup{theirs.planning, time_once(comm, theirs.forward)};
+  result.error = ours.spectrum.distance(comm, theirs.spectrum.values());
   ours.backward();
   theirs.backward();
   result.error = std::max(result.error, ours.field.distance(comm, theirs.field.values()));
@@ -307,7 +316,7 @@ Result layer_against_fftw(const Scenario& scenario, FftwUsage usage, const Setti
   std::vector<Contender> contenders{ours.round_trip("repencil"), {"memcpy", copy}};
   if (settings.fftw) {
     contenders.push_back(theirs.round_trip("FFTW"));
-    result.other_planning = theirs.planning;
+    result.other_startup = their_startup;
   }
   const std::vector<double> times = race(comm, contenders, settings.repeats);
   result.ours = times[0];

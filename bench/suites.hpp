@@ -69,19 +69,12 @@ inline std::vector<Case> every_usage(const std::vector<std::string>& shapes) {
   return cases;
 }
 
-inline std::vector<Case> layer_lines() {
-  std::vector<Case> cases;
-  for (const char* length : {"1048576", "16777216", "10000000"}) {
-    for (const char* usage : {"layer", "layer-in-place"}) cases.push_back({usage, length});
-  }
-  return cases;
-}
-
 /// The rest of FFTW's interface, and lengths with large factors.
 inline std::vector<Case> layer_others() {
   const char* const cube = "64x64x64";
   return {{"layer", "32768"},
           {"layer", "262144"},
+          {"layer-in-place", "1048576"},
           {"layer", "192x192"},
           {"layer-transposed", "512x512"},
           {"layer-transposed", "512x512", "rfft"},
@@ -119,7 +112,7 @@ inline std::vector<Suite> suites() {
       {"awkward",
        complex_and_real({"32x32x32", "64x64x64", "127x127x127", "4096x4096", "8192x8192", "48x48x48x48"})},
       {"layer", every_usage({"128x128x128", "192x192x192", cube})},
-      {"layer-lines", layer_lines()},
+      {"layer-lines", {{"layer", "1048576"}, {"layer", "16777216"}, {"layer", "10000000"}}},
       {"layer-small", every_usage({"32x32x32", "48x48x48", "64x64x64", "96x96x96", "100x100x100"})},
       {"layer-others", layer_others()},
       {"planes", {{"fft", "96x1024x1024"}, {"fft", "48x2048x2048", "rfft"}}},
