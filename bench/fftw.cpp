@@ -25,8 +25,10 @@ void* open_layer(MPI_Comm comm) {
 }
 
 // FFTW names each precision's functions by a prefix. They are the linked FFTW's unless `layer` is set.
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name that is declared.
 #define FFTW_FUNCTION(member, name) \
   decltype(&(name)) member = layer ? reinterpret_cast<decltype(&(name))>(dlsym(layer, #name)) : name
+// NOLINTEND(bugprone-macro-parentheses)
 #define FFTW_INTERFACE(Name, Number, prefix)                            \
   struct Name {                                                         \
     using Real = Number;                                                \
@@ -157,7 +159,7 @@ FftwJob make_arrays(const Api& api, MPI_Comm comm, const Scenario& scenario, Fft
   const auto allocate = [&] {
     const std::size_t bytes = size * scenario.output_element().bytes;
     require_memory(comm, static_cast<double>(bytes));
-    const std::shared_ptr<void> memory(fftw_malloc(bytes), fftw_free);
+    std::shared_ptr<void> memory(fftw_malloc(bytes), fftw_free);
     std::fill_n(static_cast<char*>(memory.get()), bytes, 0);  // So that no planner pays for fresh pages.
     return memory;
   };
