@@ -127,9 +127,7 @@ Handle FftwPlan::make(const Call& call, void* in, void* out, MPI_Comm comm) noex
   const Place place(comm);
   const std::string subject =
       fmt::format("{} {} on {} ranks", text_of(call), in == out ? "in place" : "out of place", place.ranks);
-  const auto log = [&](std::string_view text) {
-    if (place.rank == 0 && logs()) say(text);
-  };
+  const bool logging = place.rank == 0 && logs();
   try {
     require_same(call, comm);
     const std::optional<Passes> passes = passes_of(call, place);
@@ -137,14 +135,14 @@ Handle FftwPlan::make(const Call& call, void* in, void* out, MPI_Comm comm) noex
     const bool has_wisdom =
         needs_wisdom && on_all_ranks(comm, recalls(call.precision, subject, rigor_of(call)));
     if (!passes || (call.has(wisdom_only) && !has_wisdom)) {
-      log(fmt::format("no plan for {}: {}", subject, passes ? "there is no wisdom" : "FFTW has none either"));
+      if (logging)
+        say(fmt::format("no plan for {}: {}", subject,
+                        passes ? "there is no wisdom" : "FFTW has none either"));
       return nullptr;
     }
-    auto* plan = new FftwPlan(call, *passes, in, out, comm, has_wisdom);
-    plan->description_ = subject;
-
+    auto* plan = new FftwPlan(call, *passes, in, out, comm, has_wisdom, subject);
     if (!has_wisdom) remember(call.precision, subject, rigor_of(call));
-    log("a plan for " + subject);
+    if (logging) say("a plan for " + subject);
     return reinterpret_cast<char*>(plan) + 1;
   } catch (const Error& error) {
     if (place.rank == 0) say(fmt::format("no plan for {}: {}", subject, error.what()));
@@ -153,8 +151,12 @@ Handle FftwPlan::make(const Call& call, void* in, void* out, MPI_Comm comm) noex
 }
 
 FftwPlan::FftwPlan(const Call& call, const Passes& passes, void* in, void* out, MPI_Comm comm,
-                   bool has_wisdom)
-    : in_(in), out_(out), direction_(passes.direction), flops_(flops_of(call, Place(comm))) {
+                   bool has_wisdom, std::string subject)
+    : in_(in),
+      out_(out),
+      direction_(passes.direction),
+      subject_(std::move(subject)),
+      flops_(flops_of(call, Place(comm))) {
   const Options options = options_for(call, has_wisdom ? Effort::estimate : effort_for(call), comm);
   const bool hurried = has_wisdom || call.has(estimate);  // FFTW then plans any size in a millisecond or two.
   for (const Pass& pass : passes.list)
@@ -172,7 +174,7 @@ void FftwPlan::execute(void* in, void* out) const noexcept {
   try {
     for (const auto& pass : passes_) pass->run(direction_, std::exchange(in, out), out, comm_);
   } catch (const Error& error) {
-    stop(fmt::format("cannot execute {}: {}", description_, error.what()));
+    stop(fmt::format("cannot execute {}: {}", subject_, error.what()));
   }
 }
 

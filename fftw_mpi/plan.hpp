@@ -36,19 +36,20 @@ class FftwPlan {
   void execute() const noexcept { execute(in_, out_); }
   void execute(void* in, void* out) const noexcept;
 
-  std::string printed() const { return "(repencil " + description_ + ")"; }
+  std::string printed() const { return "(repencil " + subject_ + ")"; }
   /// This rank's share of the usual count for an FFT, 5 n log2(n).
   double flops() const { return flops_; }
 
  private:
-  FftwPlan(const Call& call, const Passes& passes, void* in, void* out, MPI_Comm comm, bool has_wisdom);
+  FftwPlan(const Call& call, const Passes& passes, void* in, void* out, MPI_Comm comm, bool has_wisdom,
+           std::string subject);
 
   void* in_;
   void* out_;
   Direction direction_;
   std::vector<std::shared_ptr<SharedPlan>> passes_;
   MPI_Comm comm_ = MPI_COMM_NULL;
-  std::string description_;
+  std::string subject_;
   double flops_;
 };
 
