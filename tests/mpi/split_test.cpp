@@ -181,6 +181,18 @@ TEST(Split, OperatorsSeeTheRightModesAndCells) {
   }
 }
 
+TEST(Split, AnExpressionOnScrambledValuesIsRefused) {
+  if (on_host()) return;
+  const FftCase test{{36}, {.kinds = {fft}, .scrambled_spectrum = true}};
+  Plan plan = test.plan();
+  expect_error(
+      [&] {
+        check_call(plan, test, {Verb::apply, 1, 1, Action::each()});
+      },
+      {"scrambled", "multiplier"});
+  check_fft(plan, test);
+}
+
 TEST(Split, ItsMultiplierDifferentiatesALine) {
   in_every_order({{72}, {{rfft}}}, [](const FftCase& test) {
     Fft<double> line(MPI_COMM_WORLD, test.shape, test.transform, options());

@@ -6,8 +6,7 @@
 #include <map>
 #include <numbers>
 #include <random>
-
-#include "mpi/support/backend.hpp"
+#include <set>
 
 namespace repencil::test {
 namespace {
@@ -113,14 +112,18 @@ std::int64_t first_factor(Kind kind, std::int64_t n) {
   return factor;
 }
 
-/// The manual gives no formula for it, but promises that it depends on the length alone. A plan of one rank
-/// therefore tells that of any other.
-const std::vector<std::int64_t>& scrambled_half_spectrum(std::int64_t n) {
+/// The scrambled order of `fft`, with each mode in place of its conjugate, and without repetitions.
+const std::vector<std::int64_t>& scrambled_half_spectrum(std::int64_t n1, std::int64_t n2) {
   static std::map<std::int64_t, std::vector<std::int64_t>> orders;
-  if (!orders.contains(n))
-    orders[n] =
-        Fft<double>(MPI_COMM_SELF, Shape{n}, {.scrambled_spectrum = true}, options()).global_wave_numbers(0);
-  return orders[n];
+  const std::int64_t n = n1 * n2;
+  std::vector<std::int64_t>& order = orders[n];
+  if (!order.empty()) return order;
+  std::set<std::int64_t> seen;
+  for (std::int64_t p = 0; p < n; ++p) {
+    const std::int64_t k = p / n2 + n1 * (p % n2);
+    if (seen.insert(std::min(k, n - k)).second) order.push_back(std::min(k, n - k));
+  }
+  return order;
 }
 
 /// From the natural order to that in which the plan stores the array, or else back.
@@ -181,7 +184,7 @@ Index unscrambled(const Transform& transform, Site site, const Shape& shape, Ind
   } else if (kinds[axis] == Kind::fft) {
     p = p / n2 + n1 * (p % n2);
   } else if (2 * p <= n) {
-    p = scrambled_half_spectrum(n).at(p);
+    p = scrambled_half_spectrum(n1, n2).at(p);
   }
   return position;
 }
