@@ -95,6 +95,7 @@ void Product::Factor::transform(Kind kind, std::int64_t modes) {
     at = [own = entries](std::int64_t i) { return own.contains(i) ? own.at(i) : 0; };
   } else {
     std::vector<Wave> waves;
+    waves.reserve(entries.size());
     for (const auto& [cell, value] : entries) waves.emplace_back(kind, n, cell, value);
     at = [=, waves = std::move(waves)](std::int64_t k) {
       Exact sum;
