@@ -37,7 +37,8 @@ bool logs() {
   Options reader;  // Its switches take the same words as the variable.
   try {
     reader.set("check", variable("log").value_or("off"));
-  } catch (const Error&) {  // Making one of repencil's plans reports it.
+  } catch (const Error&) {
+    return false;  // Making one of repencil's plans reports it.
   }
   return reader.check.value_or(false);
 }
@@ -147,6 +148,8 @@ Handle FftwPlan::make(const Call& call, void* in, void* out, MPI_Comm comm) noex
   } catch (const Error& error) {
     if (place.rank == 0) say(fmt::format("no plan for {}: {}", subject, error.what()));
     return nullptr;
+  } catch (const std::exception& error) {  // The other ranks do not know of it.
+    stop(error.what());
   }
 }
 
@@ -173,7 +176,7 @@ FftwPlan::~FftwPlan() {
 void FftwPlan::execute(void* in, void* out) const noexcept {
   try {
     for (const auto& pass : passes_) pass->run(direction_, std::exchange(in, out), out, comm_);
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     stop(fmt::format("cannot execute {}: {}", subject_, error.what()));
   }
 }

@@ -45,3 +45,9 @@ set(environment ${REPENCIL_MPI_ENVIRONMENT} TEST_MPIEXEC=${MPIEXEC_EXECUTABLE} T
                 TEST_LAYER=$<TARGET_FILE:repencil_fftw_mpi> TEST_LANGUAGES=${languages}
                 TEST_FFTW_INCLUDE=${REPENCIL_FFTW_MPI_INCLUDE} TEST_FFTW_LIBRARIES=${all_libraries})
 set_tests_properties(fftw_mpi PROPERTIES ENVIRONMENT "${environment}" LABELS languages PROCESSORS 2 TIMEOUT 900)
+
+add_executable(fftw_mpi_sharing sharing.c)
+target_include_directories(fftw_mpi_sharing PRIVATE ${REPENCIL_FFTW_MPI_INCLUDE})
+target_link_libraries(fftw_mpi_sharing PRIVATE repencil_fftw_mpi MPI::MPI_CXX m -pthread)
+repencil_add_mpi_test(NAME fftw_mpi_sharing RANKS 3 COMMAND fftw_mpi_sharing)
+repencil_add_mpi_test(NAME fftw_mpi_threads RANKS 3 COMMAND fftw_mpi_sharing threads)
