@@ -140,8 +140,9 @@ std::vector<GlobalStage> with_lines_split(const Job& job, const Choice& choice, 
     }
     std::ranges::move(matrix_stages(job, stage, *longest, order, choice.splits_long_lines),
                       std::back_inserter(result));
-    reason += fmt::format("; axis {} is split into {} x {}", axis_number(longest->axis, job.axes()),
-                          rows_of(*longest), longest->length / rows_of(*longest));
+    reason += fmt::format("; axis {} is split into {} x {}{}", axis_number(longest->axis, job.axes()),
+                          rows_of(*longest), longest->length / rows_of(*longest),
+                          stage.before.whole_axes()[longest->axis] ? " within each rank" : "");
   }
   if (job.only_axis < 0 || !gains_by_parts(job, job.ranks())) return result;
   if (const AxisTransform line = job.transform_along(job.only_axis); !can_split(line, job.axes())) {

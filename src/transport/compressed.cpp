@@ -23,6 +23,16 @@ std::array<std::int64_t, 3> extents_of(const Box& box, const Index& order) {
   return extents;
 }
 
+/// The piece, or each of its fields if other pieces of its chunk lie between those.
+std::vector<Piece> dense_parts_of(const Piece& piece, int fields) {
+  if (fields == 1 || span_of(piece.box.shape(), piece.strides) == piece.box.size()) return {piece};
+  std::vector<Piece> parts;
+  parts.reserve(fields);
+  for (int field = 0; field < fields; ++field)
+    parts.push_back(piece.within(slice(piece.box, piece.box.axes() - 1, field, fields)));
+  return parts;
+}
+
 class Compressed final : public Transport {
  public:
   Compressed(const Setup& setup, const TransportEntry& entry, std::unique_ptr<Codec> codec,
@@ -74,13 +84,12 @@ class Compressed final : public Transport {
       const CompressedChunk& coded = chunks[encoded_];
       std::byte* const code = addresses_[coded.buffer] + coded.offset;
       std::int64_t length = header_bytes();
-      for (const NumberBlock& block : coded.blocks) {
-        // Stale values of fields that the call lacks would cost the others their accuracy.
-        const std::int64_t field_bytes = block.numbers() * (single_precision_ ? 4 : 8) / call.share.fields;
-        std::fill(block.data + call.share.used * field_bytes, block.data + call.share.fields * field_bytes,
-                  std::byte{0});
-        length += codec_->encode(block, code + length);
-      }
+      // Stale values of fields that the call lacks would cost the others their accuracy.
+      std::byte* const values = coded.blocks[0].data;
+      const std::int64_t field_bytes = coded.bytes / call.share.fields;
+      std::fill(values + call.share.used * field_bytes, values + call.share.fields * field_bytes,
+                std::byte{0});
+      for (const NumberBlock& block : coded.blocks) length += codec_->encode(block, code + length);
       std::memcpy(code, &length, header_bytes());
     }
     carrier_->send(of_codes(call), chunk);
@@ -104,6 +113,7 @@ class Compressed final : public Transport {
     int chunk;
     int buffer;
     std::int64_t offset;
+    std::int64_t bytes;  ///< Of its values.
     std::vector<NumberBlock> blocks;
   };
 
@@ -125,14 +135,16 @@ class Compressed final : public Transport {
       std::vector<std::int64_t> cuts{0};
       auto piece = message.pieces.begin();
       for (int chunk = 0; chunk + 1 < std::ssize(message.cuts); ++chunk) {
-        CompressedChunk coded{chunk, message.buffer, cuts.back()};
+        CompressedChunk coded{chunk, message.buffer, cuts.back(), message.chunk_bytes(chunk)};
         std::int64_t end = coded.offset + header_bytes();
         for (; piece != message.pieces.end() &&
                piece->offset * exchange.element_bytes < message.cuts[chunk + 1];
              ++piece) {
-          coded.blocks.push_back({setup.addresses[message.buffer] + piece->offset * exchange.element_bytes,
-                                  extents_of(piece->box, exchange.order), parts, single_precision_});
-          end += codec_->bound(coded.blocks.back());
+          for (const Piece& dense : dense_parts_of(*piece, setup.schedule.fields)) {
+            coded.blocks.push_back({setup.addresses[message.buffer] + dense.offset * exchange.element_bytes,
+                                    extents_of(dense.box, exchange.order), parts, single_precision_});
+            end += codec_->bound(coded.blocks.back());
+          }
         }
         cuts.push_back(coded.blocks.empty() ? coded.offset : end);
         if (!coded.blocks.empty()) chunks.push_back(std::move(coded));
