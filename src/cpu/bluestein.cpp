@@ -127,7 +127,7 @@ class LongBluestein {
     const int64_t lines = size() / entries;
     Strip& strip = slot.strip;
     Ahead nothing;
-    for (int64_t done = 0; done < lines; done += strip.lanes) {
+    for (int64_t done = 0; done < lines; done += strip.lanes * strip.repeats) {
       strip.line = &line;
       for (Strip::End* end : {&strip.in, &strip.out}) {
         end->runs[0] = {bytes_of(slot.matrix) + done * strides[1] * element, 0, entries, strides[0] * element,

@@ -57,10 +57,21 @@ HWY_INLINE Vector<T> swapped(Vector<T> z) {
   return hn::Reverse2(hn::ScalableTag<T>(), z);
 }
 
+/// A complex factor for each value of a vector.
 template <class T>
-HWY_INLINE Vector<T> times(Vector<T> z, const T* w) {
-  return hn::MulAdd(swapped<T>(z), pairs(w + 1), hn::Mul(z, hn::Set(hn::ScalableTag<T>(), *w)));
-}
+struct Factor {
+  Factor() = default;
+  HWY_INLINE Factor(Vector<T> re, Vector<T> signed_im) : real(re), imaginary(signed_im) {}
+  /// The same for all, from (re, -im, im).
+  HWY_INLINE explicit Factor(const T* w) : Factor(hn::Set(hn::ScalableTag<T>(), *w), pairs(w + 1)) {}
+
+  HWY_INLINE Vector<T> times(Vector<T> z) const {
+    return hn::MulAdd(swapped<T>(z), imaginary, hn::Mul(z, real));
+  }
+
+  Vector<T> real;
+  Vector<T> imaginary;  ///< Negated in the even lanes.
+};
 
 /// -i z is swapped(z) times these.
 template <class T>
@@ -133,7 +144,7 @@ HWY_INLINE void dft(Vector<T>* x) {
         rows[a][b] = column[a];
         if (coprime || a * b == 0) continue;
         rows[a][b] = 4 * a * b == N ? hn::Mul(swapped<T>(column[a]), signs<T>())
-                                    : times<T>(column[a], &roots<T, N>[3 * a * b]);
+                                    : Factor<T>(&roots<T, N>[3 * a * b]).times(column[a]);
       }
     }
 #pragma GCC unroll 4

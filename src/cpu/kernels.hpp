@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,6 +40,24 @@ struct Ahead {
   }
 };
 
+struct AddressRange {
+  const std::byte* begin = nullptr;
+  const std::byte* end = nullptr;
+
+  bool contains(const std::byte* address) const {
+    return !std::less()(address, begin) && std::less()(address, end);
+  }
+};
+
+/// Where the vectors of a row lie, in bytes from its pointer. Only butterflies and mixes can leave the
+/// defaults, which suit the scratch.
+struct Walk {
+  std::int64_t first = 0;
+  /// No vector starts further on. If the lines do not fill whole vectors, the last overlaps the one before.
+  std::int64_t last = INT64_MAX;
+  std::int64_t spacing = 0;  ///< From one line to the next, unless they are adjacent. See `takes_spacing`.
+};
+
 /// One step over all rows of a strip: `count` small operations, each on the next few entries of the tables.
 struct Pass {
   std::byte* const* in;
@@ -48,8 +67,13 @@ struct Pass {
   std::int64_t period;  ///< Butterflies: after how many the twiddles repeat; 0 if there are none.
   int radix;
   std::int64_t bytes;  ///< Of a complex row; whole vectors, and whole pairs of them if there are real rows.
-  bool stream;         ///< Whether to store past the cache. Rows must then be aligned.
+  /// Whether to store past the cache. Rows must then be aligned, but see `buffers_streams`.
+  bool stream;
   Ahead* ahead;
+  Walk from = {};
+  Walk to = {};
+  std::int64_t phase = 0;    ///< The first butterfly's place in the period.
+  AddressRange cached = {};  ///< Where butterflies that stream through a buffer store as usual instead.
   // For the twiddles of a split line.
   std::int64_t column = 0;       ///< Of the strip's first line.
   std::int64_t column_step = 0;  ///< From one line to the next: 0 or 1.
@@ -96,6 +120,9 @@ struct LineKernels {
   PassKernel twiddle;
   /// Real by real, complex by real, and complex by complex.
   std::array<void (*)(const Multiplication&), 3> multiply;
+  /// Whether a vector holds two values, which are as quickly loaded from two lines as transposed.
+  bool takes_spacing;
+  bool buffers_streams;  ///< Whether butterflies stream through a buffer, and so to any address.
 };
 
 /// Element j of `in[i]` goes to element i of `out[j]`.

@@ -126,6 +126,7 @@ class Lowering {
       if (unread_[position]) program_.rows[position] = LineProgram::unused_row;
     }
     mark_streaming();
+    mark_walks();
     program_.rows.shrink_to_fit();
     return std::move(program_);
   }
@@ -241,12 +242,14 @@ class Lowering {
       }
       computed.push_back(k);
       for (int term = 0; term < terms; ++term) {
-        in.push_back(value_at(mix[k][term].index));
+        // A term that is absent has a matrix of zeros. Reading no row of zeros for it lets the input walk.
+        in.push_back(value_at(mix[k][mix[k][term].index < 0 ? 0 : term].index));
         matrix(mix[k][term]);
       }
     }
     if (!computed.empty()) {
       const Values out = step(kernels_.mix[terms - 1], in, std::ssize(computed), std::ssize(computed));
+      program_.steps.back().walks = true;
       for (std::size_t i = 0; i < out.size(); ++i) result[computed[i]] = out[i];
     }
     values_ = std::move(result);
@@ -272,7 +275,9 @@ class Lowering {
   /// `factors`.
   void fft(long double scale, const Factors& factors) {
     const int64_t n = std::ssize(values_);
-    const std::vector<int> radices = radices_of(n, kernels_);
+    std::vector<int> radices = radices_of(n, kernels_);
+    // With few registers the largest radix is best where it has no twiddles, and reads no rows that collide.
+    if (kernels_.buffers_streams) std::ranges::sort(radices);
     const auto frequency_at = [&](int64_t position) {
       int64_t frequency = 0;
       for (auto radix = radices.rbegin(); radix != radices.rend(); position /= *radix++) {
@@ -297,6 +302,7 @@ class Lowering {
       for (int64_t i = 0; i < n; ++i) in[i] = values_[position(i)];
       const Values out =
           step(fixed ? kernels_.butterflies[radix] : kernels_.prime, in, n / radix, n, radix, period);
+      program_.steps.back().walks = true;
       for (int64_t i = 0; i < n; ++i) values_[position(i)] = out[i];
       block = part;
       scale = 1;
@@ -334,6 +340,19 @@ class Lowering {
     // The odd row that is dropped, as by a cosine transform, costs little when it is streamed too.
     const int64_t dropped = output.position - last.out - output.count;
     last.may_stream = all && 32 * dropped < output.count;
+  }
+
+  void mark_walks() {
+    const LineProgram::Step& first = program_.steps.front();
+    const LineProgram::Step& last = program_.steps.back();
+    const auto fills = [](const LineProgram::End& end, int64_t from, int64_t to) {
+      return std::ssize(end.uses) == to - from && std::ranges::all_of(end.uses, [&](auto& use) {
+               return use.position >= from && use.position < to;
+             });
+    };
+    program_.input.walks = first.walks && fills(program_.input, first.in, first.out);
+    program_.output.walks = last.walks && fills(program_.output, last.out, program_.output.position);
+    program_.streams_anywhere = program_.output.walks && last.radix != 0 && kernels_.buffers_streams;
   }
 
   const LineKernels& kernels_;

@@ -26,6 +26,7 @@ struct LineProgram {
     std::vector<std::byte> constants;
     bool in_place = false;    ///< Whether the rows in and out are the same.
     bool may_stream = false;  ///< Whether it can bypass the cache, and writes all outputs.
+    bool walks = false;       ///< Whether its kernel follows any Walk.
   };
 
   /// A position in `rows` that stands for an entry of the line, and may point to it directly.
@@ -39,6 +40,8 @@ struct LineProgram {
     std::int64_t count = 0;
     std::int64_t position = 0;  ///< Where `rows` lists the scratch row of each entry.
     std::vector<Use> uses;
+    /// Whether one step, which can follow any Walk, uses all its entries, and no other rows on that side.
+    bool walks = false;
   };
 
   std::vector<Step> steps;
@@ -46,7 +49,8 @@ struct LineProgram {
   End input;
   End output;
   std::int32_t scratch_rows = 0;
-  std::int64_t work = 0;  ///< Rows written by all steps.
+  bool streams_anywhere = false;  ///< Whether the output can bypass the cache at any alignment.
+  std::int64_t work = 0;          ///< Rows written by all steps.
 
   std::int64_t bytes() const;  ///< Of its tables.
 };

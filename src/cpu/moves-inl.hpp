@@ -1,4 +1,4 @@
-// Transposition in registers, and copies that bypass the cache. Included once for each instruction set.
+// Transposition in registers. Included once for each instruction set.
 #if defined(REPENCIL_MOVES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef REPENCIL_MOVES_INL
 #undef REPENCIL_MOVES_INL
@@ -134,14 +134,6 @@ inline void transpose(const Transposition& job) {
     default:
       return transpose_rest<0>(job, all);
   }
-}
-
-inline void stream_copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  const std::int64_t head = std::min(bytes, bytes_to_line(to));
-  const std::int64_t tail = head + (bytes - head) / cache_line * cache_line;
-  if (head != 0) std::memcpy(to, from, head);
-  stream_vectors(to + head, from + head, tail - head);
-  if (tail != bytes) std::memcpy(to + tail, from + tail, bytes - tail);
 }
 
 }  // namespace repencil::core::HWY_NAMESPACE

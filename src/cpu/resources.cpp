@@ -13,7 +13,8 @@ CpuResources::CpuResources(const Options& options)
     : kernels_(available_kernels(options.simd)), workers_(options.threads.value_or(1)), engine_(options) {}
 
 Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, bool paired,
-                         std::int64_t available, std::int64_t strip_bytes, std::int64_t least_row_bytes) {
+                         std::int64_t available, std::int64_t strip_bytes, std::int64_t least_row_bytes,
+                         bool is_contiguous) {
   const bool real_rows = transform.kind != Kind::fft && !paired;
   const std::int64_t lane_bytes = transform.kind == Kind::fft ? field.bytes : 2 * field.bytes;
   const auto granule_of = [&](const Kernels* kernels) {
@@ -26,6 +27,9 @@ Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, 
     if (transform.length > long_line && granule_of(narrower) >= available) kernels = narrower;
   }
 
+  const bool single = is_single(field);
+  const LineKernels& line_kernels = single ? kernels->single : kernels->twice;
+
   AxisTransform key = transform;
   key.axis = 0;
   std::shared_ptr<const LineProgram>& program = programs_[{key, paired, kernels}];
@@ -36,21 +40,28 @@ Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, 
       (transform.inverse ? line_plan.unpack : line_plan.pack).clear();
       counts[transform.inverse ? 1 : 0] /= 2;
     }
-    const bool single = is_single(field);
-    program = std::make_shared<LineProgram>(
-        lower(line_plan, counts[0], counts[1], single ? kernels->single : kernels->twice, single, engine_));
+    program =
+        std::make_shared<LineProgram>(lower(line_plan, counts[0], counts[1], line_kernels, single, engine_));
   }
 
   const std::int64_t granule = granule_of(kernels);
-  const std::int64_t row_bytes = std::max(strip_bytes / program->scratch_rows, least_row_bytes);
+  // Butterflies come back to each cache line of a contiguous line, so they take few of those at a time.
+  const bool gathers = is_contiguous && line_kernels.takes_spacing && program->input.walks &&
+                       program->output.walks && program->input.count <= 128;
+  const std::int64_t row_bytes = gathers
+                                     ? std::max<std::int64_t>((16 << 10) / program->input.count, cache_line)
+                                     : std::max(strip_bytes / program->scratch_rows, least_row_bytes);
   const std::int64_t most = std::clamp(row_bytes / lane_bytes, granule, max_lanes / 2);
   // Strips of equal width, each a whole number of cache lines where they are that wide.
   const std::int64_t unit = std::max(granule, std::min(most, cache_line / field.bytes) / granule * granule);
   const std::int64_t whole = std::max(available / granule * granule, granule);
   const std::int64_t strips = std::max<std::int64_t>((whole + most / 2) / most, 1);
   const std::int64_t lanes = std::min(round_up(divide_up(whole, strips), unit), round_up(available, granule));
-  const Line line{kernels, program, lane_bytes, granule, lanes};
-  return lines_.try_emplace({program.get(), lane_bytes, lanes}, line).first->second;
+  const std::int64_t room = lanes + (available % granule != 0 && available > lanes ? granule : 0);
+  const Line line{kernels, program, lane_bytes, kernels->vector_bytes / lane_bytes,
+                  granule, lanes,   room,       line_kernels.takes_spacing,
+                  gathers};
+  return lines_.try_emplace({program.get(), lane_bytes, lanes, room, gathers}, line).first->second;
 }
 
 void CpuResources::reserve(const TileBytes& tile_bytes, std::size_t pieces) {

@@ -38,9 +38,10 @@ class CpuResources {
   const Kernels& widest() const { return *kernels_.front(); }
 
   /// The line for strips of about `strip_bytes`, or of `available` lines if those are fewer. With `paired`,
-  /// the real end of an even rfft is taken as complex already.
+  /// the real end of an even rfft is taken as complex already. A line `is_contiguous` if it is so at both
+  /// ends.
   Line& line(const AxisTransform& transform, const Datatype& field, bool paired, std::int64_t available,
-             std::int64_t strip_bytes, std::int64_t least_row_bytes);
+             std::int64_t strip_bytes, std::int64_t least_row_bytes, bool is_contiguous = false);
   void reserve(const TileBytes& tile_bytes, std::size_t pieces);
   /// As Executor's.
   std::int64_t finish(std::int64_t most);
@@ -62,7 +63,7 @@ class CpuResources {
   std::vector<Worker> workers_;
   Engine engine_;
   std::map<std::tuple<AxisTransform, bool, const Kernels*>, std::shared_ptr<const LineProgram>> programs_;
-  std::map<std::tuple<const LineProgram*, std::int64_t, std::int64_t>, Line> lines_;
+  std::map<std::tuple<const LineProgram*, std::int64_t, std::int64_t, std::int64_t, bool>, Line> lines_;
   TileBytes tile_bytes_{};  // That the workers have.
   TileBytes wanted_bytes_{};
   std::size_t pieces_ = 1;

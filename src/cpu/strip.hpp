@@ -13,9 +13,13 @@ namespace repencil::core {
 struct Line {
   const Kernels* kernels;
   std::shared_ptr<const LineProgram> program;
-  std::int64_t lane_bytes;  ///< What one line takes of a complex row.
-  std::int64_t granule;     ///< Kernels work on multiples of this many lines.
-  std::int64_t lanes;       ///< The most lines in a strip.
+  std::int64_t lane_bytes;    ///< What one line takes of a complex row.
+  std::int64_t vector_lanes;  ///< The lines in a vector of such a row.
+  std::int64_t granule;       ///< Kernels work on multiples of this many lines.
+  std::int64_t lanes;         ///< The usual count of lines in a strip.
+  std::int64_t room;          ///< The most, which lets a strip take an odd column along.
+  bool takes_spacing;         ///< As LineKernels'.
+  bool gathers;               ///< Whether that is preferred to transposing contiguous lines.
 
   struct Table {
     std::vector<std::byte*> rows;
@@ -25,7 +29,7 @@ struct Line {
   };
   std::vector<Table> tables;  ///< By thread.
 
-  std::int64_t row_bytes() const { return lanes * lane_bytes; }
+  std::int64_t row_bytes() const { return room * lane_bytes; }
   std::int64_t scratch_bytes() const;
   std::int64_t table_bytes() const;
   /// That of one thread. `zeros` holds a row of them.
@@ -39,6 +43,7 @@ struct Run {
   std::int64_t count;
   std::int64_t entry_stride;
   std::int64_t lane_stride;
+  std::int64_t repeat_stride = 0;
 };
 
 struct Strip {
@@ -48,22 +53,31 @@ struct Strip {
     bool far;  ///< Whether it is worth fetching ahead.
     /// Whether the kernels use it where it lies. Otherwise it is copied to or from the scratch rows.
     bool direct;
+    bool walks;  ///< Whether the rows are pointed at it only once for all repeats.
   };
 
   Line* line = nullptr;
   std::int64_t lanes = 0;
-  std::int64_t column = 0;  ///< These two as in Pass.
+  std::int64_t repeats = 1;  ///< How many such sets of lines it has, one after another.
+  std::int64_t column = 0;   ///< These two as in Pass.
   std::int64_t column_step = 0;
+  std::int64_t column_shift = 0;  ///< From one repeat to the next.
   End in;
   End out;
   bool stream = false;        ///< Whether the output may bypass the cache.
+  AddressRange cached;        ///< A part of the output that should not.
   bool stream_lines = false;  ///< Whether it does so as it is transposed into contiguous lines.
 
-  /// Once the runs are known, takes some of the lines that are left, and decides how the ends are served.
-  void settle(std::int64_t lines);
+  /// Once the runs are known, takes some of the `lines` that are left of a row, and decides how the ends are
+  /// served. If it takes them all, it may take up to `rows` rows, which lie the runs' `repeat_stride` apart.
+  void settle(std::int64_t lines, std::int64_t rows = 1);
   void look_ahead(Lookahead& lookahead) const;
   std::int64_t work() const;  ///< In vectors written.
   void run(int thread, Ahead& ahead) const;
+
+ private:
+  void take_lanes(std::int64_t lines);
+  void take_repeats(std::int64_t lines, std::int64_t rows);
 };
 
 /// The most lanes that any strip has.

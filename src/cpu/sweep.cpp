@@ -10,10 +10,14 @@ namespace {
 
 using std::int64_t;
 
+template <class Test>
+bool all_strides(const TileLocation& place, Test test) {
+  return place.tile >= 0 ? test(place.tile_strides)
+                         : std::ranges::all_of(place.pieces, test, &Piece::strides);
+}
+
 bool is_contiguous(const TileLocation& place, int64_t axis) {
-  if (place.tile >= 0) return place.tile_strides[axis] == 1;
-  return std::all_of(place.pieces.begin(), place.pieces.end(),
-                     [&](auto& piece) { return piece.strides[axis] == 1; });
+  return all_strides(place, [&](const Index& strides) { return strides[axis] == 1; });
 }
 
 bool holds_pairs(const TileLocation& place, int axis) {
@@ -43,13 +47,7 @@ Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const Til
   if (transform.kind == Kind::none) return;
   const int real_side = transform.inverse ? 1 : 0;
   const Datatype& field = places_[real_side].element;
-  // The fastest axis that fills a vector, or else the longest.
-  const int64_t enough = cache_line / field.bytes;
-  for (const int64_t axis : order) {
-    if (axis == axis_) continue;
-    if (lane_axis_ < 0 || tile[axis] >= std::min(enough, tile[lane_axis_]))
-      lane_axis_ = static_cast<int>(axis);
-  }
+  const int64_t lines = choose_lanes(tile, order, field.bytes);
   for (const int64_t axis : order) {
     if (axis == axis_) continue;
     if (axis != lane_axis_) outer_axes_.push_back(axis);
@@ -68,8 +66,35 @@ Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const Til
   // Gathered rows should fit level 1. With narrow vectors, longer rows gain more by sharing the tables' cost.
   const int64_t gathered_bytes = kernels_.vector_bytes < cache_line ? 56 << 10 : 28 << 10;
   const bool wide = lane_axis_ >= 0 && (is_contiguous(from, lane_axis_) || is_contiguous(to, lane_axis_));
-  line_ = &resources.line(transform, field, paired, lane_axis_ < 0 ? 1 : tile[lane_axis_],
-                          wide ? 192 << 10 : gathered_bytes, wide ? long_row_bytes(transform.length) : 0);
+  line_ = &resources.line(transform, field, paired, lines, wide ? 192 << 10 : gathered_bytes,
+                          wide ? long_row_bytes(transform.length) : 0,
+                          !wide && is_contiguous(from, axis_) && is_contiguous(to, axis_));
+}
+
+/// The fastest axis that fills a vector, or else the longest. Short rows that follow one another in memory
+/// count as one.
+int64_t Sweep::choose_lanes(const Shape& tile, const Index& order, int64_t element_bytes) {
+  Index others;
+  for (const int64_t axis : order) {
+    if (axis == axis_) continue;
+    others.push_back(axis);
+    if (lane_axis_ < 0 || tile[axis] >= std::min(cache_line / element_bytes, tile[lane_axis_]))
+      lane_axis_ = static_cast<int>(axis);
+  }
+  if (others.size() < 2) return others.empty() ? 1 : tile[lane_axis_];
+  const int64_t fast = others.back();
+  const int64_t slow = others[others.size() - 2];
+  const auto continues = [&](const Index& strides) {
+    return strides[fast] == 1 && strides[slow] == tile[fast];
+  };
+  const auto has_joined_rows = [&](const TileLocation& place) { return all_strides(place, continues); };
+  const bool has_twiddles = transform_.twiddles.axis == fast || transform_.twiddles.axis == slow;
+  if (tile[fast] * element_bytes > 4 * cache_line || has_twiddles ||
+      !std::ranges::all_of(places_, has_joined_rows))
+    return tile[lane_axis_];
+  lane_axis_ = static_cast<int>(fast);
+  joined_row_ = tile[fast];
+  return tile[fast] * tile[slow];
 }
 
 void Sweep::feed(Worker& worker, const Box& part, const Index& origin, Addresses addresses) const {
@@ -131,7 +156,8 @@ void Sweep::describe(Strip::End& end, int side, Worker& worker, const Index& ori
       if (axis != axis_) data += (at[axis] - lower[axis]) * strides[axis] * bytes;
     }
     end.runs.push_back({data, first / joined, count / joined, strides[axis_] * end.element_bytes,
-                        lane_axis_ < 0 ? 0 : strides[lane_axis_] * bytes});
+                        lane_axis_ < 0 ? 0 : strides[lane_axis_] * bytes,
+                        outer_axes_.empty() ? 0 : strides[outer_axes_.back()] * bytes});
   };
   if (place.tile >= 0) add(worker.tiles[place.tile], origin, 0, entries_[side], place.tile_strides);
   for (const Piece* piece : worker.pieces[side]) {
@@ -140,7 +166,14 @@ void Sweep::describe(Strip::End& end, int side, Worker& worker, const Index& ori
   }
 }
 
-void Sweep::feed_cell(Worker& worker, const Origins& origins, const Box& cell, Addresses addresses) const {
+AddressRange Sweep::cached_part(const Strip::End& out, const Worker& worker) const {
+  const auto piece = std::ranges::find(worker.pieces[1], places_[1].cached_buffer, &Piece::buffer);
+  if (piece == worker.pieces[1].end()) return {};
+  const Run& run = out.runs[piece - worker.pieces[1].begin()];
+  return {run.data, run.data + run.count * run.entry_stride};
+}
+
+void Sweep::feed_cell(Worker& worker, const Origins& origins, Box cell, Addresses addresses) const {
   for (int side = 0; side < 2; ++side) {
     worker.pieces[side].clear();
     Index probe = cell.lower;
@@ -151,8 +184,14 @@ void Sweep::feed_cell(Worker& worker, const Origins& origins, const Box& cell, A
   }
   if (places_[1].tile < 0 && worker.pieces[1].empty()) return;
   const int column_axis = transform_.twiddles.axis;
-  const int64_t lines = lane_axis_ < 0 ? 1 : cell.extent(lane_axis_);
+  int64_t lines = lane_axis_ < 0 ? 1 : cell.extent(lane_axis_);
+  if (lines == joined_row_) {
+    lines *= cell.extent(outer_axes_.back());
+    cell.upper[outer_axes_.back()] = cell.lower[outer_axes_.back()] + 1;
+  }
   Index outer = cell.lower;
+  // Each row of a split line's columns has twiddles of its own.
+  const int64_t row_axis = outer_axes_.empty() || outer_axes_.back() == column_axis ? -1 : outer_axes_.back();
   do {
     for (int64_t done = 0; done < lines;) {
       Strip& strip = worker.pipeline.next_strip();
@@ -164,8 +203,10 @@ void Sweep::feed_cell(Worker& worker, const Origins& origins, const Box& cell, A
       strip.column_step = column_axis == lane_axis_ ? 1 : 0;
       describe(strip.in, 0, worker, *origins[0], at, addresses);
       describe(strip.out, 1, worker, *origins[1], at, addresses);
-      strip.settle(lines - done);
-      done += strip.lanes;
+      strip.cached = places_[1].cached_buffer < 0 ? AddressRange() : cached_part(strip.out, worker);
+      strip.settle(lines - done, row_axis < 0 || done > 0 ? 1 : cell.upper[row_axis] - outer[row_axis]);
+      if (strip.lanes == lines && row_axis >= 0) outer[row_axis] += strip.repeats - 1;
+      done += strip.lanes * strip.repeats;
       worker.pipeline.push();
     }
   } while (detail::next_cell(outer, cell, outer_axes_, outer_axes_.size()));

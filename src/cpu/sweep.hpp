@@ -14,9 +14,10 @@ namespace repencil::core {
 struct TileLocation {
   std::span<const Piece> pieces;
   Datatype element;
-  int tile = -1;       ///< The buffer, if there are no pieces.
-  Index tile_strides;  ///< Its strides.
-  bool far = false;    ///< Whether it is unlikely to be in a core's cache.
+  int tile = -1;           ///< The buffer, if there are no pieces.
+  Index tile_strides;      ///< Its strides.
+  bool far = false;        ///< Whether it is unlikely to be in a core's cache.
+  int cached_buffer = -1;  ///< Of a piece that is better left in the cache, even if the others are streamed.
 };
 
 class Sweep {
@@ -33,8 +34,11 @@ class Sweep {
   /// The first cell that each side's buffer holds.
   using Origins = std::array<const Index*, 2>;
 
+  /// Gives the most lines that lie side by side.
+  std::int64_t choose_lanes(const Shape& tile, const Index& order, std::int64_t element_bytes);
   void feed_copies(Worker& worker, const Origins& origins, const Box& part, Addresses addresses) const;
-  void feed_cell(Worker& worker, const Origins& origins, const Box& cell, Addresses addresses) const;
+  void feed_cell(Worker& worker, const Origins& origins, Box cell, Addresses addresses) const;
+  AddressRange cached_part(const Strip::End& out, const Worker& worker) const;
   void describe(Strip::End& end, int side, Worker& worker, const Index& origin, const Index& at,
                 Addresses addresses) const;
 
@@ -42,6 +46,7 @@ class Sweep {
   int axis_;
   int lane_axis_ = -1;  // Neighbouring lines differ along this axis; -1 if there is only one line.
   Index outer_axes_;
+  std::int64_t joined_row_ = 0;  // A row of so many lines runs on into the next along the last outer axis.
   std::array<TileLocation, 2> places_;
   std::array<std::int64_t, 2> entries_;
   std::array<int, 2> joined_{1, 1};  // 2 where pairs of reals are taken as one complex entry.

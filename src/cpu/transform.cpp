@@ -61,6 +61,14 @@ Shape widened(Shape shape, AxisSet whole, const OperatorSite& site) {
   return shape;
 }
 
+/// What a rank hands to itself is read again at once, so it is worth keeping in the cache if it fits.
+int cached_buffer_of(const Stage& stage) {
+  int64_t cells = 0;
+  for (const Piece& piece : stage.destinations)
+    cells += piece.buffer == stage.own_buffer ? piece.box.size() : 0;
+  return cells > 0 && cells * stage.element_out.bytes <= cached_bytes ? stage.own_buffer : -1;
+}
+
 class TransformKernel final : public Kernel {
  public:
   TransformKernel(const Stage& stage, CpuResources& resources) : stage_(stage), resources_(resources) {
@@ -77,7 +85,10 @@ class TransformKernel final : public Kernel {
     const bool in_place = stage.sources[0].buffer == stage.destinations[0].buffer;
     // Taking a cache line away from another core costs more than writing past it.
     stream_ = !in_place && (stage.feeds_peers || stage_bytes > cached_bytes);
-    const TileLocation destination{stage.destinations, stage.element_out, -1, {}, far && !in_place};
+    // Stores wait for the shared cache without holding up the arithmetic, so only memory is fetched ahead.
+    const TileLocation destination{
+        stage.destinations,     stage.element_out, -1, {}, stage_bytes > cached_bytes / 2 && !in_place,
+        cached_buffer_of(stage)};
     TileLocation at{stage.sources, stage.element_in, -1, {}, far};
     Shape shape = tile_;
     for (int axis = 0; axis < shape.size(); ++axis)

@@ -294,8 +294,10 @@ class Builder : Assembler {
         borrow(exchange.receives, previous.sends, exchange.config);
         previous.lends = true;
       }
-      stage.destinations =
-          destinations_of(sequence.stages[i], pieces_of(add(std::move(exchange), program).sends));
+      const std::vector<Message>& sends = add(std::move(exchange), program).sends;
+      stage.destinations = destinations_of(sequence.stages[i], pieces_of(sends));
+      const auto own = std::ranges::find(sends, self_transport, &Message::transport);
+      if (own != sends.end()) stage.own_buffer = own->buffer;
     }
     return program;
   }

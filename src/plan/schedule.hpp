@@ -94,6 +94,7 @@ struct Stage {
   std::vector<Box> chunks;  ///< Parts of `box`, possibly empty, that are run and sent one after another.
 
   bool feeds_peers = false;  ///< Whether some destinations lie in other ranks' memory.
+  int own_buffer = -1;       ///< Of its message to this rank, if it has one that is not aggregated.
   /// Instead of copying, it sums the sources along the axes where a destination has stride 0.
   bool sums = false;
   bool clears = false;  ///< Zeroes the destinations before it adds.

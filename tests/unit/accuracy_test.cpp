@@ -158,13 +158,14 @@ TEST(Large, TransformsEqualFftwAtEveryAlignment) {
   const Element element = Element::of<std::complex<double>>();
   std::mt19937 random(2);
   std::uniform_real_distribution<double> uniform(-1, 1);
-  for (const int last : {64, 65}) {
-    const Shape shape{70, 72, last};
+  // Rows of an odd length, rows that share cache sets and are streamed or not, and short rows that join.
+  for (const Shape& shape : {Shape{70, 72, 64}, {70, 72, 65}, {256, 16, 81}, {256, 16, 51}, {256, 256, 3}}) {
     Values<double> input(shape.product());
     for (auto& value : input) value = {uniform(random), uniform(random)};
     Values<double> theirs = input;
     auto* first = reinterpret_cast<fftw_complex*>(theirs.data());
-    fftw_plan plan = fftw_plan_dft_3d(70, 72, last, first, first, FFTW_FORWARD, FFTW_ESTIMATE);
+    fftw_plan plan =
+        fftw_plan_dft_3d(shape[0], shape[1], shape[2], first, first, FFTW_FORWARD, FFTW_ESTIMATE);
     fftw_execute(plan);
     fftw_destroy_plan(plan);
     for (const std::string& simd : core::instruction_sets({})) {
@@ -176,7 +177,7 @@ TEST(Large, TransformsEqualFftwAtEveryAlignment) {
             [&](int, int) { return &ours[skew]; });
         const auto close = [](auto a, auto b) { return std::norm(a - b) < 1e-22; };
         EXPECT_TRUE(std::equal(theirs.begin(), theirs.end(), &ours[skew], close))
-            << simd << ", skew " << skew;
+            << "last length " << shape[2] << ", " << simd << ", skew " << skew;
       }
     }
   }
