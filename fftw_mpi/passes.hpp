@@ -39,8 +39,8 @@ struct Pass {
 /// A call and its inverse have the same passes, so they can share repencil's plans.
 struct Passes {
   Direction direction;
-  std::vector<Pass>
-      list;  ///< In the order of running. Only an array of more than `max_axes` axes has several.
+  /// In the order of running. Only an array of more than `max_axes` axes has several.
+  std::vector<Pass> list;
 };
 
 /// Nothing if FFTW has no plan for the call.

@@ -1,5 +1,6 @@
 #include "shared_plan.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <numeric>
@@ -50,6 +51,8 @@ bool on_all_ranks(MPI_Comm comm, bool condition) {
 std::shared_ptr<SharedPlan> SharedPlan::find_or_make(MPI_Comm comm, const Pass& pass, const Options& options,
                                                      bool hurried) {
   const std::pair key{members_of(comm), pass};
+  // Groups that reach beyond MPI_COMM_WORLD, as after MPI_Comm_spawn, may look alike, so they share nothing.
+  const bool shares = std::ranges::count(key.first, MPI_UNDEFINED) == 0;
   std::unique_lock lock(known().mutex);
   std::erase_if(known().newest, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<SharedPlan> found = known().newest[key].lock();
@@ -58,9 +61,10 @@ std::shared_ptr<SharedPlan> SharedPlan::find_or_make(MPI_Comm comm, const Pass& 
       found && found->options_.threads == options.threads && found->options_.effort >= options.effort;
   if (on_all_ranks(comm, serves)) return found;
 
-  auto made = std::make_shared<SharedPlan>(comm, pass, options);
+  auto made = std::make_shared<SharedPlan>(comm, pass, options, shares);
   // On one rank FFTW executes without MPI, so a thread that may not call MPI might make the first run.
   if (!hurried || Place(comm).ranks == 1) made->plan_.emplace(comm, made->problem_, made->options_);
+  if (!shares) return made;
   lock.lock();
   known().newest[key] = made;
   if (is_small(pass, Place(comm))) known().kept.push_back(made);
@@ -73,9 +77,9 @@ void SharedPlan::drop_kept() {
   known().kept.clear();
 }
 
-SharedPlan::SharedPlan(MPI_Comm comm, const Pass& pass, Options options)
+SharedPlan::SharedPlan(MPI_Comm comm, const Pass& pass, Options options, bool shares)
     : problem_(pass.problem(Place(comm))), options_(std::move(options)) {
-  if (Place(comm).ranks == 1) return;
+  if (!shares || Place(comm).ranks == 1) return;
   int level = MPI_THREAD_SINGLE;
   MPI_Query_thread(&level);
   takes_turns_ = !on_all_ranks(comm, level < MPI_THREAD_MULTIPLE);

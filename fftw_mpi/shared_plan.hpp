@@ -25,7 +25,8 @@ class SharedPlan {
   /// Lets go of the small plans that are kept for programs that plan anew for each transform.
   static void drop_kept();
 
-  SharedPlan(MPI_Comm comm, const Pass& pass, Options options);
+  /// Unless it `shares`, it serves one of FFTW's plans and has a workspace of its own.
+  SharedPlan(MPI_Comm comm, const Pass& pass, Options options, bool shares);
 
   /// Collective. Threads that run this plan at once must each give a communicator of their own.
   void run(Direction direction, void* in, void* out, MPI_Comm comm);

@@ -1,6 +1,6 @@
 /* Plans of the layer share repencil's plans and buffers, which must hold however a program makes, runs and
    destroys them. It is linked without FFTW. With the argument "threads", MPI allows calls from several
-   threads. */
+   threads. With "spawn", one rank works with others that it starts. */
 #include <complex.h>
 #include <fftw3-mpi.h>
 #include <math.h>
@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 static int rank, failures;
+static MPI_Comm team; /* The ranks that the next plan is for. */
 
 #define EXPECT(holds) \
   ((holds) ? 0 : (++failures, fprintf(stderr, "rank %d, line %d failed\n", rank, __LINE__)))
@@ -24,9 +25,9 @@ typedef struct {
 
 static Job make(ptrdiff_t n, int sign, unsigned flags) {
   Job job = {n, 0, 0, sign, NULL, NULL};
-  job.data = malloc(fftw_mpi_local_size_2d(n, n, MPI_COMM_WORLD, &job.rows, &job.first) * sizeof *job.data);
+  job.data = malloc(fftw_mpi_local_size_2d(n, n, team, &job.rows, &job.first) * sizeof *job.data);
   MPI_Comm comm; /* A plan must outlive the communicator that it was made with. */
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_dup(team, &comm);
   job.plan = fftw_mpi_plan_dft_2d(n, n, job.data, job.data, comm, sign, flags);
   MPI_Comm_free(&comm);
   return job;
@@ -101,12 +102,43 @@ static int has_plan(ptrdiff_t n, unsigned flags) {
   return found;
 }
 
+/* The parent has two teams, each with a child of its own. Neither child is in its MPI_COMM_WORLD. */
+static void spawned_ranks_are_told_apart(char** argv) {
+  MPI_Comm parent, links[2], teams[2];
+  MPI_Comm_get_parent(&parent);
+  const int count = parent == MPI_COMM_NULL ? 2 : 1;
+  for (int i = 0; i < count; ++i) {
+    links[i] = parent;
+    if (parent == MPI_COMM_NULL)
+      MPI_Comm_spawn(argv[0], argv + 1, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &links[i], MPI_ERRCODES_IGNORE);
+    MPI_Intercomm_merge(links[i], parent != MPI_COMM_NULL, &teams[i]);
+  }
+  Job jobs[4];
+  for (int i = 0; i < 2 * count; ++i) {
+    team = teams[i % count];
+    jobs[i] = make(32, FFTW_FORWARD, FFTW_MEASURE);
+  }
+  for (int i = 0; i < 2 * count; ++i) EXPECT(transforms_rightly(&jobs[i], 3));
+  for (int i = 0; i < 2 * count; ++i) destroy(&jobs[i]);
+  for (int i = 0; i < count; ++i) {
+    MPI_Comm_free(&teams[i]);
+    MPI_Comm_disconnect(&links[i]);
+  }
+}
+
 int main(int argc, char** argv) {
-  const int wanted = argc > 1 && strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
+  const char* mode = argc > 1 ? argv[1] : "";
+  const int wanted = strcmp(mode, "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
   int provided = 0;
   MPI_Init_thread(&argc, &argv, wanted, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  team = MPI_COMM_WORLD;
   fftw_mpi_init();
+  if (strcmp(mode, "spawn") == 0) {
+    spawned_ranks_are_told_apart(argv);
+    MPI_Finalize();
+    return failures > 0;
+  }
   plans_of_several_sizes_alternate();
   ranks_destroy_at_different_times();
   if (wanted == MPI_THREAD_MULTIPLE) EXPECT(provided == wanted);
