@@ -95,7 +95,8 @@ struct Multiplication {
 inline constexpr int max_fixed_radix = 24;
 inline constexpr int max_prime_radix = 61;
 
-/// Twiddles are looked up once for each run of this many bytes of a row.
+/// Twiddles are looked up once for each run of this many bytes of a row. A strip of columns starts where a
+/// run does, or lies within one.
 inline constexpr std::int64_t twiddle_run_bytes = 128;
 
 /// Root k from the entries of RootTables.
@@ -115,8 +116,8 @@ struct LineKernels {
   std::array<PassKernel, 2> mix;     ///< One or two rows in, one out. Constants: a matrix for each row in.
   std::array<PassKernel, 2> pack;    ///< The same with each row in as two real rows.
   std::array<PassKernel, 2> unpack;  ///< The same with the row out as two real rows.
-  /// Constants: for each row, the twiddles of a run that starts at column 0; then RootTables, whose shift is
-  /// the period.
+  /// Constants: for each row and one more, the twiddles of a run that starts at column 0; then RootTables,
+  /// whose shift is the period.
   PassKernel twiddle;
   /// Real by real, complex by real, and complex by complex.
   std::array<void (*)(const Multiplication&), 3> multiply;

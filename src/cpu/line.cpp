@@ -260,7 +260,7 @@ class Lowering {
     const RootTables roots(n, inverse);
     const int64_t count = std::ssize(values_);
     const int64_t columns = twiddle_run_bytes / (single_ ? 8 : 16);
-    for (int64_t i = 0; i < count * columns; ++i) {
+    for (int64_t i = 0; i < (count + 1) * columns; ++i) {
       for (const double part : root_at(roots.entries.data(), roots.shift, i / columns * (i % columns) % n))
         constant(part);
     }

@@ -159,15 +159,18 @@ void unpack(const Pass& given) {
   *pass.ahead = ahead;
 }
 
-/// The twiddle of a cell is that of the first column of its run, times that of its place in the run.
+/// The twiddle of a cell is that of the first column of its run, times that of its place in the run. Runs
+/// start at the same columns however the strips are cut, so that the rounding is the same too.
 template <class T>
 void twiddle(const Pass& given) {
   constexpr int vectors = twiddle_run_bytes / vector_bytes;
   constexpr std::int64_t columns = twiddle_run_bytes / (2 * sizeof(T));
   const hn::ScalableTag<T> d;
   const Pass pass = given;
-  const auto* places = static_cast<const std::byte*>(pass.constants);
-  const auto* roots = reinterpret_cast<const double*>(places + pass.count * twiddle_run_bytes);
+  const std::int64_t place = pass.column % columns;
+  const auto* table = static_cast<const std::byte*>(pass.constants);
+  const auto* roots = reinterpret_cast<const double*>(table + (pass.count + 1) * twiddle_run_bytes);
+  const std::byte* places = table + place * 2 * sizeof(T);
   const Vector<T> sign = hn::Neg(signs<T>());
   Ahead ahead = *pass.ahead;
   for (std::int64_t k = 0; k < pass.count; ++k, places += twiddle_run_bytes) {
@@ -180,7 +183,7 @@ void twiddle(const Pass& given) {
     const std::byte* const in = pass.in[k];
     std::byte* const out = pass.out[k];
     ahead.fetch(pass.bytes / vector_bytes);
-    std::int64_t power = k * pass.column;
+    std::int64_t power = k * (pass.column - place);
     for (std::int64_t at = 0; at < pass.bytes; power += k * pass.column_step * columns) {
       const std::array<double, 2> root = root_at(roots, pass.period, power);
       const Factor<T> first(hn::Set(d, static_cast<T>(root[0])),

@@ -52,8 +52,12 @@ Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, 
                                      ? std::max<std::int64_t>((16 << 10) / program->input.count, cache_line)
                                      : std::max(strip_bytes / program->scratch_rows, least_row_bytes);
   const std::int64_t most = std::clamp(row_bytes / lane_bytes, granule, max_lanes / 2);
-  // Strips of equal width, each a whole number of cache lines where they are that wide.
-  const std::int64_t unit = std::max(granule, std::min(most, cache_line / field.bytes) / granule * granule);
+  // Strips of equal width, each a whole number of cache lines where they are that wide, or of runs of
+  // twiddles.
+  const std::int64_t unit =
+      transform.twiddles.axis >= 0
+          ? twiddle_run_bytes / lane_bytes
+          : std::max(granule, std::min(most, cache_line / field.bytes) / granule * granule);
   const std::int64_t whole = std::max(available / granule * granule, granule);
   const std::int64_t strips = std::max<std::int64_t>((whole + most / 2) / most, 1);
   const std::int64_t lanes = std::min(round_up(divide_up(whole, strips), unit), round_up(available, granule));

@@ -115,8 +115,11 @@ Line::Table Line::table_at(std::byte* scratch, std::byte* zeros) const {
 }
 
 void Strip::settle(int64_t lines, int64_t rows) {
-  take_lanes(lines);
+  const int64_t run = twiddle_run_bytes / line->lane_bytes;
+  const int64_t place = column_step * column % run;
+  take_lanes(place == 0 ? lines : std::min(lines, run - place));
   take_repeats(lines, rows);
+  if (column_shift % run != 0) repeats = 1;
 }
 
 void Strip::take_lanes(int64_t lines) {
@@ -141,7 +144,8 @@ void Strip::take_lanes(int64_t lines) {
   const bool takes_rest = may_be_ragged && lines <= line->room && (!aligns || program.streams_anywhere);
   lanes = takes_rest ? lines : std::min(lines, line->lanes);
   // A narrow first strip brings the others onto cache lines, which malloc does not.
-  if (aligns && head != 0 && !takes_rest) lanes = std::min(lanes, head / out.element_bytes);
+  if (aligns && head != 0 && !takes_rest && column_step == 0)
+    lanes = std::min(lanes, head / out.element_bytes);
   if (lanes > unit && !takes_rest) lanes -= lanes % unit;
   const bool is_whole = lanes % granule == 0 || (may_be_ragged && lanes > granule);
   in.direct = rows_in && is_whole;

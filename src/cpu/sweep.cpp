@@ -200,7 +200,7 @@ void Sweep::feed_cell(Worker& worker, const Origins& origins, Box cell, Addresse
       strip.line = line_;
       strip.stream = stream_;
       strip.column = column_axis < 0 ? 0 : at[column_axis];
-      strip.column_step = column_axis == lane_axis_ ? 1 : 0;
+      strip.column_step = column_axis >= 0 && column_axis == lane_axis_ ? 1 : 0;
       describe(strip.in, 0, worker, *origins[0], at, addresses);
       describe(strip.out, 1, worker, *origins[1], at, addresses);
       strip.cached = places_[1].cached_buffer < 0 ? AddressRange() : cached_part(strip.out, worker);

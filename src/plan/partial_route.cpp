@@ -93,6 +93,11 @@ std::optional<Partition> PartialRoute::as_last(Partition spectrum) const {
 }
 
 Index PartialRoute::field_grid() const {
+  if (!job_->grid.empty() || !shares_out_lines(*job_)) return grid_of_whole_lines();
+  return grid_keeping(job_->input_shape, AxisSet().set().reset(job_->only_axis), job_->ranks(), order_);
+}
+
+Index PartialRoute::grid_of_whole_lines() const {
   const Shape& shape = job_->input_shape;
   const int ranks = job_->ranks();
   const auto is_all = [&](AxisSet axes) { return static_cast<int>(axes.count()) == job_->axes(); };
@@ -103,8 +108,6 @@ Index PartialRoute::field_grid() const {
     const Index given = complete_grid(shape, job_->grid, ranks, order_);
     return job_->pencils ? pencil_grid(shape, job_->grid, first, ranks, order_).value_or(given) : given;
   }
-  if (shares_out_lines(*job_))
-    return grid_keeping(shape, AxisSet().set().reset(job_->only_axis), ranks, order_);
   const Index grid = grid_keeping(shape, first, ranks, order_);
   if (job_->pencils)
     return pencil_grid(shape, Index::filled(job_->axes(), 0), first, ranks, order_).value_or(grid);

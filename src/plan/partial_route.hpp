@@ -67,6 +67,8 @@ class PartialRoute {
 
   /// The grid of the field, with the job's own entries.
   Index field_grid() const;
+  /// The same if no line could be split.
+  Index grid_of_whole_lines() const;
   /// The best balanced even partition with these axes whole. One that stays within rows of ranks is
   /// preferred.
   Partition making_whole(AxisSet axes) const;

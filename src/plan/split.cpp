@@ -10,6 +10,9 @@ namespace {
 
 using End = Fold::End;
 
+/// Shorter lines of a batch stay whole, since three exchanges would cost more than idle ranks do.
+constexpr std::int64_t least_length_of_a_batch = 1 << 12;
+
 /// Whether lines of that length, cut into `parts` each, leave the busiest rank two thirds of its work or
 /// less.
 bool gains_by_parts(const Job& job, std::int64_t parts) {
@@ -17,6 +20,11 @@ bool gains_by_parts(const Job& job, std::int64_t parts) {
   for (int axis = 0; axis < job.axes(); ++axis)
     lines *= axis == job.only_axis || job.whole_axes[axis] ? 1 : job.input_shape[axis];
   return lines > 0 && 3 * divide_up(lines * parts, job.ranks()) <= 2 * divide_up(lines, job.ranks()) * parts;
+}
+
+bool is_worth_sharing(const Job& job, const AxisTransform& line) {
+  return line.length == job.input_shape.product() || job.scrambled_field || job.scrambled_spectrum ||
+         line.length >= std::min(least_length_of_a_batch, least_split_length);
 }
 
 /// The partition in which one half of a split is transformed, along `axis`: that of the nearer `end` if it
@@ -77,9 +85,13 @@ bool needs_split(const Job& job, const Choice& choice, const GlobalStage& stage,
   const std::int64_t lines = stage.before.largest() / line.length;
   const bool must = !stage.before.whole_axes()[line.axis] || line.length > max_length ||
                     job.scrambled_field || job.scrambled_spectrum;
-  // A few lines cannot fill a vector, but their columns can. An exchange in rounds cannot follow a split.
-  const bool is_long = line.length >= (lines < 4 ? least_split_length / 128 : least_split_length);
-  const bool should = choice.splits_long_lines && is_long && (choice.rounds <= 1 || job.only_axis >= 0);
+  // A few lines cannot fill a vector, but their columns can. With very many, the tables that a split saves
+  // would be small beside the buffer that it takes for operators.
+  const bool gains =
+      lines < 4 ? line.length >= least_split_length / 128
+                : line.length >= least_split_length && lines <= 128 * line.length / least_split_length;
+  // A lean plan has no room for that buffer, and no exchange in rounds can follow a split.
+  const bool should = choice.splits_long_lines && gains && (choice.rounds == 0 || job.only_axis >= 0);
   if ((!must && !should) || !can_split(line, job.axes())) return false;
   return must || rows_of(line) >= least_split_length / 2048;
 }
@@ -88,19 +100,16 @@ std::string why_not_split(const AxisTransform& line, int axes) {
   if (line.kind != Kind::fft && line.kind != Kind::rfft) return "only the kinds fft and rfft can be";
   if (!line.is_full()) return "it has modes or lengths";
   if (axes == max_axes) return fmt::format("the array has {} axes", axes);
+  if (rows_of(line) > 1) return fmt::format("it has fewer than {} points", least_length_of_a_batch);
   return fmt::format("its length {} {}", line.length, line.length == 1 ? "has no factors" : "is prime");
 }
 
 }  // namespace
 
 bool shares_out_lines(const Job& job) {
-  constexpr std::int64_t least_length_of_a_batch = 1 << 12;
   if (job.only_axis < 0 || job.whole_axes[job.only_axis]) return false;
   const AxisTransform line = job.transform_along(job.only_axis);
-  const bool is_worth_it = line.length == job.input_shape.product() || job.scrambled_field ||
-                           job.scrambled_spectrum ||
-                           line.length >= std::min(least_length_of_a_batch, least_split_length);
-  return is_worth_it && can_split(line, job.axes()) && gains_by_parts(job, rows_of(line));
+  return is_worth_sharing(job, line) && can_split(line, job.axes()) && gains_by_parts(job, rows_of(line));
 }
 
 std::optional<GlobalStage> stage_across_ranks(const Job& job, const Partition& field) {
@@ -145,8 +154,9 @@ std::vector<GlobalStage> with_lines_split(const Job& job, const Choice& choice, 
                           stage.before.whole_axes()[longest->axis] ? " within each rank" : "");
   }
   if (job.only_axis < 0 || !gains_by_parts(job, job.ranks())) return result;
-  if (const AxisTransform line = job.transform_along(job.only_axis); !can_split(line, job.axes())) {
-    reason += fmt::format("; axis {} is not split, since {}, so each line goes to one rank",
+  const AxisTransform line = job.transform_along(job.only_axis);
+  if (!can_split(line, job.axes()) || !is_worth_sharing(job, line)) {
+    reason += fmt::format("; axis {} is not split over the ranks, since {}",
                           axis_number(line.axis, job.axes()), why_not_split(line, job.axes()));
   }
   return result;

@@ -29,9 +29,11 @@ void add_split(const GlobalStage& stage, const Index& order, std::int64_t tile_b
   for (const AxisTransform& transform : stage.transforms) {
     GlobalStage part = stages.back();
     part.add(transform);
-    if (part.transforms.size() > 1 &&
-        bytes_of_tile(part.transforms, part.before.shape(), part.element_before.bytes, part.order_or(order)) >
-            tile_bytes) {
+    const std::int64_t bytes =
+        bytes_of_tile(part.transforms, part.before.shape(), part.element_before.bytes, part.order_or(order));
+    // The halves of a split line are one axis to the caller, so they part only if that leaves few tiles.
+    const bool ends_split = part.transforms.size() == 2 && part.transforms[0].twiddles.axis >= 0;
+    if (part.transforms.size() > 1 && bytes > tile_bytes && (!ends_split || 4 * bytes > stage.bytes())) {
       part = stages.emplace_back(copy_in(stages.back().after, stages.back().element_after));
       part.order = next_order;
       part.add(transform);

@@ -26,7 +26,8 @@ struct CallFacts {
   bool all_outputs_mapped = false;  ///< Whether all ranks' outputs are parts of one such allocation.
   bool all_awaited = false;
   bool operator_can_throw = false;  ///< On any rank; without a vote, on this one.
-  bool has_operator = false;        ///< On all ranks; likewise.
+  /// On this rank. It is false if the vote has failed, as it does if ranks differ in this.
+  bool has_operator = false;
 };
 
 /// Whether the ranks vote as a call starts: on errors, or because the variant depends on all of them.

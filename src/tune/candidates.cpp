@@ -18,8 +18,9 @@ void check_layouts(const Choice& choice, const Job& job, const Options& options)
   bool changes = choice.pencils;
   if (!choice.grid.empty()) {
     const Index order = natural_order(job.axes());
-    // Where the usual field is cut by nodes, the grid that it replaces is still accepted.
-    const Index usual = PartialRoute(job, order).field_grid();
+    // Where the usual field is cut by nodes or along a split line, the grid that it replaces is still
+    // accepted.
+    const PartialRoute usual(job, order);
     complete_grid(job.input_shape, choice.grid, job.ranks(), order);
     for (int axis = 0; axis < job.grid.size(); ++axis) {
       require(job.grid[axis] == 0 || job.grid[axis] == choice.grid[axis], "the program asks for grid {}",
@@ -27,7 +28,7 @@ void check_layouts(const Choice& choice, const Job& job, const Options& options)
     }
     for (int axis = 0; axis < job.axes(); ++axis)
       require(!job.whole_axes[axis] || choice.grid[axis] == 1, "it cuts one of the program's whole_axes");
-    changes = changes || choice.grid != usual;
+    changes = changes || (choice.grid != usual.field_grid() && choice.grid != usual.grid_of_whole_lines());
   }
   if (choice.by_nodes) {
     require(job.grid.empty(), "the program asks for grid {}", shape_text(job.grid));

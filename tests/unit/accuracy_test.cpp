@@ -109,6 +109,27 @@ TEST(Accuracy, TheTwiddlesOfTheLongestLinesComeFromShortTables) {
   }
 }
 
+TEST(Accuracy, ASplitLineHasTheSameBitsForAnyThreadsTilesAndAlignment) {
+  const Element element = Element::of<std::complex<float>>();
+  std::mt19937 random(5);
+  std::uniform_real_distribution<float> uniform(-1, 1);
+  Values<float> input(std::size_t{770} * 780);
+  for (auto& value : input) value = {uniform(random), uniform(random)};
+  for (const core::Operation operation : {core::Operation::forward, core::Operation::backward}) {
+    const auto result = [&](const Options& options, int skew) {
+      Values<float> output(input.size() + skew);
+      Cluster({FftProblem{element, element, Shape{std::ssize(input)}, {}}}, options)
+          .run(
+              operation, core::Variant::separate, [&](int, int) { return input.data(); },
+              [&](int, int) { return &output[skew]; });
+      return Values<float>(output.begin() + skew, output.end());
+    };
+    const Values<float> usual = result({}, 0);
+    for (const int skew : {1, 2, 4}) EXPECT_TRUE(result({}, skew) == usual) << "skew " << skew;
+    EXPECT_TRUE(result({.threads = 3, .tile_bytes = 1 << 16}, 0) == usual);
+  }
+}
+
 TEST(Large, TranspositionsAreExactAtEveryAlignment) {
   for (const std::int64_t bytes : {4, 8, 16}) {
     const std::int64_t words = bytes / 4;

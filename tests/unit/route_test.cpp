@@ -189,5 +189,29 @@ TEST(Routes, APrintedChoiceGivesTheSamePlan) {
   }
 }
 
+FftProblem complex_problem(const Shape& shape, const std::vector<Kind>& kinds) {
+  const Element element = Element::of<std::complex<double>>();
+  return {element, element, shape, {.kinds = kinds}};
+}
+
+TEST(Routes, AChoiceThatKeepsTheLinesOfABatchWholeCanBePinned) {
+  const FftProblem problem = complex_problem({2, 8192}, {Kind::none, Kind::fft});
+  EXPECT_EQ(preview(problem, 4).report.stages.size(), 4U);
+  EXPECT_EQ(preview(problem, 4, {.choice = "grid=4x1"}).report.stages.size(), 1U);
+}
+
+TEST(Routes, ManyLongLinesAreSplitWithoutABufferForTheArray) {
+  const FftProblem problem = complex_problem({64, 1 << 20}, {Kind::none, Kind::fft});
+  const Report report = preview(problem, 2, {.choice = "tile=6291456", .workspace = 200 << 20}).report;
+  EXPECT_EQ(report.stages.size(), 1U);
+  EXPECT_NE(report.route.find("axis 1 is split"), std::string::npos) << report.route;
+}
+
+TEST(Routes, ALeanPlanOfSeveralAxesIsNotSplitAndSoKeepsItsOperators) {
+  const FftProblem problem = complex_problem({32768, 64}, {Kind::fft});
+  EXPECT_NE(preview(problem, 2).report.route.find("is split"), std::string::npos);
+  EXPECT_EQ(preview(problem, 2, {.choice = "rounds=1"}).report.route.find("is split"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace repencil::test
