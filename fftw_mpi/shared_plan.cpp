@@ -61,7 +61,7 @@ std::shared_ptr<SharedPlan> SharedPlan::find_or_make(MPI_Comm comm, const Pass& 
       found && found->options_.threads == options.threads && found->options_.effort >= options.effort;
   if (on_all_ranks(comm, serves)) return found;
 
-  auto made = std::make_shared<SharedPlan>(comm, pass, options, shares);
+  auto made = std::make_shared<SharedPlan>(comm, pass, options);
   // On one rank FFTW executes without MPI, so a thread that may not call MPI might make the first run.
   if (!hurried || Place(comm).ranks == 1) made->plan_.emplace(comm, made->problem_, made->options_);
   if (!shares) return made;
@@ -77,9 +77,9 @@ void SharedPlan::drop_kept() {
   known().kept.clear();
 }
 
-SharedPlan::SharedPlan(MPI_Comm comm, const Pass& pass, Options options, bool shares)
+SharedPlan::SharedPlan(MPI_Comm comm, const Pass& pass, Options options)
     : problem_(pass.problem(Place(comm))), options_(std::move(options)) {
-  if (!shares || Place(comm).ranks == 1) return;
+  if (Place(comm).ranks == 1) return;
   int level = MPI_THREAD_SINGLE;
   MPI_Query_thread(&level);
   takes_turns_ = !on_all_ranks(comm, level < MPI_THREAD_MULTIPLE);

@@ -25,8 +25,7 @@ class SharedPlan {
   /// Lets go of the small plans that are kept for programs that plan anew for each transform.
   static void drop_kept();
 
-  /// Unless it `shares`, it serves one of FFTW's plans and has a workspace of its own.
-  SharedPlan(MPI_Comm comm, const Pass& pass, Options options, bool shares);
+  SharedPlan(MPI_Comm comm, const Pass& pass, Options options);
 
   /// Collective. Threads that run this plan at once must each give a communicator of their own.
   void run(Direction direction, void* in, void* out, MPI_Comm comm);

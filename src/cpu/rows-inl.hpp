@@ -90,12 +90,10 @@ template <class T, class Step>
 void run_with_cursors(const Pass& pass) {
   using Adjacent = Cursor<T, false>;
   using Spaced = Cursor<T, takes_spacing<T>>;
-  if (pass.from.spacing == 0) {
-    (pass.to.spacing == 0 ? Step::template run<Adjacent, Adjacent>
-                          : Step::template run<Adjacent, Spaced>)(pass);
-  } else {
-    (pass.to.spacing == 0 ? Step::template run<Spaced, Adjacent> : Step::template run<Spaced, Spaced>)(pass);
-  }
+  static constexpr PassKernel kernels[2][2] = {
+      {Step::template run<Adjacent, Adjacent>, Step::template run<Adjacent, Spaced>},
+      {Step::template run<Spaced, Adjacent>, Step::template run<Spaced, Spaced>}};
+  kernels[pass.from.spacing != 0][pass.to.spacing != 0](pass);
 }
 
 /// A butterfly touches one vector in each of many rows. With vectors narrower than a cache line, that is slow

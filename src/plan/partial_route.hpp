@@ -30,7 +30,7 @@ struct GlobalStage {
   /// What the exchanges before and after it see.
   const Partition& loaded() const { return loads ? loads->partition : before; }
   const Partition& stored() const { return stores ? stores->partition : after; }
-  const Index& order_or(const Index& usual) const { return order.empty() ? usual : order; }
+  Index order_or(const Index& usual) const { return order.empty() ? usual : order; }
 
   /// Appends a forward transform.
   void add(const AxisTransform& transform);

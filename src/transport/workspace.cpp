@@ -1,5 +1,6 @@
 #include "transport/workspace.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <tuple>
 
@@ -20,7 +21,9 @@ std::shared_ptr<Workspace> Workspace::shared(MPI_Comm comm, const Options& optio
   std::weak_ptr<Workspace>& known = alive[{options.shared_workspace.value_or(""), stable_hash(bytes),
                                            options.device, options.ranks_per_node.value_or(0)}];
   std::shared_ptr<Workspace> found = known.lock();
-  if (!found || found->spoiled) {
+  // Spawned ranks have no number in MPI_COMM_WORLD, so two groups that hold some cannot be told apart.
+  const bool has_spawned_ranks = std::ranges::find(members, MPI_UNDEFINED) != members.end();
+  if (!found || found->spoiled || has_spawned_ranks) {
     known = found = std::make_shared<Workspace>();
     found->shared_ = true;
     found->stream_ = options.stream;
