@@ -39,7 +39,6 @@ void release_host(void* base, std::int64_t bytes) {
 
 Memory allocate_host(std::int64_t bytes) {
   if (bytes == 0) return nullptr;
-  constexpr std::int64_t huge_page = 2 << 20;
   const bool huge = bytes >= huge_page / 4;
   if (bytes >= 32 * huge_page) require_host_memory("an array", static_cast<double>(bytes), unclaimed_bytes());
   const std::int64_t mapped = huge ? round_up(bytes, huge_page) + huge_page : bytes;

@@ -9,6 +9,8 @@
 
 namespace repencil::core {
 
+inline constexpr std::int64_t huge_page = 2 << 20;
+
 /// Zeroed, page-aligned, and on huge pages where the system gives them. Pages are claimed at first touch.
 Memory allocate_host(std::int64_t bytes);
 

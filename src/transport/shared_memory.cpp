@@ -47,11 +47,27 @@ void on_memory(const char* action, std::int64_t bytes, Work&& work) {
   }
 }
 
+/// At an address that suits huge pages.
 Memory map(std::int64_t bytes, int protection, int flags, int descriptor) {
-  void* base = mmap(nullptr, bytes, protection, flags, descriptor, 0);
+  const std::int64_t room = bytes + (bytes < huge_page ? 0 : huge_page);
+  void* const base = mmap(nullptr, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   check_system(base != MAP_FAILED);
-  madvise(base, bytes, MADV_HUGEPAGE);
-  return {base, [bytes](void* mapped) { munmap(mapped, bytes); }};
+  const auto address = reinterpret_cast<std::int64_t>(base);
+  Memory memory(reinterpret_cast<void*>(room == bytes ? address : round_up(address, huge_page)),
+                [base, room](void*) { munmap(base, room); });
+  check_system(mmap(memory.get(), bytes, protection, flags | MAP_FIXED, descriptor, 0) != MAP_FAILED);
+  madvise(memory.get(), bytes, MADV_HUGEPAGE);
+  return memory;
+}
+
+/// Few systems give /dev/shm huge pages unasked. Linux 6.1 and later make one where a small page exists.
+void claim_huge_pages(std::byte* memory, std::int64_t bytes, int descriptor) {
+  constexpr int collapse = 25;  // MADV_COLLAPSE, which older headers lack.
+  for (std::int64_t at = 0; at + huge_page <= bytes; at += huge_page) {
+    if (posix_fallocate(descriptor, at + huge_page - 1, 1) != 0 ||
+        madvise(memory + at, huge_page, collapse) != 0)
+      return;
+  }
 }
 
 }  // namespace
@@ -110,6 +126,7 @@ SharedMemory::SharedMemory(const Setup& setup, const Request& request) {
   // Pages are claimed only once no name is left, so that a killed job cannot leave them behind.
   on_memory("reserve", bytes, [&] {
     own->unname();
+    claim_huge_pages(bytes_of(part_of(comm.rank()).mapping), bytes, own->descriptor());
     while ((errno = posix_fallocate(own->descriptor(), 0, bytes)) == EINTR) {
     }
     check_system(errno == 0);
