@@ -1,2 +1,2 @@
-target_sources(repencil_core PRIVATE collective.cpp communicator.cpp datatypes.cpp dispatch.cpp group.cpp shortcut.cpp
+target_sources(repencil_core PRIVATE carried.cpp collective.cpp communicator.cpp datatypes.cpp dispatch.cpp group.cpp shortcut.cpp
                                      signature.cpp steps.cpp transfer.cpp)

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "collective/device_link.hpp"
+#include "mpi/relay.hpp"
 
 namespace repencil::core::collective {
 
@@ -36,6 +37,8 @@ struct Group {
   std::optional<double> timeout;
   DeviceRoute route = DeviceRoute::automatic;
   std::shared_ptr<DeviceLink> link;
+  MPI_Comm relay_comm = MPI_COMM_NULL;  ///< It belongs to `comm`.
+  std::shared_ptr<Relay> relay;
 
   // A request of several steps makes its MPI calls at moments that differ between ranks. They match all the
   // same, because such requests take turns, on a duplicate that nothing else uses.

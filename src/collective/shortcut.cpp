@@ -7,11 +7,6 @@
 namespace repencil::core::collective {
 namespace {
 
-template <class Side>
-bool holds(const Side& side, std::int64_t count) {
-  return side.count == count && side.data != nullptr && side.device != Device::cuda;
-}
-
 bool are_apart(const Collective& call) {
   const auto in = reinterpret_cast<std::uintptr_t>(call.in.data);
   const auto out = reinterpret_cast<std::uintptr_t>(call.out.data);

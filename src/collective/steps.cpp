@@ -36,7 +36,7 @@ bool CallSteps::are_several(const Group& group, const Collective& call) {
 }
 
 CallSteps::Extras& CallSteps::extras() {
-  if (!extras_) extras_ = std::make_unique<Extras>();
+  if (!extras_) extras_ = std::make_unique_for_overwrite<Extras>();
   return *extras_;
 }
 
@@ -85,7 +85,9 @@ bool CallSteps::ready() {
 
 void CallSteps::vote(Step then, std::int64_t token) {
   next_ = then;
-  if (checks_) extras_->agreement.start(comm_, {name_, extras_->failure, {token}});
+  if (checks_)
+    extras_->agreement.start(
+        comm_, {name_, extras_->failure, {token}, Ballot::innermost, std::exchange(skips_relay_, false)});
 }
 
 void CallSteps::post_side(Verb verb, int root, const void* in, void* out, std::int64_t bytes) {
@@ -100,7 +102,7 @@ void CallSteps::post_side(Verb verb, int root, const void* in, void* out, std::i
 void CallSteps::open() { vote(&CallSteps::compare, extras_->signature.hash()); }
 
 void CallSteps::compare() {
-  if (extras_->agreement.number(0).are_equal()) return count();
+  if (extras_->agreement.number(0).are_equal()) return only_votes_ ? void() : count();
   extras_->first = extras_->signature;
   post_side(Verb::broadcast, 0, &extras_->first, &extras_->first, sizeof(Signature));
   next_ = &CallSteps::explain;

@@ -27,6 +27,11 @@ class CallSteps {
   /// Whether a call takes more than its one MPI call.
   static bool are_several(const Group& group, const Collective& call);
 
+  /// Before `advance`: ends the call once its first vote has passed.
+  void only_vote() { only_votes_ = true; }
+  /// Before `advance`: this rank has had its turn in the relay that precedes the first vote.
+  void skip_relay() { skips_relay_ = true; }
+
   /// Does what can be done without waiting, but for a blocking MPI call. True once all is done.
   bool advance();
   /// Whether the last call to MPI or NCCL has been made.
@@ -89,6 +94,8 @@ class CallSteps {
   bool checks_;
   bool exchanges_counts_;
   bool all_posted_ = false;
+  bool only_votes_ = false;
+  bool skips_relay_ = false;
   CallName name_;
   TimeLimit limit_;
   std::int64_t steps_taken_ = 0;

@@ -21,6 +21,12 @@ constexpr Verb plain(Verb verb) {
   return is_v_form(verb) ? static_cast<Verb>(static_cast<int>(verb) - distance) : verb;
 }
 
+/// Whether a buffer of a call has that many elements on the host.
+template <class Side>
+bool holds(const Side& side, std::int64_t count) {
+  return side.count == count && side.data != nullptr && side.device != Device::cuda;
+}
+
 /// A run of bytes within a buffer.
 struct ByteRange {
   std::int64_t offset = 0;

@@ -28,10 +28,38 @@ void Agreement::start(MPI_Comm comm, Ballot ballot) {
             .nccl_works = nccl_has_failed ? 0 : 1,
             .numbers = {a, -a, b, -b, c, -c, d, -d}};
   if (size_of(comm) == 1) return;
-  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &least_, sizeof least_ / sizeof(std::int64_t), MPI_INT64_T, MPI_MIN,
-                           comm, &request_),
+  static_assert(sizeof least_ <= Board::most_numbers * sizeof(std::int64_t));
+  if (board_ != nullptr) {
+    ticket_ = board_->post(least_.all());
+    phase_ = Phase::reading;
+  } else if (MPI_Comm relay = relay_of(comm); relay != MPI_COMM_NULL && !ballot_.is_disputed) {
+    const std::array<std::int64_t, 7> said{family, least_.negated_depth, least_.nccl_works, a, b, c, d};
+    const std::uint64_t hash = stable_hash({reinterpret_cast<const char*>(said.data()), sizeof said});
+    relay_.start(relay, ballot_.failure ? Relay::dissent : hash | 1, {});
+    phase_ = Phase::relaying;
+  } else {
+    count();
+  }
+}
+
+void Agreement::count() {
+  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &least_, static_cast<int>(least_.all().size()), MPI_INT64_T, MPI_MIN,
+                           comm_, &request_),
             "MPI_Iallreduce");
   phase_ = Phase::voting;
+}
+
+bool Agreement::has_arrived() {
+  if (phase_ == Phase::reading) return board_->read(ticket_, least_.all());
+  if (phase_ == Phase::relaying) {
+    if (!relay_.test()) return false;
+    if (relay_.is_unanimous()) {
+      for (std::int64_t& call : least_.calls) call &= ~rank_mask;  // As rank 0 has it.
+      return true;
+    }
+    count();
+  }
+  return is_complete(request_);
 }
 
 /// The lowest rank with the least hash, and with the greatest. Both are rank 0 if all hashes are equal.
@@ -71,8 +99,8 @@ void Agreement::tell() {
 }
 
 bool Agreement::test() {
-  while (phase_ != Phase::done && is_complete(request_)) {
-    if (phase_ == Phase::voting && (least_.failed_rank != nobody || calls_differ())) {
+  while (phase_ != Phase::done && has_arrived()) {
+    if (phase_ != Phase::telling && (least_.failed_rank != nobody || calls_differ())) {
       tell();
       continue;
     }

@@ -7,9 +7,12 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
+#include "mpi/board.hpp"
 #include "mpi/call.hpp"
+#include "mpi/relay.hpp"
 
 namespace repencil::core {
 
@@ -34,16 +37,23 @@ struct Ballot {
   std::optional<Error> failure;
   std::array<std::int64_t, 4> numbers{};  ///< Whose extremes are found on the way; not INT64_MIN.
   int depth = innermost;                  ///< Or how many calls of `agree` this rank is in.
+  bool is_disputed = false;  ///< Whether this rank has taken part in the vote's relay, which failed.
 };
 
 /// A small reduction, and a second one for the text if something is wrong. Every vote has the same form, so
 /// ranks that are in different calls still meet in it. No rank learns the outcome before all have voted.
+///
+/// The reduction is MPI's own, unless there is a board. It is left out if the communicator has a relay, and
+/// that finds all ballots alike.
 class Agreement {
  public:
+  /// All votes on the communicator that could meet this one must use that board too.
+  void use(Board* board) { board_ = board; }
+
   void start(MPI_Comm comm, Ballot ballot);
   bool test();
   /// Whether MPI may still write to this object.
-  bool is_in_flight() const { return request_ != MPI_REQUEST_NULL; }
+  bool is_in_flight() const { return request_ != MPI_REQUEST_NULL || relay_.is_in_flight(); }
 
   // The rest holds once `test` has returned true.
 
@@ -56,7 +66,7 @@ class Agreement {
   std::int64_t greatest_depth() const { return -least_.negated_depth; }
 
  private:
-  enum class Phase { done, voting, telling };
+  enum class Phase { done, reading, relaying, voting, telling };
   /// Each member is reduced to its minimum.
   struct Tally {
     std::int64_t failed_rank;
@@ -65,8 +75,14 @@ class Agreement {
     std::int64_t negated_depth;
     std::int64_t nccl_works;
     std::array<std::int64_t, 8> numbers;  // Each, and its negative.
+
+    std::span<std::int64_t> all() {
+      return {reinterpret_cast<std::int64_t*>(this), sizeof *this / sizeof(std::int64_t)};
+    }
   };
 
+  void count();
+  bool has_arrived();
   std::array<int, 2> ranks_with_different_calls() const;
   void tell();
 
@@ -75,7 +91,10 @@ class Agreement {
   Phase phase_ = Phase::done;
   Ballot ballot_;
   Tally least_{};
-  std::array<char, 2048> message_{};  // An error's code and text; or a call's name in each half.
+  std::array<char, 2048> message_;  // An error's code and text; or a call's name in each half.
+  Board* board_ = nullptr;
+  Board::Ticket ticket_;
+  Relay relay_;
 };
 
 }  // namespace repencil::core

@@ -38,7 +38,7 @@ void advance_tasks() {
 
 void idle(long polls) {
   advance_tasks();
-  constexpr long eager_polls = 32;
+  constexpr long eager_polls = 128;
   if (polls < eager_polls) return;
   // A peer may be stuck in a send of the application's own until this rank enters MPI. A probe
   // advances all of MPI, whichever communicator it is on.

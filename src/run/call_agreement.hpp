@@ -30,6 +30,9 @@ class CallAgreement {
     neighbours_.emplace(comm_, tag, std::move(neighbours));
   }
 
+  /// As Agreement's.
+  void use(Board* board) { agreement_.use(board); }
+
   void start(CallName call, const CallVote& own);
   bool is_pending() const { return pending_; }
   /// Gives the outcome of the pending vote, once. Throws `misuse` if the ranks are in different calls.

@@ -7,6 +7,7 @@
 #include "cuda/cuda.hpp"
 #include "mpi/mpi.hpp"
 #include "run/report.hpp"
+#include "transport/node_clock.hpp"
 
 namespace repencil::core {
 namespace {
@@ -43,6 +44,12 @@ Runner::Runner(std::shared_ptr<const Context> context, const Choice& choice,
       meeting_(agreement_),
       times_(plan_.schedule.program(Operation::forward).stages.back().step + 1) {
   if (plan_.hears_neighbours) agreement_.limit_to(neighbours_of(plan_.schedule), 0);
+  for (const auto& entry : plan_.transports) {
+    NodeClock* const clock = entry.second->clock();
+    if (clock == nullptr || plan_.schedule.nodes->count() > 1) continue;
+    agreement_.use(&clock->board());
+    meeting_.use(&clock->board());
+  }
 }
 
 bool Runner::is_abandoned() const { return state_ == State::abandoned || has_timed_out(plan_.context->comm); }

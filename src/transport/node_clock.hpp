@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "mpi/board.hpp"
+
 namespace repencil::core {
 
 /// Counters only grow. A rank that has run stage t has stored that stage's results and is done with its
@@ -15,12 +17,14 @@ class NodeClock {
     stored,  ///< Chunks that the rank has stored for sending.
     sent,    ///< Chunks that it has sent, and one more once it has received all.
   };
-  /// The numbers that the counters take at the start of each rank's header.
-  static constexpr std::size_t header_size = 16;
+  /// The numbers that the board, and then the counters, take at the start of each rank's header.
+  static constexpr std::size_t header_size = Board::size + 16;
 
   /// `headers` has those of the node's ranks, by place; `own` is this rank's place.
-  NodeClock(std::vector<std::int64_t*> headers, int own)
-      : headers_(std::move(headers)), own_(headers_[own]) {}
+  NodeClock(std::vector<std::int64_t*> headers, int own);
+
+  /// For votes among the ranks of the node.
+  Board& board() { return board_; }
 
   /// Releases this rank's earlier stores.
   void publish(Counter counter, std::int64_t value);
@@ -30,7 +34,8 @@ class NodeClock {
   std::int64_t least(Counter counter) const;
 
  private:
-  std::vector<std::int64_t*> headers_;
+  Board board_;
+  std::vector<std::int64_t*> counters_;
   std::int64_t* own_;
 };
 

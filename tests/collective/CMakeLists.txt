@@ -1,5 +1,5 @@
-add_executable(collective_tests agreement_test.cpp device_test.cpp faults_test.cpp forms_test.cpp huge_test.cpp
-                                moves_test.cpp reductions_test.cpp reproducible_test.cpp whole_array_test.cpp)
+add_executable(collective_tests agreement_test.cpp carried_test.cpp device_test.cpp faults_test.cpp forms_test.cpp
+                                huge_test.cpp moves_test.cpp reductions_test.cpp reproducible_test.cpp whole_array_test.cpp)
 target_link_libraries(collective_tests PRIVATE repencil_core repencil_test_main)
 repencil_add_mpi_test(NAME collective RANKS 1 2 3 7 COMMAND collective_tests --gtest_filter=-Huge.*)
 if(REPENCIL_SLOW_TESTS)
