@@ -87,18 +87,18 @@ HWY_INLINE void odd_dft(Vector<T>* x, int n, const T* root) {
   const Vector<T> first = x[0];
   Vector<T> sums[Most / 2 + 1];
   Vector<T> differences[Most / 2 + 1];
-#pragma GCC unroll 4
+#pragma GCC unroll 6
   for (int j = 1; j <= n / 2; ++j) {
     sums[j] = hn::Add(x[j], x[n - j]);
     differences[j] = swapped<T>(hn::Sub(x[j], x[n - j]));
     x[0] = hn::Add(x[0], sums[j]);
   }
-#pragma GCC unroll 3
+#pragma GCC unroll 6
   for (int k = 1; k <= n / 2; ++k) {
     Vector<T> even = hn::MulAdd(sums[1], hn::Set(d, root[3 * k]), first);
     Vector<T> odd = hn::Mul(differences[1], pairs(root + 3 * k + 1));
     int at = k;
-#pragma GCC unroll 2
+#pragma GCC unroll 5
     for (int j = 2; j <= n / 2; ++j) {
       at += at + k < n ? k : k - n;
       even = hn::MulAdd(sums[j], hn::Set(d, root[3 * at]), even);

@@ -17,7 +17,6 @@
 #include <hwy/highway.h>
 
 #if HWY_TARGET != HWY_SCALAR  // A vector must hold a complex value.
-#include "cpu/moves-inl.hpp"
 #include "cpu/passes-inl.hpp"
 
 namespace repencil::core::HWY_NAMESPACE {

@@ -8,7 +8,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,12 +40,13 @@ struct Ahead {
 };
 
 struct AddressRange {
-  const std::byte* begin = nullptr;
-  const std::byte* end = nullptr;
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
 
   bool contains(const std::byte* address) const {
-    return !std::less()(address, begin) && std::less()(address, end);
+    return begin <= reinterpret_cast<std::int64_t>(address) && reinterpret_cast<std::int64_t>(address) < end;
   }
+  AddressRange moved(std::int64_t bytes) const { return {begin + bytes, end + bytes}; }
 };
 
 /// Where the vectors of a row lie, in bytes from its pointer. Only butterflies and mixes can leave the
@@ -54,8 +54,9 @@ struct AddressRange {
 struct Walk {
   std::int64_t first = 0;
   /// No vector starts further on. If the lines do not fill whole vectors, the last overlaps the one before.
-  std::int64_t last = INT64_MAX;
+  std::int64_t last = INT64_MAX / 2;
   std::int64_t spacing = 0;  ///< From one line to the next, unless they are adjacent. See `takes_spacing`.
+  std::int64_t step = 0;     ///< From one of the pass's `lines` to the next.
 };
 
 /// One step over all rows of a strip: `count` small operations, each on the next few entries of the tables.
@@ -72,6 +73,7 @@ struct Pass {
   Ahead* ahead;
   Walk from = {};
   Walk to = {};
+  std::int64_t lines = 1;    ///< In a lengthwise program: how many lines each have `bytes` of a row.
   std::int64_t phase = 0;    ///< The first butterfly's place in the period.
   AddressRange cached = {};  ///< Where butterflies that stream through a buffer store as usual instead.
   // For the twiddles of a split line.
@@ -119,8 +121,14 @@ struct LineKernels {
   /// Constants: for each row and one more, the twiddles of a run that starts at column 0; then RootTables,
   /// whose shift is the period.
   PassKernel twiddle;
+  /// The first pass of a lengthwise program, by radix, or null. Constants: for each row in, a vector of real
+  /// parts and one of signed imaginary parts.
+  std::array<PassKernel, max_fixed_radix + 1> openings;
+  PassKernel mirrored_mix;  ///< Lengthwise, two rows in and one out. Constants: two vectors for each row in.
   /// Real by real, complex by real, and complex by complex.
   std::array<void (*)(const Multiplication&), 3> multiply;
+  int vector_entries;  ///< Complex values in a vector.
+  bool has_few_registers;
   /// Whether a vector holds two values, which are as quickly loaded from two lines as transposed.
   bool takes_spacing;
   bool buffers_streams;  ///< Whether butterflies stream through a buffer, and so to any address.

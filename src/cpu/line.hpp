@@ -11,10 +11,15 @@
 namespace repencil::core {
 
 /// It reads all its inputs before it writes an output, so both may be the same memory.
+///
+/// A vector usually holds one entry of neighbouring lines. In a lengthwise program, which serves contiguous
+/// lines, it holds neighbouring entries of one line, and the ends lie in a scratch line instead of in rows.
 struct LineProgram {
   /// Rows that are never written, and never read.
   static constexpr std::int32_t zero_row = -1;
   static constexpr std::int32_t unused_row = 0;
+  /// The row that stands for an entry of the scratch line, and the other way round.
+  static constexpr std::int32_t in_line(std::int64_t entry) { return static_cast<std::int32_t>(-2 - entry); }
 
   struct Step {
     PassKernel kernel;
@@ -42,6 +47,7 @@ struct LineProgram {
     std::vector<Use> uses;
     /// Whether one step, which can follow any Walk, uses all its entries, and no other rows on that side.
     bool walks = false;
+    std::int64_t cut_unit = 1;  ///< No row lies across a cut between pieces at a multiple of this.
   };
 
   std::vector<Step> steps;
@@ -49,14 +55,21 @@ struct LineProgram {
   End input;
   End output;
   std::int32_t scratch_rows = 0;
+  std::int64_t line_entries = 0;  ///< Of the scratch line; 0 unless it is lengthwise.
+  std::int64_t row_entries = 1;   ///< That a row holds of each line.
   bool streams_anywhere = false;  ///< Whether the output can bypass the cache at any alignment.
   std::int64_t work = 0;          ///< Rows written by all steps.
 
+  bool is_lengthwise() const { return line_entries != 0; }
   std::int64_t bytes() const;  ///< Of its tables.
 };
 
 /// `inputs` and `outputs` count rows.
 LineProgram lower(const LinePlan& line_plan, std::int64_t inputs, std::int64_t outputs,
-                  const LineKernels& kernels, bool single_precision, Engine& engine);
+                  const LineKernels& kernels, bool single_precision, Engine& engine, bool lengthwise);
+
+/// For an `fft`, or an `rfft` whose reals come in pairs: whether a lengthwise program can run it, with few
+/// lanes to spare.
+bool suits_lengthwise(const AxisTransform& transform, const LineKernels& kernels, const Engine& engine);
 
 }  // namespace repencil::core

@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cpu/passes-inl.hpp"
+#include "cpu/rows-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace repencil::core::HWY_NAMESPACE {

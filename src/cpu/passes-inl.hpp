@@ -8,7 +8,7 @@
 
 #include <hwy/highway.h>
 
-#include "cpu/rows-inl.hpp"
+#include "cpu/lengthwise-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace repencil::core::HWY_NAMESPACE {
@@ -26,8 +26,8 @@ struct Butterflies {
     const T* twiddle = first_twiddle + 3 * radix * pass.phase;
     const std::int64_t vectors = pass.bytes / vector_bytes;
     const bool stream = !buffers_rows && pass.stream;
-    const In first_in(pass.from);
-    const Out first_out(pass.to);
+    const std::int64_t lines = In::is_spaced || Out::is_spaced ? 1 : pass.lines;
+    const Walk walks[2] = {pass.from, pass.to};
     std::byte* const* const end = pass.in + pass.count * radix;
     std::byte* const* out = pass.out;
     Ahead ahead = *pass.ahead;
@@ -36,24 +36,26 @@ struct Butterflies {
       Factor<T> factors[most];
 #pragma GCC unroll 32
       for (int k = 0; k < radix && Twiddled && !In::is_spaced; ++k) factors[k] = Factor<T>(twiddle + 3 * k);
-      In from = first_in;
-      Out to = first_out;
-      for (std::int64_t left = vectors; left > 0; --left, from.advance(), to.advance()) {
-        ahead.fetch(radix);
-        Vector<T> x[most];
-        x[0] = from.read(in[0]);
+      for (std::int64_t line = 0; line < lines; ++line) {
+        In from(walks[0], line);
+        Out to(walks[1], line);
+        for (std::int64_t left = vectors; left > 0; --left, from.advance(), to.advance()) {
+          ahead.fetch(radix);
+          Vector<T> x[most];
+          x[0] = from.read(in[0]);
 #pragma GCC unroll 32
-        for (int k = 1; k < radix; ++k) x[k] = from.read(in[k]);
-        if constexpr (Radix == 0) {
-          odd_dft<T, max_prime_radix>(x, radix, root);
-        } else {
-          dft<T, Radix>(x);
-        }
+          for (int k = 1; k < radix; ++k) x[k] = from.read(in[k]);
+          if constexpr (Radix == 0) {
+            odd_dft<T, max_prime_radix>(x, radix, root);
+          } else {
+            dft<T, Radix>(x);
+          }
 #pragma GCC unroll 32
-        for (int k = 0; k < radix; ++k) {
-          if constexpr (Twiddled)
-            x[k] = (In::is_spaced ? Factor<T>(twiddle + 3 * k) : factors[k]).times(x[k]);
-          to.write(x[k], out[k], stream);
+          for (int k = 0; k < radix; ++k) {
+            if constexpr (Twiddled)
+              x[k] = (In::is_spaced ? Factor<T>(twiddle + 3 * k) : factors[k]).times(x[k]);
+            to.write(x[k], out[k], stream);
+          }
         }
       }
       if constexpr (Twiddled)
@@ -244,10 +246,15 @@ constexpr LineKernels line_kernels_with() {
                       {pack<T, 1>, pack<T, 2>},
                       {unpack<T, 1>, unpack<T, 2>},
                       twiddle<T>,
+                      {},
+                      mirrored_mix<T>,
                       {multiply<T, 1, 1>, multiply<T, 2, 1>, multiply<T, 2, 2>},
+                      vector_entries<T>,
+                      vector_bytes < 64,
                       takes_spacing<T>,
                       buffers_rows};
   ((kernels.butterflies[Radices] = butterflies<T, Radices>), ...);
+  ((kernels.openings[Radices] = opening_kernel<T, Radices>()), ...);
   return kernels;
 }
 
@@ -256,9 +263,9 @@ constexpr LineKernels line_kernels() {
   if constexpr (vector_bytes == 16) {
     return line_kernels_with<T, 1, 2, 3, 4, 5, 6, 7, 8>();
   } else if constexpr (vector_bytes == 32) {
-    return line_kernels_with<T, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16>();
+    return line_kernels_with<T, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 20>();
   } else {
-    return line_kernels_with<T, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16, 20, 24>();
+    return line_kernels_with<T, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 20, 24>();
   }
 }
 

@@ -22,8 +22,8 @@ void Pipeline::prepare(int thread, std::size_t pieces) {
 void Pipeline::push() {
   Item& item = at(count_);
   item.instead = std::monostate();
-  item.strip.look_ahead(lookahead_);
-  admit(item.strip.work());
+  if (fetches_) item.strip.look_ahead(lookahead_);
+  admit(fetches_ ? item.strip.work() : 0);
 }
 
 void Pipeline::push(const OperatorCall& call) {
@@ -43,6 +43,7 @@ void Pipeline::admit(std::int64_t work) {
   item.listed = lookahead_.listed();
   work_ += work;
   while (count_ == std::ssize(items_) || work_ - at(0).work >= horizon) run_first();
+  if (!fetches_) drain();
 }
 
 void Pipeline::drain() {
@@ -53,12 +54,17 @@ void Pipeline::run_first() {
   const Item& item = at(0);
   lookahead_.skip_to(item.listed);
   // The lowest even rate at which every item's memory is fetched before its turn.
-  std::int64_t rate = 0;
+  std::int64_t entries = 0;
   std::int64_t work = item.work + 1;
+  std::int64_t span = 1;
+  const std::int64_t fetched = lookahead_.fetched();
   for (int position = 1; position < count_; work += at(position++).work) {
-    const std::int64_t due = (at(position).listed - lookahead_.fetched()) * Ahead::unit;
-    if (due > rate * work) rate = due / work + 1;
+    const std::int64_t due = at(position).listed - fetched;
+    if (due * span <= entries * work) continue;
+    entries = due;
+    span = work;
   }
+  const std::int64_t rate = entries * Ahead::unit / span + 1;
   first_ = (first_ + 1) % static_cast<int>(items_.size());
   work_ -= item.work;
   --count_;

@@ -18,6 +18,8 @@ class Pipeline {
   /// `pieces` is the most runs that an end of a strip will have.
   void prepare(int thread, std::size_t pieces);
 
+  /// Whether any of the coming work has memory to fetch. If not, nothing is held back.
+  void set_fetching(bool fetches) { fetches_ = fetches; }
   /// Describe the next strip here, then call `push`.
   Strip& next_strip() { return at(count_).strip; }
   void push();
@@ -47,6 +49,7 @@ class Pipeline {
   int count_ = 0;
   std::int64_t work_ = 0;
   int thread_ = 0;
+  bool fetches_ = true;
   Lookahead lookahead_;
 };
 

@@ -16,23 +16,27 @@ Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, 
                          std::int64_t available, std::int64_t strip_bytes, std::int64_t least_row_bytes,
                          bool is_contiguous) {
   const bool real_rows = transform.kind != Kind::fft && !paired;
-  const std::int64_t lane_bytes = transform.kind == Kind::fft ? field.bytes : 2 * field.bytes;
+  const bool single = is_single(field);
+  const auto of_precision = [&](const Kernels* kernels) {
+    return single ? &kernels->single : &kernels->twice;
+  };
+  const bool lengthwise =
+      is_contiguous && !real_rows && suits_lengthwise(transform, *of_precision(&widest()), engine_);
+  const std::int64_t entry_bytes = transform.kind == Kind::fft ? field.bytes : 2 * field.bytes;
   const auto granule_of = [&](const Kernels* kernels) {
-    return kernels->vector_bytes * (real_rows ? 2 : 1) / lane_bytes;
+    return kernels->vector_bytes * (real_rows ? 2 : 1) / entry_bytes;
   };
   // A few long lines would leave wide vectors, and the scratch, mostly empty.
   constexpr std::int64_t long_line = 1 << 12;
   const Kernels* kernels = kernels_.front();
   for (const Kernels* narrower : kernels_) {
-    if (transform.length > long_line && granule_of(narrower) >= available) kernels = narrower;
+    if (transform.length > long_line && !lengthwise && granule_of(narrower) >= available) kernels = narrower;
   }
-
-  const bool single = is_single(field);
-  const LineKernels& line_kernels = single ? kernels->single : kernels->twice;
+  const LineKernels& line_kernels = *of_precision(kernels);
 
   AxisTransform key = transform;
   key.axis = 0;
-  std::shared_ptr<const LineProgram>& program = programs_[{key, paired, kernels}];
+  std::shared_ptr<const LineProgram>& program = programs_[{key, paired, lengthwise, kernels}];
   if (!program) {
     LinePlan line_plan = line_plan_of(transform);
     std::array counts{transform.inputs(), transform.outputs()};
@@ -40,10 +44,19 @@ Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, 
       (transform.inverse ? line_plan.unpack : line_plan.pack).clear();
       counts[transform.inverse ? 1 : 0] /= 2;
     }
-    program =
-        std::make_shared<LineProgram>(lower(line_plan, counts[0], counts[1], line_kernels, single, engine_));
+    program = std::make_shared<LineProgram>(
+        lower(line_plan, counts[0], counts[1], line_kernels, single, engine_, lengthwise));
   }
 
+  if (lengthwise) {
+    const std::int64_t lane_bytes = round_up(program->row_entries * entry_bytes, kernels->vector_bytes);
+    // A strip should fit level 1, but a few lines must share the cost of reading the constants.
+    const std::int64_t line_bytes = program->scratch_rows * lane_bytes;
+    const std::int64_t most = std::max<std::int64_t>((16 << 10) / line_bytes, line_bytes < 256 << 10 ? 3 : 1);
+    const std::int64_t lanes = divide_up(available, divide_up(available, most));
+    return keep({kernels, program, entry_bytes, lane_bytes, 1, 1, lanes, lanes});
+  }
+  const std::int64_t lane_bytes = entry_bytes;
   const std::int64_t granule = granule_of(kernels);
   // Butterflies come back to each cache line of a contiguous line, so they take few of those at a time.
   const bool gathers = is_contiguous && line_kernels.takes_spacing && program->input.walks &&
@@ -62,10 +75,13 @@ Line& CpuResources::line(const AxisTransform& transform, const Datatype& field, 
   const std::int64_t strips = std::max<std::int64_t>((whole + most / 2) / most, 1);
   const std::int64_t lanes = std::min(round_up(divide_up(whole, strips), unit), round_up(available, granule));
   const std::int64_t room = lanes + (available % granule != 0 && available > lanes ? granule : 0);
-  const Line line{kernels, program, lane_bytes, kernels->vector_bytes / lane_bytes,
-                  granule, lanes,   room,       line_kernels.takes_spacing,
-                  gathers};
-  return lines_.try_emplace({program.get(), lane_bytes, lanes, room, gathers}, line).first->second;
+  return keep({kernels, program, entry_bytes, lane_bytes, kernels->vector_bytes / lane_bytes, granule, lanes,
+               room, line_kernels.takes_spacing, gathers});
+}
+
+Line& CpuResources::keep(const Line& line) {
+  return lines_.try_emplace({line.program.get(), line.lane_bytes, line.lanes, line.room, line.gathers}, line)
+      .first->second;
 }
 
 void CpuResources::reserve(const TileBytes& tile_bytes, std::size_t pieces) {

@@ -24,7 +24,8 @@ struct Worker {
   static constexpr int wave_numbers = 4;
   std::array<std::byte*, 5> tiles{};
   std::array<std::vector<const Piece*>, 2>
-      pieces;  ///< Those that the lines at hand are read from and written to.
+      pieces;            ///< Those that the lines at hand are read from and written to.
+  bool streams = false;  ///< Whether results for the stage's destinations may bypass the cache.
   Pipeline pipeline;
 };
 
@@ -59,10 +60,14 @@ class CpuResources {
   }
 
  private:
+  /// Or one that is alike.
+  Line& keep(const Line& line);
+
   std::vector<const Kernels*> kernels_;
   std::vector<Worker> workers_;
   Engine engine_;
-  std::map<std::tuple<AxisTransform, bool, const Kernels*>, std::shared_ptr<const LineProgram>> programs_;
+  std::map<std::tuple<AxisTransform, bool, bool, const Kernels*>, std::shared_ptr<const LineProgram>>
+      programs_;
   std::map<std::tuple<const LineProgram*, std::int64_t, std::int64_t, std::int64_t, bool>, Line> lines_;
   TileBytes tile_bytes_{};  // That the workers have.
   TileBytes wanted_bytes_{};

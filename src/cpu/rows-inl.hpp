@@ -54,7 +54,8 @@ class Cursor {
  public:
   static constexpr bool is_spaced = Spaced;
 
-  HWY_INLINE explicit Cursor(const Walk& walk) : at_(walk.first), last_(walk.last), spacing_(walk.spacing) {}
+  HWY_INLINE explicit Cursor(const Walk& walk, std::int64_t line = 0)
+      : at_(walk.first + line * walk.step), last_(walk.last + line * walk.step), spacing_(walk.spacing) {}
 
   HWY_INLINE void advance() { at_ = std::min(at_ + (Spaced ? 2 * spacing_ : vector_bytes), last_); }
 
@@ -105,7 +106,7 @@ HWY_INLINE bool collide(const Pass& pass, std::byte* const* rows, const Walk& wa
   constexpr int ways = 8;
   constexpr std::uintptr_t way_bytes = 4096;
   const auto address = [&](int k) { return reinterpret_cast<std::uintptr_t>(rows[k]); };
-  return pass.radix > ways && pass.bytes > cache_line && walk.spacing == 0 &&
+  return pass.radix > ways && pass.bytes > cache_line && pass.lines == 1 && walk.spacing == 0 &&
          (address(1) - address(0)) % way_bytes == 0;
 }
 

@@ -9,33 +9,6 @@
 
 namespace repencil::core {
 
-/// A line program with its rows placed in each thread's scratch.
-struct Line {
-  const Kernels* kernels;
-  std::shared_ptr<const LineProgram> program;
-  std::int64_t lane_bytes;    ///< What one line takes of a complex row.
-  std::int64_t vector_lanes;  ///< The lines in a vector of such a row.
-  std::int64_t granule;       ///< Kernels work on multiples of this many lines.
-  std::int64_t lanes;         ///< The usual count of lines in a strip.
-  std::int64_t room;          ///< The most, which lets a strip take an odd column along.
-  bool takes_spacing;         ///< As LineKernels'.
-  bool gathers;               ///< Whether that is preferred to transposing contiguous lines.
-
-  struct Table {
-    std::vector<std::byte*> rows;
-    std::vector<std::byte*> entries;  ///< Room for the addresses of one end of a strip.
-    std::array<bool, 2>
-        direct{};  ///< Whether the input's and the output's uses now point outside the scratch.
-  };
-  std::vector<Table> tables;  ///< By thread.
-
-  std::int64_t row_bytes() const { return room * lane_bytes; }
-  std::int64_t scratch_bytes() const;
-  std::int64_t table_bytes() const;
-  /// That of one thread. `zeros` holds a row of them.
-  Table table_at(std::byte* scratch, std::byte* zeros) const;
-};
-
 /// Consecutive entries of a strip's lines that lie in one buffer. Strides are in bytes.
 struct Run {
   std::byte* data;
@@ -46,6 +19,40 @@ struct Run {
   std::int64_t repeat_stride = 0;
 };
 
+/// A line program with its rows placed in each thread's scratch.
+struct Line {
+  const Kernels* kernels;
+  std::shared_ptr<const LineProgram> program;
+  std::int64_t entry_bytes;    ///< Of a complex value.
+  std::int64_t lane_bytes;     ///< What one line takes of a complex row.
+  std::int64_t vector_lanes;   ///< The lines in a vector of such a row.
+  std::int64_t granule;        ///< Kernels work on multiples of this many lines.
+  std::int64_t lanes;          ///< The usual count of lines in a strip.
+  std::int64_t room;           ///< The most, which lets a strip take an odd column along.
+  bool takes_spacing = false;  ///< As LineKernels'.
+  bool gathers = false;        ///< Whether that is preferred to transposing contiguous lines.
+
+  struct Table {
+    std::vector<std::byte*> rows;
+    std::vector<std::byte*> entries;  ///< Room for the addresses of one end of a strip.
+    /// Where the uses of the input and of the output now point.
+    struct Target {
+      bool is_outside = false;  ///< Of the scratch.
+      std::array<Run, 4> runs;
+      std::size_t count = 0;  ///< Of the runs; 0 if they are too many to keep.
+    };
+    std::array<Target, 2> targets;
+  };
+  std::vector<Table> tables;  ///< By thread.
+
+  std::int64_t row_bytes() const { return room * lane_bytes; }
+  std::int64_t line_pitch() const;  ///< Of the scratch lines, which follow the rows.
+  std::int64_t scratch_bytes() const;
+  std::int64_t table_bytes() const;
+  /// That of one thread. `zeros` holds a row of them.
+  Table table_at(std::byte* scratch, std::byte* zeros) const;
+};
+
 struct Strip {
   struct End {
     std::vector<Run> runs;
@@ -53,7 +60,7 @@ struct Strip {
     bool far;  ///< Whether it is worth fetching ahead.
     /// Whether the kernels use it where it lies. Otherwise it is copied to or from the scratch rows.
     bool direct;
-    bool walks;  ///< Whether the rows are pointed at it only once for all repeats.
+    bool is_pointed_once;  ///< Whether its repeats need no more than another Walk.
   };
 
   Line* line = nullptr;
@@ -66,7 +73,7 @@ struct Strip {
   End out;
   bool stream = false;        ///< Whether the output may bypass the cache.
   AddressRange cached;        ///< A part of the output that should not.
-  bool stream_lines = false;  ///< Whether it does so as it is transposed into contiguous lines.
+  bool stream_lines = false;  ///< Whether it does so as it goes from the scratch into contiguous lines.
 
   /// Once the runs are known, takes some of the `lines` that are left of a row, and decides how the ends are
   /// served. If it takes them all, it may take up to `rows` rows, which lie the runs' `repeat_stride` apart.
@@ -77,6 +84,7 @@ struct Strip {
 
  private:
   void take_lanes(std::int64_t lines);
+  void take_lines(std::int64_t lines);
   void take_repeats(std::int64_t lines, std::int64_t rows);
 };
 

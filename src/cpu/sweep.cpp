@@ -31,18 +31,18 @@ bool holds_pairs(const TileLocation& place, int axis) {
 /// still fits a core's share of the last cache. Short lines keep it within the core's own.
 int64_t long_row_bytes(int64_t length) {
   const int64_t share = std::clamp<int64_t>(caches().level3, 2 << 20, 16 << 20);
-  return std::clamp<int64_t>(share / length, 256, length > 1024 ? 2048 : 1024);
+  return std::clamp<int64_t>(share / length, 256, length * 2048 >= caches().level2 ? 2048 : 1024);
 }
 
 }  // namespace
 
 Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const TileLocation& to,
-             const Shape& tile, const Index& order, bool stream, CpuResources& resources)
+             const Shape& tile, const Index& order, bool streams_tile, CpuResources& resources)
     : transform_(transform),
       axis_(transform.axis),
       places_{from, to},
       entries_{transform.inputs(), transform.outputs()},
-      stream_(stream),
+      streams_tile_(streams_tile),
       kernels_(resources.widest()) {
   if (transform.kind == Kind::none) return;
   const int real_side = transform.inverse ? 1 : 0;
@@ -67,7 +67,7 @@ Sweep::Sweep(const AxisTransform& transform, const TileLocation& from, const Til
   const int64_t gathered_bytes = kernels_.vector_bytes < cache_line ? 56 << 10 : 28 << 10;
   const bool wide = lane_axis_ >= 0 && (is_contiguous(from, lane_axis_) || is_contiguous(to, lane_axis_));
   line_ = &resources.line(transform, field, paired, lines, wide ? 192 << 10 : gathered_bytes,
-                          wide ? long_row_bytes(transform.length) : 0,
+                          wide ? long_row_bytes(transform.length) : 2 * cache_line,
                           !wide && is_contiguous(from, axis_) && is_contiguous(to, axis_));
 }
 
@@ -81,20 +81,20 @@ int64_t Sweep::choose_lanes(const Shape& tile, const Index& order, int64_t eleme
     if (lane_axis_ < 0 || tile[axis] >= std::min(cache_line / element_bytes, tile[lane_axis_]))
       lane_axis_ = static_cast<int>(axis);
   }
-  if (others.size() < 2) return others.empty() ? 1 : tile[lane_axis_];
+  if (others.empty()) return 1;
   const int64_t fast = others.back();
-  const int64_t slow = others[others.size() - 2];
-  const auto continues = [&](const Index& strides) {
-    return strides[fast] == 1 && strides[slow] == tile[fast];
-  };
-  const auto has_joined_rows = [&](const TileLocation& place) { return all_strides(place, continues); };
-  const bool has_twiddles = transform_.twiddles.axis == fast || transform_.twiddles.axis == slow;
-  if (tile[fast] * element_bytes > 4 * cache_line || has_twiddles ||
-      !std::ranges::all_of(places_, has_joined_rows))
-    return tile[lane_axis_];
-  lane_axis_ = static_cast<int>(fast);
-  joined_row_ = tile[fast];
-  return tile[fast] * tile[slow];
+  int64_t lines = tile[fast];
+  for (int i = others.size() - 2; i >= 0 && lines * element_bytes <= 8 * cache_line; --i) {
+    const int64_t slow = others[i];
+    const auto continues = [&](const Index& strides) { return strides[slow] == lines * strides[fast]; };
+    const auto has_joined_rows = [&](const TileLocation& place) { return all_strides(place, continues); };
+    const bool has_twiddles = transform_.twiddles.axis == fast || transform_.twiddles.axis == slow;
+    if (has_twiddles || !std::ranges::all_of(places_, has_joined_rows)) break;
+    lane_axis_ = static_cast<int>(fast);
+    joined_rows_.push_back(lines);
+    lines *= tile[slow];
+  }
+  return joined_rows_.empty() ? tile[lane_axis_] : lines;
 }
 
 void Sweep::feed(Worker& worker, const Box& part, const Index& origin, Addresses addresses) const {
@@ -136,14 +136,14 @@ void Sweep::feed_copies(Worker& worker, const Origins& origins, const Box& part,
   };
   each_piece(0, part, [&](const Piece& from, std::byte* source) {
     each_piece(1, from.box, [&](const Piece& to, std::byte* destination) {
-      const Copy copy(from.within(to.box), to, places_[0].element, false, stream_, kernels_);
+      const Copy copy(from.within(to.box), to, places_[0].element, false, streams(worker), kernels_);
       worker.pipeline.push(copy, {source, destination}, places_[0].far);
     });
   });
 }
 
 void Sweep::describe(Strip::End& end, int side, Worker& worker, const Index& origin, const Index& at,
-                     Addresses addresses) const {
+                     int64_t row_axis, Addresses addresses) const {
   const TileLocation& place = places_[side];
   const int64_t bytes = place.element.bytes;
   const int joined = joined_[side];
@@ -157,7 +157,7 @@ void Sweep::describe(Strip::End& end, int side, Worker& worker, const Index& ori
     }
     end.runs.push_back({data, first / joined, count / joined, strides[axis_] * end.element_bytes,
                         lane_axis_ < 0 ? 0 : strides[lane_axis_] * bytes,
-                        outer_axes_.empty() ? 0 : strides[outer_axes_.back()] * bytes});
+                        row_axis < 0 ? 0 : strides[row_axis] * bytes});
   };
   if (place.tile >= 0) add(worker.tiles[place.tile], origin, 0, entries_[side], place.tile_strides);
   for (const Piece* piece : worker.pieces[side]) {
@@ -170,7 +170,7 @@ AddressRange Sweep::cached_part(const Strip::End& out, const Worker& worker) con
   const auto piece = std::ranges::find(worker.pieces[1], places_[1].cached_buffer, &Piece::buffer);
   if (piece == worker.pieces[1].end()) return {};
   const Run& run = out.runs[piece - worker.pieces[1].begin()];
-  return {run.data, run.data + run.count * run.entry_stride};
+  return AddressRange{0, run.count * run.entry_stride}.moved(reinterpret_cast<int64_t>(run.data));
 }
 
 void Sweep::feed_cell(Worker& worker, const Origins& origins, Box cell, Addresses addresses) const {
@@ -185,24 +185,27 @@ void Sweep::feed_cell(Worker& worker, const Origins& origins, Box cell, Addresse
   if (places_[1].tile < 0 && worker.pieces[1].empty()) return;
   const int column_axis = transform_.twiddles.axis;
   int64_t lines = lane_axis_ < 0 ? 1 : cell.extent(lane_axis_);
-  if (lines == joined_row_) {
-    lines *= cell.extent(outer_axes_.back());
-    cell.upper[outer_axes_.back()] = cell.lower[outer_axes_.back()] + 1;
+  int next = outer_axes_.size() - 1;
+  for (const int64_t row : joined_rows_) {
+    if (lines != row) break;
+    const int64_t axis = outer_axes_[next--];
+    lines *= cell.extent(axis);
+    cell.upper[axis] = cell.lower[axis] + 1;
   }
   Index outer = cell.lower;
   // Each row of a split line's columns has twiddles of its own.
-  const int64_t row_axis = outer_axes_.empty() || outer_axes_.back() == column_axis ? -1 : outer_axes_.back();
+  const int64_t row_axis = next < 0 || outer_axes_[next] == column_axis ? -1 : outer_axes_[next];
   do {
     for (int64_t done = 0; done < lines;) {
       Strip& strip = worker.pipeline.next_strip();
       Index at = outer;
       if (lane_axis_ >= 0) at[lane_axis_] += done;
       strip.line = line_;
-      strip.stream = stream_;
+      strip.stream = streams(worker);
       strip.column = column_axis < 0 ? 0 : at[column_axis];
       strip.column_step = column_axis >= 0 && column_axis == lane_axis_ ? 1 : 0;
-      describe(strip.in, 0, worker, *origins[0], at, addresses);
-      describe(strip.out, 1, worker, *origins[1], at, addresses);
+      describe(strip.in, 0, worker, *origins[0], at, row_axis, addresses);
+      describe(strip.out, 1, worker, *origins[1], at, row_axis, addresses);
       strip.cached = places_[1].cached_buffer < 0 ? AddressRange() : cached_part(strip.out, worker);
       strip.settle(lines - done, row_axis < 0 || done > 0 ? 1 : cell.upper[row_axis] - outer[row_axis]);
       if (strip.lanes == lines && row_axis >= 0) outer[row_axis] += strip.repeats - 1;

@@ -1,11 +1,14 @@
 #include "cpu/transform.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <exception>
 #include <mutex>
 #include <numeric>
+#include <optional>
 
 #include "cpu/operator.hpp"
+#include "cpu/store_trial.hpp"
 #include "cpu/sweep.hpp"
 #include "cpu/tiling.hpp"
 #include "geometry/box.hpp"
@@ -14,6 +17,7 @@ namespace repencil::core {
 namespace {
 
 using std::int64_t;
+using Clock = std::chrono::steady_clock;
 
 /// A larger tile buffer lies in main memory: it is written past the cache, and fetched ahead.
 constexpr int64_t uncached_tile_bytes = 7 << 20;
@@ -80,16 +84,17 @@ class TransformKernel final : public Kernel {
         tile_shape(largest, whole, stage, stage.element_in.bytes, groups.size() > 1 || !stage.sites.empty());
 
     const int64_t stage_bytes = largest.product() * stage.element_in.bytes;
-    const bool far = stage_bytes > core_tile_bytes() / 4;
+    // Several sources come from an exchange, and so from another core or from memory.
+    fetches_ = stage_bytes > (stage.sources.size() > 1 ? core_tile_bytes() / 4 : cached_bytes / 4);
     // What a stage overwrites where it read it is in cache already.
     const bool in_place = stage.sources[0].buffer == stage.destinations[0].buffer;
-    // Taking a cache line away from another core costs more than writing past it.
     stream_ = !in_place && (stage.feeds_peers || stage_bytes > cached_bytes);
+    if (stream_ && stage.feeds_peers && stage_bytes <= 2 * cached_bytes) trial_.emplace();
     // Stores wait for the shared cache without holding up the arithmetic, so only memory is fetched ahead.
     const TileLocation destination{
         stage.destinations,     stage.element_out, -1, {}, stage_bytes > cached_bytes / 2 && !in_place,
         cached_buffer_of(stage)};
-    TileLocation at{stage.sources, stage.element_in, -1, {}, far};
+    TileLocation at{stage.sources, stage.element_in, -1, {}, fetches_};
     Shape shape = tile_;
     for (int axis = 0; axis < shape.size(); ++axis)
       shape[axis] = std::min(shape[axis], stage.box.extent(axis));
@@ -102,10 +107,15 @@ class TransformKernel final : public Kernel {
   void run(std::size_t chunk, Addresses addresses, const Operators& operators) override {
     const Box& box = stage_.chunks[chunk];
     if (box.empty()) return;
+    const bool is_timed = trial_ && chunk == 0;
+    if (is_timed) stream_ = trial_->streams();
+    const Clock::time_point start = is_timed ? Clock::now() : Clock::time_point();
     std::mutex mutex;
     std::exception_ptr thrown;
     resources_.share(count_parts(box, tile_), [&](Worker& worker, int64_t first, int64_t last) {
       try {
+        worker.streams = stream_;
+        worker.pipeline.set_fetching(fetches_);
         each_part(box, tile_, stage_.order, first, last,
                   [&](const Box& tile) { run_tile(worker, tile, addresses, operators); });
         worker.pipeline.drain();
@@ -115,6 +125,7 @@ class TransformKernel final : public Kernel {
       }
     });
     if (thrown) std::rethrow_exception(thrown);
+    if (is_timed) trial_->record(std::chrono::duration<double>(Clock::now() - start).count());
   }
 
  private:
@@ -171,13 +182,16 @@ class TransformKernel final : public Kernel {
       } else if (destination != nullptr) {
         to = *destination;
       } else {
+        // A single pass in place cannot let its last vector overlap, so it is worth a second small buffer.
+        const bool alternates = first.tile >= 0 && sweep.length <= max_fixed_radix &&
+                                tile_bytes_[first.tile] <= 2 * core_tile_bytes();
         const bool same =
-            element == first.element &&
+            element == first.element && !alternates &&
             std::equal(shape.begin(), shape.end() - (stage_.fields > 1 ? 1 : 0), first_shape.begin());
         to = buffer(first.tile < 0 ? 0 : same ? first.tile : 1 - first.tile, shape, stage_.order, element);
       }
-      const bool streams = to.tile < 0 ? stream_ : to.far && to.tile != first.tile;
-      made.sweeps.emplace_back(sweep, at, to, swept, stage_.order, streams, resources_);
+      const bool streams_tile = to.far && to.tile != first.tile;
+      made.sweeps.emplace_back(sweep, at, to, swept, stage_.order, streams_tile, resources_);
       at = to;
     }
   }
@@ -203,7 +217,9 @@ class TransformKernel final : public Kernel {
   const Stage& stage_;
   CpuResources& resources_;
   Shape tile_;
-  bool stream_;
+  bool fetches_;  // Whether the sources are fetched ahead.
+  bool stream_;   // Whether the results bypass the cache.
+  std::optional<StoreTrial> trial_;
   std::vector<Group> groups_;
   TileBytes tile_bytes_{};
 };

@@ -69,7 +69,8 @@ Index padded_strides(const Shape& shape, const Index& order, std::int64_t elemen
   for (int i = order.size() - 1; i >= 0; --i) {
     strides[order[i]] = stride;
     stride *= std::max<std::int64_t>(shape[order[i]], 1);
-    if (stride >= 4 * line) stride = round_up(stride, line);
+    // Short rows are left to run on, so that a few axes can be taken as one.
+    if (stride >= (i + 1 == order.size() ? 8 : 64) * line) stride = round_up(stride, line);
     if (stride * element_bytes % 2048 == 0) stride += line;
   }
   return strides;
