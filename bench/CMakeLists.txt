@@ -6,7 +6,7 @@ foreach(library fftw3 fftw3f fftw3_mpi fftw3f_mpi)
 endforeach()
 find_path(REPENCIL_FFTW_MPI_INCLUDE fftw3-mpi.h REQUIRED)
 
-add_executable(repencil-compare compare.cpp comparisons.cpp fftw.cpp tridiagonal.cpp)
+add_executable(repencil-compare compare.cpp comparisons.cpp drawn.cpp fftw.cpp tridiagonal.cpp)
 target_compile_options(repencil-compare PRIVATE $<$<CONFIG:Release>:-O1>)
 # Timed loops should have this machine's widest vectors.
 include(CheckCXXCompilerFlag)
@@ -23,7 +23,7 @@ if(REPENCIL_HAS_CUDA)
 endif()
 
 # Every comparison checks its results, so a small run of each is a test.
-foreach(comparison fft transpose transpose-allocated workspace-named apply padded threads bricks planning
+foreach(comparison fft alone transpose transpose-allocated workspace-named apply padded threads bricks planning
                    estimate wisdom messages multiplier product convolve layer layer-transposed-in-place)
   repencil_add_mpi_test(NAME compare.${comparison} RANKS 2 LABELS bench COMMAND repencil-compare
                         --compare ${comparison} --shape 12x10x8 --kinds rfft --repeats 1)

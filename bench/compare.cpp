@@ -153,8 +153,10 @@ void run(const Arguments& arguments) {
     double mean = 1;
     for (const double speedup : speedups) mean *= std::pow(speedup, 1 / static_cast<double>(speedups.size()));
     if (speedups.size() > 1) {
-      say(fmt::format("\nGeometric mean of the speed against FFTW-MPI: {:.2f}×; the least is {:.2f}×", mean,
-                      *std::min_element(speedups.begin(), speedups.end())));
+      std::ranges::sort(speedups);
+      say(fmt::format(
+          "\nSpeed against FFTW-MPI: geometric mean {:.2f}×, least {:.2f}×, nine in ten {:.2f}× or more",
+          mean, speedups[0], speedups[speedups.size() / 10]));
     }
   }
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <exception>
 #include <filesystem>
 #include <optional>
 #include <thread>
@@ -24,7 +25,7 @@ using namespace cli;
 MPI_Comm world() { return MPI_COMM_WORLD; }
 
 void show_stages(Workload& workload, const Settings& settings) {
-  if (!settings.stages || rank_in(world()) != 0) return;
+  if (!settings.stages || rank_in(workload.comm()) != 0) return;
   const Report report = workload.plan().report();
   fmt::print(stderr, "{}\n", report.choice);
   double total = 0;
@@ -44,12 +45,16 @@ Result against_ourselves(const Scenario& scenario, const Scenario& other_job, co
   return result;
 }
 
-Result transform(const Scenario& scenario, const Settings& settings) {
-  const Peer peer = settings.fftw ? fftw_peer(world(), scenario, settings) : Peer{};
-  Workload ours(world(), scenario);
+Result transform_on(MPI_Comm comm, const Scenario& scenario, const Settings& settings) {
+  const Peer peer = settings.fftw ? fftw_peer(comm, scenario, settings) : Peer{};
+  Workload ours(comm, scenario);
   Result result = contest(ours, ours.round_trip("repencil"), peer.contenders, settings);
   result.other_error = peer.error;
   return result;
+}
+
+Result transform(const Scenario& scenario, const Settings& settings) {
+  return transform_on(world(), scenario, settings);
 }
 
 Result transform_with_avx2(Scenario scenario, const Settings& settings) {
@@ -177,6 +182,23 @@ void alone(const std::function<void()>& work) {
   }
 }
 
+Result transform_alone(const Scenario& scenario, const Settings& settings) {
+  Result result;
+  std::exception_ptr thrown;
+  alone([&] {
+    try {
+      result = transform_on(MPI_COMM_SELF, scenario, settings);
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+  });
+  together(world(), [&] {
+    if (thrown) std::rethrow_exception(thrown);
+  });
+  for (double* error : {&result.error, &result.other_error}) MPI_Bcast(error, 1, MPI_DOUBLE, 0, world());
+  return result;
+}
+
 Result threads(Scenario scenario, const Settings& settings) {
   const AllCores cores;
   Workload ranks(world(), scenario);
@@ -284,7 +306,7 @@ Result workspace(Scenario scenario, const Settings& /*settings*/) {
 Result contest(Workload& ours, Contender contender, std::vector<Contender> others, const Settings& settings) {
   Result result{.error = ours.error()};
   others.insert(others.begin(), {std::move(contender), ours.copy("memcpy")});
-  const std::vector<double> times = race(world(), others, settings.repeats);
+  const std::vector<double> times = race(ours.comm(), others, settings.repeats);
   const auto best = times.size() == 2 ? 1 : std::min_element(times.begin() + 2, times.end()) - times.begin();
   result.ours = times[0];
   result.floor = 2 * times[1];
@@ -298,6 +320,7 @@ std::vector<Comparison> comparisons() {
   using enum Workload::Memory;
   std::vector<Comparison> all = {
       {"fft", "transform", true, transform},
+      {"alone", "transform on one rank", true, transform_alone},
       {"avx2", "transform held to AVX2", true, transform_with_avx2},
       {"layer", "layer", true, through_layer<false, false>},
       {"layer-in-place", "layer, in place", true, through_layer<true, false>},

@@ -275,9 +275,10 @@ Peer fftw_peer(MPI_Comm comm, const Scenario& scenario, const Settings& settings
     scale *= kinds[axis] < Kind::dct1 ? n : r2r_kind(kinds[axis]).factor * n + r2r_kind(kinds[axis]).extra;
   }
 
-  const FftwJob apart = plan_job(nullptr, comm, scenario, {.transposed = true}, settings);
+  const bool transposed = size_of(comm) > 1;  // On one rank that would only add work.
+  const FftwJob apart = plan_job(nullptr, comm, scenario, {.transposed = transposed}, settings);
   const FftwJob in_place =
-      plan_job(nullptr, comm, scenario, {.in_place = true, .transposed = true}, settings, &apart.field);
+      plan_job(nullptr, comm, scenario, {.in_place = true, .transposed = transposed}, settings, &apart.field);
   Peer peer{{apart.round_trip("FFTW out of place"), in_place.round_trip("FFTW in place")}};
   for (FftwJob job : {apart, in_place}) {
     job.field.fill(std::cref(values));

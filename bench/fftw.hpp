@@ -13,7 +13,8 @@ struct Peer {
   double error = 0;                        ///< The largest of theirs, as Workload::error defines it.
 };
 
-/// Plans and checks a complex, a real or a real-to-real transform with transposed output. Collective.
+/// Plans and checks a complex, a real or a real-to-real transform. On several ranks its output is transposed.
+/// Collective.
 Peer fftw_peer(MPI_Comm comm, const cli::Scenario& scenario, const Settings& settings);
 
 /// The choices that a program makes when it calls FFTW-MPI.

@@ -96,6 +96,9 @@ inline std::vector<Case> layer_others() {
           {"layer-transposed-in-place", cube, "rfft", "single"}};
 }
 
+/// A hundred shapes of all sizes and kinds, which are the same in every run.
+std::vector<Case> drawn_cases();
+
 inline std::vector<Suite> suites() {
   const std::string cube = "256x256x256";
   const std::string large = "512x512x512";
@@ -109,6 +112,9 @@ inline std::vector<Suite> suites() {
         {"fft", large}}},
       {"common", complex_and_real({"128x128x128", "192x192x192", cube, "360x360x360", large, "512x256x96"},
                                   {{"fft", cube, "fft", "single"}, {"fft", cube, "rfft", "single"}})},
+      {"small", complex_and_real({"16x16x16", "32x32x32", "64x64x64", "96x96x96", "100x100x100"})},
+      {"squares", complex_and_real({"256x256", "1024x1024", "2048x2048", "4096x4096", "8192x8192"})},
+      {"drawn", drawn_cases()},
       {"awkward",
        complex_and_real({"32x32x32", "64x64x64", "127x127x127", "4096x4096", "8192x8192", "48x48x48x48"})},
       {"layer", every_usage({"128x128x128", "192x192x192", cube})},
