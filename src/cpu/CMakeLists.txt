@@ -1,6 +1,6 @@
 target_sources(repencil_core PRIVATE bluestein.cpp caches.cpp copy.cpp engine.cpp exact_sum.cpp executor.cpp kernels.cpp
                                      lengthwise.cpp line.cpp operator.cpp pipeline.cpp radices.cpp resources.cpp
-                                     strip.cpp sum.cpp sweep.cpp tiling.cpp transform.cpp)
+                                     strip.cpp strip_run.cpp sum.cpp sweep.cpp tiling.cpp transform.cpp)
 target_link_libraries(repencil_core PUBLIC hwy::hwy OpenMP::OpenMP_CXX)
 # Unless it is asked to, GCC does not order instructions to spare registers, which large butterflies lack.
 set_property(SOURCE kernels.cpp DIRECTORY .. PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>

@@ -21,8 +21,9 @@
 
 namespace repencil::core::HWY_NAMESPACE {
 const Kernels* kernels() {
-  static constexpr Kernels table{HWY_TARGET, vector_bytes, line_kernels<float>(), line_kernels<double>(),
-                                 transpose,  stream_copy};
+  static constexpr Kernels table{
+      HWY_TARGET, vector_bytes, line_kernels<float>(), line_kernels<double>(), transpose,
+      copy_bytes, stream_copy};
   return &table;
 }
 }  // namespace repencil::core::HWY_NAMESPACE

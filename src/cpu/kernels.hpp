@@ -153,6 +153,7 @@ struct Kernels {
   LineKernels single;
   LineKernels twice;  ///< Double precision.
   void (*transpose)(const Transposition&);
+  void (*copy)(std::byte* to, const std::byte* from, std::int64_t bytes);
   void (*stream_copy)(std::byte* to, const std::byte* from, std::int64_t bytes);
 };
 

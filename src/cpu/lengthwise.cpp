@@ -130,8 +130,7 @@ void Lowering::open(int radix, int64_t part, bool inverse, long double scale) {
 
 bool suits_lengthwise(const AxisTransform& transform, const LineKernels& kernels, const Engine& engine) {
   const int64_t n = transform.kind == Kind::rfft ? transform.length / 2 : transform.length;
-  const bool is_plain = transform.zeros == 0 && transform.twiddles.length == 0 && !transform.mirrors;
-  if (!is_plain || transform.modes != transform.length || engine.serves(n)) return false;
+  if (!transform.is_full() || transform.is_half_of_split() || engine.serves(n)) return false;
   const std::vector<int> radices = radices_of(n, kernels);
   if (radices.size() < 2 || radices[0] > max_fixed_radix || kernels.openings[radices[0]] == nullptr)
     return false;

@@ -253,6 +253,7 @@ void Lowering::fft(const std::vector<int>& radices, bool inverse, long double sc
     const Values out =
         step(fixed ? kernels_.butterflies[radix] : kernels_.prime, in, n / radix, n, radix, period);
     program_.steps.back().walks = true;
+    program_.steps.back().next_block = part > 1 ? part : 0;
     for (int64_t i = 0; i < n; ++i) values_[position(i, false)] = out[i];
     block = part;
     scale = 1;

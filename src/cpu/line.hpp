@@ -32,6 +32,8 @@ struct LineProgram {
     bool in_place = false;    ///< Whether the rows in and out are the same.
     bool may_stream = false;  ///< Whether it can bypass the cache, and writes all outputs.
     bool walks = false;       ///< Whether its kernel follows any Walk.
+    /// If the next step continues its FFT: how many rows each independent block of that step has.
+    std::int64_t next_block = 0;
   };
 
   /// A position in `rows` that stands for an entry of the line, and may point to it directly.

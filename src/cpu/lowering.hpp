@@ -1,6 +1,7 @@
 // The builder of a line program, which line.cpp and lengthwise.cpp share.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -61,6 +62,7 @@ class Lowering {
   void bluestein(long double scale);
   void mark_streaming();
   void mark_walks();
+
   const LineKernels& kernels_;
   bool single_;
   Engine& engine_;

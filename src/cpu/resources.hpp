@@ -60,7 +60,7 @@ class CpuResources {
   }
 
  private:
-  /// Or one that is alike.
+  /// Gives the stored line that is like this one, and stores it if there is none.
   Line& keep(const Line& line);
 
   std::vector<const Kernels*> kernels_;

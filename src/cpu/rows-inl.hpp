@@ -30,6 +30,16 @@ HWY_INLINE void store(Vector<T> value, std::byte* to, bool stream) {
   hn::StoreU(value, d, reinterpret_cast<T*>(to));
 }
 
+/// For runs of a few vectors up to a few pages, on which `memcpy` may use a string instruction that is
+/// several times slower.
+HWY_INLINE void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  if (bytes < vector_bytes) return void(std::memcpy(to, from, bytes));
+  const std::int64_t last = bytes - vector_bytes;
+#pragma GCC unroll 4
+  for (std::int64_t at = 0; at < bytes; at += vector_bytes)
+    store<std::uint64_t>(load<std::uint64_t>(from + std::min(at, last)), to + std::min(at, last), false);
+}
+
 /// `bytes` are whole vectors.
 HWY_INLINE void stream_vectors(std::byte* to, const std::byte* from, std::int64_t bytes) {
 #pragma GCC unroll 4
@@ -160,7 +170,7 @@ class BufferedPass {
     const bool gathers = gathers_ && (!scatters_ || (loaded == part_.bytes && stored == part_.bytes));
     std::byte* targets[max_prime_radix];
     for (int k = 0; k < pass_.radix; ++k) {
-      if (gathers) std::memcpy(held_[k], in[k] + from.first, loaded);
+      if (gathers) copy_bytes(held_[k], in[k] + from.first, loaded);
       targets[k] = stays_cached(out[k]) ? out[k] + to.first : held_[k];
     }
     part_.in = gathers ? held_ : in;
@@ -176,7 +186,7 @@ class BufferedPass {
   /// Streams whole cache lines where it can: the start of a line waits in front of the buffer for the next
   /// run.
   void store_run(std::byte* to, int k, std::int64_t bytes, std::int64_t done) {
-    if (!pass_.stream) return void(std::memcpy(to, held_[k], bytes));
+    if (!pass_.stream) return copy_bytes(to, held_[k], bytes);
     const std::int64_t skew = -bytes_to_line(to) & (cache_line - 1);
     const std::int64_t waited = done == 0 ? 0 : skew;
     const std::int64_t waiting = done + part_.bytes == pass_.bytes ? 0 : skew;

@@ -38,7 +38,7 @@ struct Line {
     /// Where the uses of the input and of the output now point.
     struct Target {
       bool is_outside = false;  ///< Of the scratch.
-      std::array<Run, 4> runs;
+      std::array<Run, 4> runs{};
       std::size_t count = 0;  ///< Of the runs; 0 if they are too many to keep.
     };
     std::array<Target, 2> targets;
@@ -61,6 +61,9 @@ struct Strip {
     /// Whether the kernels use it where it lies. Otherwise it is copied to or from the scratch rows.
     bool direct;
     bool is_pointed_once;  ///< Whether its repeats need no more than another Walk.
+
+    /// Whether its lines lie side by side.
+    bool is_adjacent() const { return runs[0].lane_stride == element_bytes; }
   };
 
   Line* line = nullptr;
@@ -83,6 +86,16 @@ struct Strip {
   void run(int thread, Ahead& ahead) const;
 
  private:
+  struct Repeat {
+    std::byte* const* rows;
+    std::int64_t number;
+    std::int64_t in_shift;  ///< From where the rows point, to where the end lies.
+    std::int64_t out_shift;
+    Ahead& ahead;
+  };
+
+  const LineProgram::Step* run_steps(const Repeat& at, const LineProgram::Step* step, std::int64_t first,
+                                     std::int64_t count) const;
   void take_lanes(std::int64_t lines);
   void take_lines(std::int64_t lines);
   void take_repeats(std::int64_t lines, std::int64_t rows);
