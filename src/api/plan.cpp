@@ -124,6 +124,7 @@ bool Request::test() {
   std::shared_ptr<Runner> runner = std::move(runner_);  // An error ends the request too.
   if (runner->test()) return true;
   runner_ = std::move(runner);
+  advance_mpi();
   return false;
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "collective/datatypes.hpp"
@@ -39,15 +40,6 @@ std::uint64_t token_of(const Collective& call) {
   return stable_hash({reinterpret_cast<const char*>(words.data()), sizeof words}) | 1;
 }
 
-/// Null if there is something wrong with it.
-void* output_of(const Collective& call) {
-  if (call.out.allocate == nullptr) return holds(call.out, count_of(call)) ? call.out.data : nullptr;
-  void* out = nullptr;
-  if (call.out.device != Device::cuda)
-    attempt([&] { out = call.out.allocate(count_of(call) * call.datatype.bytes, call.out.context); });
-  return out;
-}
-
 void wait_for_relay(Group& group, const Collective& call) {
   TimeLimit limit(group.comm, group.timeout, name_of(call).name);
   try {
@@ -80,20 +72,30 @@ bool can_be_carried(const Group& group, const Collective& call) {
          count_of(call) <= std::int64_t{Cargo::most_bytes} / call.datatype.bytes / parts;
 }
 
+Collective with_output(Collective call) {
+  if (call.out.allocate == nullptr || call.out.device == Device::cuda || call.fault != nullptr) return call;
+  const Collective::Output asked = std::exchange(call.out, {.count = count_of(call)});
+  attempt([&] { call.out.data = asked.allocate(call.out.count * call.datatype.bytes, asked.context); });
+  if (call.out.data != nullptr) return call;
+  call.fault = "no memory for the output";
+  call.fault_code = ErrorCode::out_of_memory;
+  return call;
+}
+
 Carried carry(Group& group, const Collective& call) {
   if (group.relay_comm == MPI_COMM_NULL) group.relay_comm = relay_of(group.comm);
   const std::int64_t count = count_of(call);
   const bool reduces = is_reduction(call.verb);
   const bool scatters = call.verb == Verb::scatter;
   const std::int64_t sent = !reduces && group.rank != call.root ? 0 : scatters ? count * group.size : count;
-  if (group.relay_comm == MPI_COMM_NULL || call.fault != nullptr || nccl_has_failed || call.root < 0 ||
-      call.root >= group.size || (reduces && !is_defined(call.operation.reduction, call.datatype)) ||
+  if (group.relay_comm == MPI_COMM_NULL || call.fault != nullptr || !holds(call.out, count) ||
+      nccl_has_failed || call.root < 0 || call.root >= group.size ||
+      (reduces && !is_defined(call.operation.reduction, call.datatype)) ||
       ((reduces || scatters) && sent > 0 && !holds(call.in, sent)))
     return Carried::not_tried;
-  void* const out = output_of(call);
-  if (out == nullptr || (!group.relay && attempt([&] { group.relay = std::make_shared<Relay>(); })))
-    return Carried::not_tried;
+  if (!group.relay && attempt([&] { group.relay = std::make_shared<Relay>(); })) return Carried::not_tried;
 
+  void* const out = call.out.data;
   const auto* in = static_cast<const std::byte*>(reduces || scatters ? call.in.data : out);
   const std::int64_t bytes = count * call.datatype.bytes;
   const std::span all(in, sent * call.datatype.bytes);

@@ -107,6 +107,21 @@ void wait_for_all_ranks(const core::collective::Group& group, const Collective& 
   limit.check_peers();
 }
 
+void run_small(core::collective::Group& group, const Collective& call) {
+  using core::collective::Carried;
+  const Carried carried = carry(group, call);
+  if (carried == Carried::done) return;
+  // The first small call only votes, and is then carried like the others, so that all sums are added alike.
+  const bool opens_relay = group.relay_comm == MPI_COMM_NULL;
+  core::collective::CallSteps steps(group, call, group.comm, true);
+  if (opens_relay) steps.only_vote();
+  if (carried == Carried::disputed) steps.skip_relay();
+  core::wait_until([&] { return steps.advance(); });
+  if (!opens_relay) return;
+  core::open_relay(group.comm);
+  run_small(group, call);
+}
+
 }  // namespace
 
 Pending& Pending::operator=(Pending&& other) noexcept {
@@ -135,19 +150,9 @@ void detail::run(core::collective::Group* group, const Collective& call) {
   core::collective::Group::usable(group).drain();
   if (group->timeout && !group->checks) wait_for_all_ranks(*group, call);
   if (take_shortcut(*group, call)) return;
-  using core::collective::Carried;
-  const bool is_small = can_be_carried(*group, call);
-  const Carried carried = is_small ? carry(*group, call) : Carried::not_tried;
-  if (carried == Carried::done) return;
-  // The first small call only votes, and is then carried like the others, so that all sums are added alike.
-  const bool opens_relay = is_small && group->relay_comm == MPI_COMM_NULL;
+  if (can_be_carried(*group, call)) return run_small(*group, core::collective::with_output(call));
   core::collective::CallSteps steps(*group, call, group->comm, true);
-  if (opens_relay) steps.only_vote();
-  if (carried == Carried::disputed) steps.skip_relay();
   core::wait_until([&] { return steps.advance(); });
-  if (!opens_relay) return;
-  core::open_relay(group->comm);
-  run(group, call);
 }
 
 Pending detail::start(const std::shared_ptr<core::collective::Group>& group, const Collective& call,

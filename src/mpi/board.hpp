@@ -13,8 +13,8 @@ namespace repencil::core {
 class Board {
  public:
   static constexpr std::size_t most_numbers = 15;
-  /// A rank has at most two votes in flight, and none ends before all ranks have posted it. So no slot is
-  /// written again before all have read it.
+  /// A rank must have read a vote before it posts the third after it. No vote ends before all ranks have
+  /// posted it, so no slot is then written again before all have read it.
   static constexpr std::size_t slots = 4;
   /// The numbers, at first zeros, that it needs for each rank.
   static constexpr std::size_t size = slots * (most_numbers + 1);

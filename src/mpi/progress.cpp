@@ -36,14 +36,17 @@ void advance_tasks() {
   }
 }
 
+/// A probe advances all of MPI, whichever communicator it is on.
+void advance_mpi() {
+  int found = 0;
+  MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+}
+
 void idle(long polls) {
   advance_tasks();
   constexpr long eager_polls = 128;
   if (polls < eager_polls) return;
-  // A peer may be stuck in a send of the application's own until this rank enters MPI. A probe
-  // advances all of MPI, whichever communicator it is on.
-  int found = 0;
-  MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+  advance_mpi();
   std::this_thread::yield();
 }
 

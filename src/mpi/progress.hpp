@@ -34,6 +34,9 @@ class Task {
 /// Advances every enlisted task that no other thread is advancing.
 void advance_tasks();
 
+/// A peer may be stuck in a send of the application's own until this rank enters MPI.
+void advance_mpi();
+
 /// One poll of a wait loop that has made `polls` before: advances tasks and MPI, and soon gives up the core,
 /// which a rank that is awaited may need.
 void idle(long polls);

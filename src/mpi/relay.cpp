@@ -72,13 +72,13 @@ void Relay::post_round() {
     receives_ = !is_end || is_extra == (round_ != 0);
     requests_.fill(MPI_REQUEST_NULL);
     if (receives_)
-      check_mpi(MPI_Irecv(&messages_[1 - own_].token, sizeof dissent + Cargo::most_bytes, MPI_BYTE, peer_, 0,
-                          comm_, requests_.data()),
+      check_mpi(MPI_Irecv(&messages_[1 - own_].token, sizeof dissent + Cargo::most_bytes, MPI_UINT8_T, peer_,
+                          0, comm_, requests_.data()),
                 "MPI_Irecv");
     if (!is_end || !receives_) {
-      check_mpi(
-          MPI_Isend(&messages_[own_].token, messages_[own_].bytes, MPI_BYTE, peer_, 0, comm_, &requests_[1]),
-          "MPI_Isend");
+      check_mpi(MPI_Isend(&messages_[own_].token, messages_[own_].bytes, MPI_UINT8_T, peer_, 0, comm_,
+                          &requests_[1]),
+                "MPI_Isend");
     }
     return;
   }
@@ -102,7 +102,7 @@ bool Relay::test() {
     check_mpi(MPI_Testall(2, requests_.data(), &done, statuses.data()), "MPI_Testall");
     if (done == 0) return false;
     if (receives_) {
-      MPI_Get_count(statuses.data(), MPI_BYTE, &messages_[1 - own_].bytes);
+      MPI_Get_count(statuses.data(), MPI_UINT8_T, &messages_[1 - own_].bytes);
       const bool is_result = round_ == last_round_;
       if (is_result || peer_ > rank_) own_ = 1 - own_;
       if (!is_result) merge(messages_[1 - own_], messages_[own_]);

@@ -169,9 +169,12 @@ void Runner::meet(const char* call) {
       const std::lock_guard lock(mutex_);
       advance();  // A call in flight must vote first, as it may have on other ranks.
       if (!std::exchange(voted, true)) meeting_.start(current_call({call}), {});
-      if (meeting_.test()) return true;
-      meeting_.poll_deadline(waits_);
-      return false;
+      if (!meeting_.test()) {
+        meeting_.poll_deadline(waits_);
+        return false;
+      }
+      advance();  // Its vote has ended too by now, and any error of it must be told before the next vote.
+      return true;
     });
   });
   ++waits_;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -96,6 +97,7 @@ SharedMemory::SharedMemory(const Setup& setup, const Request& request) {
     }
   };
   std::optional<Temporary> own;
+  bool has_room = false;  // Huge pages are claimed one by one, which must not fill /dev/shm before it fails.
   std::vector<MemoryHandle> handles(setup.host.size());
   const auto attach = [&](bool named) {
     MemoryHandle mine{comm.rank(), header_bytes, bytes, request.unchecked_bytes, unclaimed_bytes(), 0, {}};
@@ -115,18 +117,22 @@ SharedMemory::SharedMemory(const Setup& setup, const Request& request) {
               "MPI_Allgather");
     double needed = 0;
     double unclaimed = 0;
+    std::uint64_t all_bytes = 0;
     for (const MemoryHandle& handle : handles) {
       needed += handle.unchecked_bytes;
       unclaimed += handle.unclaimed_bytes;
+      all_bytes += handle.bytes;
       if (nodes.node_of(handle.rank) == node) on_memory("map", handle.bytes, [&] { open(handle); });
     }
+    struct statvfs room {};
+    has_room = statvfs("/dev/shm", &room) == 0 && room.f_bavail * room.f_frsize > all_bytes;
     if (needed > 0) require_host_memory("the plan's workspace", needed, unclaimed);
   };
   if (attempt_jointly(comm, [&] { attach(false); })) agree(comm, [&] { attach(true); });
   // Pages are claimed only once no name is left, so that a killed job cannot leave them behind.
   on_memory("reserve", bytes, [&] {
     own->unname();
-    claim_huge_pages(bytes_of(part_of(comm.rank()).mapping), bytes, own->descriptor());
+    if (has_room) claim_huge_pages(bytes_of(part_of(comm.rank()).mapping), bytes, own->descriptor());
     while ((errno = posix_fallocate(own->descriptor(), 0, bytes)) == EINTR) {
     }
     check_system(errno == 0);

@@ -47,6 +47,18 @@ TEST_F(Carried, ASumHasTheSameBitsOnAllRanksFromTheFirstCallOn) {
   EXPECT_EQ(comm.allgather(first), std::vector<std::uint64_t>(ranks, first));
 }
 
+TEST_F(Carried, AnOutputIsAllocatedOnce) {
+  Ints out;
+  const Ints in{1};
+  Collective call = call_on(Verb::allreduce, 0, in, out);
+  call.out.context = &out;
+  call.out.allocate = [](std::int64_t /*bytes*/, void* list) -> void* {
+    return &static_cast<Ints*>(list)->emplace_back();
+  };
+  comm.run(call);
+  EXPECT_EQ(out, Ints{ranks});
+}
+
 TEST_F(Carried, AFaultIsNamedAndLeavesTheOutputsAlone) {
   EXPECT_EQ(comm.allreduce(1, sum), ranks);
   Ints out(is_last() ? 3 : 2, -1);
