@@ -36,10 +36,11 @@ void advance_tasks() {
   }
 }
 
-/// A probe advances all of MPI, whichever communicator it is on.
+/// A probe that finds nothing advances all of MPI, but in MPICH not if it is on MPI_COMM_SELF.
 void advance_mpi() {
+  constexpr int unlikely_tag = 32749;
   int found = 0;
-  MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+  MPI_Iprobe(MPI_ANY_SOURCE, unlikely_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
 void idle(long polls) {

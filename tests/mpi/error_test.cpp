@@ -149,22 +149,21 @@ TEST(Errors, AForeignPointerIsNotFreed) {
 }
 
 TEST(Lifetime, TestingARequestAdvancesTheCallersOwnMessages) {
-  if (world_size() == 1) GTEST_SKIP() << "this needs several ranks";
   Plan plan = FftCase{{8, 8}}.plan();
   const Mirror in(plan.input_layout(), complex128);
   const Mirror out(plan.output_layout(), complex128);
   int received = -1;
   const int rank = world_rank();
   MPI_Request receive = MPI_REQUEST_NULL;
-  if (rank == 0) MPI_Irecv(&received, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &receive);
-  if (rank == 1) {
+  if (rank == 0) MPI_Irecv(&received, 1, MPI_INT, world_size() - 1, 0, MPI_COMM_WORLD, &receive);
+  if (is_last()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));  // Until rank 0 only tests.
     MPI_Ssend(&rank, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
   }
   Request request = plan.start(Direction::forward, in, out);
   while (!request.test()) std::this_thread::yield();
   MPI_Wait(&receive, MPI_STATUS_IGNORE);
-  EXPECT_EQ(received, rank == 0 ? 1 : -1);
+  EXPECT_EQ(received, rank == 0 ? world_size() - 1 : -1);
 }
 
 TEST(Lifetime, AClosedPlanSaysSo) {

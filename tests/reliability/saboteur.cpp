@@ -66,7 +66,7 @@ void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator de
 
 // clang-format off
 WRAP(void*, mmap, (void* a, size_t b, int c, int d, int e, off_t f),
-     strikes("mmap") ? MAP_FAILED : (++saboteur.mappings, __real_mmap(a, b, c, d, e, f)))
+     strikes("mmap") ? MAP_FAILED : (saboteur.mappings += (d & MAP_FIXED) == 0, __real_mmap(a, b, c, d, e, f)))
 WRAP(int, munmap, (void* a, size_t b), (--saboteur.mappings, __real_munmap(a, b)))
 FAILING(open, -1, (const char* a, int b, mode_t c), (a, b, c))
 FAILING(posix_fallocate, ENOSPC, (int a, off_t b, off_t c), (a, b, c))

@@ -62,6 +62,7 @@ TEST_F(Overlap, AStageNeverWaitsForTheSameStageOfAPeer) {
 TEST_F(Overlap, ApplyVotesOnlyAtItsStartAndOnlyIfItChecks) {
   for (const bool check : {true, false}) {
     FftCase test{{8, 8, 4}};
+    test.options.transport = "p2p";  // With shared memory, votes would not go through MPI.
     test.options.check = check;
     Plan plan = test.plan();
     const Mirror field(plan.input_layout(), complex128);
